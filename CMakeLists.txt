@@ -1,0 +1,67 @@
+cmake_minimum_required(VERSION 3.25)
+project(assay VERSION 0.1.0 LANGUAGES CXX)
+
+option(ASSAY_TESTS "Build the tests" OFF)
+set(ASSAY_COMMIT "unknown" CACHE STRING "The commit that reports name")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# A module is one translation unit: the libraries' headers cost more to compile and lint than our code does.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+if(NOT CMAKE_BUILD_TYPE)
+  add_compile_options(-O2)
+endif()
+# Designated initializers leave members at their defaults on purpose.
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-restrict)  # GCC bug 105329: false alarms inside std::string.
+endif()
+add_link_options(-Wl,--as-needed)
+
+find_package(benchmark REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(tomlplusplus REQUIRED)
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
+pkg_check_modules(numa REQUIRED IMPORTED_TARGET numa)
+# Without one of these, its worker is not built, and its probes say so.
+pkg_check_modules(blkid IMPORTED_TARGET blkid)
+pkg_check_modules(curl IMPORTED_TARGET libcurl)
+pkg_check_modules(fftw IMPORTED_TARGET fftw3)
+pkg_check_modules(mpi IMPORTED_TARGET ompi-c)
+pkg_check_modules(openblas IMPORTED_TARGET openblas)
+
+set(generated ${PROJECT_BINARY_DIR}/generated)
+include_directories(${PROJECT_SOURCE_DIR} ${generated})
+
+# assay_module(NAME [DIRECTORY folder] [SOURCES file...] [USES module...] [LINKS library...])
+function(assay_module name)
+  cmake_parse_arguments(arg "" DIRECTORY "SOURCES;USES;LINKS" ${ARGN})
+  if(arg_DIRECTORY)
+    file(GLOB arg_SOURCES CONFIGURE_DEPENDS ${arg_DIRECTORY}/*.cpp)
+  endif()
+  list(TRANSFORM arg_USES PREPEND assay_)
+  add_library(assay_${name} STATIC ${arg_SOURCES})
+  target_link_libraries(assay_${name} PUBLIC ${arg_USES} ${arg_LINKS})
+endfunction()
+
+# The build folder has the layout of an installation, so assay finds its workers alike in both.
+function(assay_program target folder)
+  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+  install(TARGETS ${target} DESTINATION ${folder})
+endfunction()
+
+add_subdirectory(report)
+add_subdirectory(kernels/cpu)
+add_subdirectory(tuning)
+add_subdirectory(suite)
+if(ASSAY_TESTS)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,39 @@
+#include <immintrin.h>
+
+#include "kernels/cpu/loops.h"
+#include "kernels/cpu/tables.h"
+
+namespace assay {
+namespace {
+
+struct Fp64 {
+    using Sum = __m512d;
+    using Lane = double;
+    static constexpr int chains = 24;
+    static constexpr int depth = 1;
+    static Sum operand(int value) { return _mm512_set1_pd(value); }
+    static Sum step(Sum sum, Sum x, Sum y) { return _mm512_fmadd_pd(x, y, sum); }
+};
+
+struct Fp32 {
+    using Sum = __m512;
+    using Lane = float;
+    static constexpr int chains = 24;
+    static constexpr int depth = 1;
+    static Sum operand(int value) { return _mm512_set1_ps(static_cast<float>(value)); }
+    static Sum step(Sum sum, Sum x, Sum y) { return _mm512_fmadd_ps(x, y, sum); }
+};
+
+struct Io {
+    using Vector = __m512d;
+    static void stream(double* to, Vector vector) { _mm512_stream_pd(to, vector); }
+    static void fence() { _mm_sfence(); }
+};
+
+}  // namespace
+
+constinit const std::array<PeakKernel, 2> avx512_peaks{PeakLoop<Fp64>::kernel("avx512", Arithmetic::fp64),
+                                                       PeakLoop<Fp32>::kernel("avx512", Arithmetic::fp32)};
+constinit const std::array<StreamKernel, 4> avx512_streams = stream_family<Io>("avx512");
+
+}  // namespace assay

@@ -1,0 +1,74 @@
+#include "report/cost/unit_cost.h"
+
+#include <cmath>
+
+#include "report/record/error.h"
+#include "report/record/text.h"
+
+namespace assay {
+namespace {
+
+struct PricedWork {
+    const char* metric;
+    const char* probe;
+    const char* figure;
+    double amount;
+    const char* unit;
+};
+
+constexpr std::array priced_work{
+    PricedWork{"per-pflop", "cpu.flops", "fp64", 1e15, "PFLOP"},
+    PricedWork{"per-pflop-gemm", "cpu.gemm", "fp64", 1e15, "PFLOP"},
+    PricedWork{"per-tb-moved", "memory.bandwidth", "triad", 1e12, "TB"},
+    PricedWork{"per-million-io", "disk.iops", "randread-4k", 1e6, "million I/O"},
+};
+
+// The whole node's figure, or else the best disk's. An emulated figure is priced, and its cost marked.
+const Measurement* basis_of(const Report& report, const PricedWork& work) {
+    const Measurement* best = nullptr;
+    for (const Measurement* m : report.figures(work.probe, work.figure)) {
+        if (m->marks.size() > (m->has(Mark::emulated) ? 1U : 0U) || m->value.value_or(0) <= 0) continue;
+        if (m->subject == whole_node) return m;
+        if (m->probe.starts_with("disk.") && (best == nullptr || m->value > best->value)) best = m;
+    }
+    return best;
+}
+
+}  // namespace
+
+std::vector<Cost> unit_costs(const Report& report, const Price& price) {
+    const double per_second = price.per_hour / 3600;
+    std::vector<Cost> costs;
+    for (const PricedWork& work : priced_work) {
+        const Measurement* m = basis_of(report, work);
+        if (m == nullptr) continue;
+        costs.push_back({work.metric, per_second * work.amount / m->value.value_or(0),
+                         price.currency + "/" + work.unit, price,
+                         fmt::format("{} {} of {}", m->probe, m->metric, m->subject), m->phase, m->marks});
+    }
+    costs.push_back({"run", per_second * report.run.seconds, price.currency, price, "run.seconds"});
+    return costs;
+}
+
+double parse_price(std::string_view text) {
+    std::string number = lower(trim(text));
+    if (number.starts_with('$')) number.erase(0, 1);
+    for (const std::string_view suffix : {"/h", "/hr", "/hour"}) {
+        if (number.ends_with(suffix)) number.resize(number.size() - suffix.size());
+    }
+    number = trim(number);
+    if (const auto comma = number.find(','); comma != std::string::npos && !contains(number, ".")) {
+        if (number.size() - comma == 4 && !number.starts_with("0,")) {
+            throw InputError("'{}' has two readings. Write it with a decimal point and no comma.", text);
+        }
+        number[comma] = '.';
+    }
+    const double price = parse_number<double>(number).value_or(0);
+    if (!std::isfinite(price) || price <= 0) {
+        throw InputError(
+            "'{}' is not a price. Give the price of one hour as a number above zero, such as 1.50.", text);
+    }
+    return price;
+}
+
+}  // namespace assay

@@ -1,0 +1,89 @@
+#pragma once
+
+#include "report/record/machine.h"
+#include "report/record/measurement.h"
+
+namespace assay {
+
+// One hardware thread. Numbers are the kernel's, so they need not be dense or start at 0.
+struct Cpu {
+    int id = 0;
+    int core = 0;  // The lowest CPU number in its core.
+    int package = 0;
+    int numa = 0;  // The nearest node that has memory.
+    int kind = 0;  // Differs between the core types of a hybrid CPU.
+    ASSAY_FIELDS(id, core, package, numa, kind)
+};
+
+// What this process may use of the machine.
+struct Resources {
+    std::vector<Cpu> cpus;
+    std::vector<int> memory_nodes;
+    std::int64_t memory_bytes = 0;
+    std::int64_t core_cache_bytes = 0;   // The largest cache that one core sees.
+    std::int64_t total_cache_bytes = 0;  // The second and third levels of all `cpus`.
+    std::optional<double> cpu_quota;     // In CPUs; set only where it is less than the allowed set.
+    bool emulated = false;
+    ASSAY_FIELDS(cpus, memory_nodes, memory_bytes, core_cache_bytes, total_cache_bytes, cpu_quota, emulated)
+};
+
+// The first thread of each core.
+std::vector<Cpu> one_per_core(const std::vector<Cpu>& cpus);
+
+// At most `count` items, evenly spaced, with the first and the last among them.
+template <class T>
+std::vector<T> spread(const std::vector<T>& items, std::size_t count) {
+    if (items.size() <= count) return items;
+    std::vector<T> chosen;
+    for (std::size_t i = 0; i < count; ++i) {
+        chosen.push_back(items[i * (items.size() - 1) / std::max<std::size_t>(count - 1, 1)]);
+    }
+    return chosen;
+}
+
+enum class Access { scratch, read_device, write_device };
+constexpr auto names(Access) { return std::array{"scratch", "read-device", "write-device"}; }
+
+struct DiskTarget {
+    std::string subject;
+    std::string path;  // A folder for `scratch`, else a device.
+    Access access = Access::scratch;
+    std::string serial;
+    std::string link;  // Disks with the same link compete for it.
+    std::optional<int> numa;
+    ASSAY_FIELDS(subject, path, access, serial, link, numa)
+};
+
+// All that a worker is told.
+struct Job {
+    std::string probe;
+    std::string worker;
+    int method = 1;
+    std::string subject = whole_node;
+    std::vector<std::string> metrics;  // The worker must account for each.
+    double seconds = 0;                // The budget, set-up included.
+    double started = 0;                // On the monotonic clock.
+    double deadline = 0;
+    double precision = 0;
+    bool silent = false;  // The supervisor must not wake while it runs.
+    std::vector<Mark> marks;
+    Resources resources;
+    std::vector<DiskTarget> disks;
+    std::string shared_path;
+    std::string channel;
+    ASSAY_FIELDS(probe, worker, method, subject, metrics, seconds, started, deadline, precision, silent, marks,
+                 resources, disks, shared_path, channel)
+};
+
+// One line on a worker's channel. The last has `done` set.
+struct Message {
+    std::optional<Measurement> measurement;
+    bool done = false;
+    ASSAY_FIELDS(measurement, done)
+};
+
+// The record of a figure that `job` did not yield.
+Measurement missing_figure(const Job& job, const std::string& metric, Outcome outcome, Cause cause,
+                           const std::string& reason);
+
+}  // namespace assay

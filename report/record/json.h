@@ -1,0 +1,105 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "report/record/error.h"
+#include "report/record/measurement.h"
+#include "report/record/text.h"
+
+// JSON for every type that has ASSAY_FIELDS. Reading skips unknown members and leaves absent ones at
+// their defaults, so that records of other releases open.
+namespace assay {
+
+using Json = nlohmann::ordered_json;
+
+// Refuses duplicate keys, on which two readers of one signed file could disagree.
+Json parse_json(std::string_view text, const std::string& source);
+// Bytes that are not UTF-8, which firmware strings do contain, become U+FFFD.
+std::string json_text(const Json& json, int indent = -1);
+
+template <class T, template <class...> class Template>
+inline constexpr bool is_a = false;
+template <template <class...> class Template, class... Args>
+inline constexpr bool is_a<Template<Args...>, Template> = true;
+
+template <class Record, class Visit>
+void for_each_field(Record& record, const Visit& visit) {
+    static const std::vector<std::string> keys = split(Record::field_names, ", ");
+    std::size_t next = 0;
+    std::apply([&](auto&... field) { (visit(keys[next++], field), ...); }, record.fields());
+}
+
+template <class T>
+Json encode(const T& value) {
+    if constexpr (requires { T::field_names; }) {
+        Json object = Json::object();
+        for_each_field(value, [&](const std::string& key, const auto& field) { object[key] = encode(field); });
+        return object;
+    } else if constexpr (std::is_enum_v<T>) {
+        return std::string(name_of(value));
+    } else if constexpr (is_a<T, std::optional>) {
+        return value ? encode(*value) : Json();
+    } else if constexpr (is_a<T, std::variant>) {
+        return std::visit([](const auto& held) { return Json(held); }, value);
+    } else if constexpr (is_a<T, std::vector>) {
+        Json array = Json::array();
+        for (const auto& item : value) array.push_back(encode(item));
+        return array;
+    } else if constexpr (is_a<T, std::map>) {
+        Json object = Json::object();
+        for (const auto& [key, item] : value) object[key] = encode(item);
+        return object;
+    } else {
+        return Json(value);
+    }
+}
+
+void expect_json(bool holds, const std::string& place, std::string_view kind);
+void decode(const Json& json, Scalar& value, const std::string& place);
+void decode(const Json& json, std::string& value, const std::string& place);
+void decode(const Json& json, bool& value, const std::string& place);
+void decode(const Json& json, int& value, const std::string& place);
+void decode(const Json& json, std::int64_t& value, const std::string& place);
+void decode(const Json& json, double& value, const std::string& place);
+
+template <class T>
+void decode(const Json& json, T& value, const std::string& place) {
+    if constexpr (std::is_enum_v<T>) {
+        const auto named = enum_named<T>(json.is_string() ? json.get<std::string>() : "");
+        expect_json(named.has_value(), place, "a name that this release knows");
+        value = named.value_or(T{});
+    } else if constexpr (is_a<T, std::optional>) {
+        value.reset();
+        if (!json.is_null()) decode(json, value.emplace(), place);
+    } else if constexpr (is_a<T, std::vector>) {
+        expect_json(json.is_array(), place, "a list");
+        value.resize(json.size());
+        for (std::size_t i = 0; i < value.size(); ++i)
+            decode(json[i], value[i], fmt::format("{}[{}]", place, i));
+    } else if constexpr (is_a<T, std::map>) {
+        expect_json(json.is_object(), place, "an object");
+        for (auto item = json.begin(); item != json.end(); ++item) {
+            decode(item.value(), value[item.key()], place + "." + item.key());
+        }
+    } else {
+        expect_json(json.is_object(), place, "an object");
+        for_each_field(value, [&](const std::string& key, auto& field) {
+            if (const auto found = json.find(key); found != json.end())
+                decode(*found, field, place + "." + key);
+        });
+    }
+}
+
+template <class T>
+std::string to_json(const T& value, int indent = -1) {
+    return json_text(encode(value), indent);
+}
+
+template <class T>
+T from_json(std::string_view text, const std::string& source) {
+    T value;
+    decode(parse_json(text, source), value, source + ": ");
+    return value;
+}
+
+}  // namespace assay

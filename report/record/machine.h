@@ -1,0 +1,144 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "report/record/fields.h"
+
+namespace assay {
+
+// Null in JSON where the machine does not say.
+using MaybeText = std::optional<std::string>;
+
+enum class PlatformKind { bare_metal, vm, emulated };
+constexpr auto names(PlatformKind) { return std::array{"bare-metal", "vm", "emulated"}; }
+
+struct Platform {
+    PlatformKind kind = PlatformKind::bare_metal;
+    MaybeText provider, hypervisor, instance_type, vendor, product, serial;
+    ASSAY_FIELDS(kind, provider, hypervisor, instance_type, vendor, product, serial)
+};
+
+struct Node {
+    std::string id;
+    std::string name;
+    Platform platform;
+    ASSAY_FIELDS(id, name, platform)
+};
+
+struct Cache {
+    std::string level;  // L1d, L1i, L2, L3
+    std::int64_t bytes = 0;
+    int count = 0;
+    ASSAY_FIELDS(level, bytes, count)
+};
+
+struct Processor {
+    MaybeText model, vendor, architecture, microcode;
+    int packages = 0;
+    int cores = 0;
+    int threads = 0;
+    int hidden_threads = 0;  // In a captured machine: those outside its cpuset, which the counts omit.
+    int core_kinds = 1;
+    MaybeText smt;
+    std::vector<Cache> caches;
+    std::vector<std::string> features;
+    ASSAY_FIELDS(model, vendor, architecture, microcode, packages, cores, threads, hidden_threads, core_kinds,
+                 smt, caches, features)
+};
+
+struct NumaNode {
+    int id = 0;
+    std::string cpus;
+    std::int64_t memory_bytes = 0;
+    std::vector<int> distances;
+    ASSAY_FIELDS(id, cpus, memory_bytes, distances)
+};
+
+struct PciDevice {
+    std::string address, vendor_id, device_id, class_id;
+    MaybeText driver, root_port, link_speed, max_link_speed;
+    std::optional<int> link_width, max_link_width, numa_node;
+    ASSAY_FIELDS(address, vendor_id, device_id, class_id, driver, numa_node, root_port, link_speed,
+                 max_link_speed, link_width, max_link_width)
+};
+
+struct Gpu {
+    std::string address, vendor, device_id;
+    MaybeText driver;
+    std::optional<int> numa_node;
+    ASSAY_FIELDS(address, vendor, device_id, driver, numa_node)
+};
+
+struct Nic {
+    std::string name;
+    MaybeText address, mac, driver, firmware, state, sriov_role;
+    std::optional<std::int64_t> bits_per_second;
+    std::optional<int> mtu, numa_node;
+    ASSAY_FIELDS(name, address, mac, driver, firmware, state, sriov_role, bits_per_second, mtu, numa_node)
+};
+
+struct RdmaPort {
+    std::string device;
+    int port = 1;
+    MaybeText address, firmware, state, physical_state, link_layer;
+    std::optional<std::int64_t> bits_per_second;
+    ASSAY_FIELDS(device, port, address, firmware, state, physical_state, link_layer, bits_per_second)
+};
+
+struct Disk {
+    std::string name;
+    MaybeText serial, model, firmware, address, scheduler;
+    std::optional<std::int64_t> bytes;
+    std::optional<bool> rotational, removable;
+    std::optional<int> numa_node;
+    ASSAY_FIELDS(name, serial, model, firmware, address, scheduler, bytes, rotational, removable, numa_node)
+};
+
+struct FileSystem {
+    std::string mount_point, type, source;
+    bool read_only = false;
+    ASSAY_FIELDS(mount_point, type, source, read_only)
+};
+
+struct Kernel {
+    MaybeText release, command_line, clock_source, cpufreq_driver;
+    ASSAY_FIELDS(release, command_line, clock_source, cpufreq_driver)
+};
+
+struct Bios {
+    MaybeText vendor, version, date;
+    ASSAY_FIELDS(vendor, version, date)
+};
+
+struct Iommu {
+    bool enabled = false;
+    MaybeText mode;
+    ASSAY_FIELDS(enabled, mode)
+};
+
+struct Inventory {
+    Processor cpu;
+    std::int64_t memory_bytes = 0;
+    std::vector<NumaNode> numa_nodes;
+    std::vector<Gpu> gpus;
+    std::vector<Nic> nics;
+    std::vector<RdmaPort> rdma_ports;
+    std::vector<Disk> disks;
+    std::vector<FileSystem> file_systems;
+    std::vector<PciDevice> pci;
+    Kernel kernel;
+    Bios bios;
+    Iommu iommu;
+    ASSAY_FIELDS(cpu, memory_bytes, numa_nodes, gpus, nics, rdma_ports, disks, file_systems, pci, kernel, bios,
+                 iommu)
+};
+
+struct Machine {
+    Node node;
+    Inventory inventory;
+    ASSAY_FIELDS(node, inventory)
+};
+
+}  // namespace assay

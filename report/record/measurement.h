@@ -1,0 +1,106 @@
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <variant>
+#include <vector>
+
+#include "report/record/units.h"
+
+namespace assay {
+
+using Scalar = std::variant<std::int64_t, double, std::string>;
+using Scalars = std::map<std::string, Scalar>;
+
+std::string to_text(const Scalar& scalar);
+// "bytes=4096 pages=huge"
+std::string to_text(const Scalars& scalars);
+std::optional<double> number_in(const Scalars& scalars, const std::string& name);
+
+enum class Phase { delivered, tuned };
+constexpr auto names(Phase) { return std::array{"delivered", "tuned"}; }
+
+enum class Outcome { measured, skipped, failed, crashed, timed_out };
+constexpr auto names(Outcome) { return std::array{"measured", "skipped", "failed", "crashed", "timed-out"}; }
+
+// Why there is no figure. Only `wrong_result` and `device_error` are faults of the node.
+enum class Cause {
+    not_applicable,
+    not_built,
+    library_missing,
+    driver_missing,
+    device_absent,
+    permission,
+    resources,
+    refused,
+    interrupted,
+    protocol,
+    internal,
+    wrong_result,
+    device_error,
+};
+constexpr auto names(Cause) {
+    return std::array{"not-applicable", "not-built",    "library-missing", "driver-missing", "device-absent",
+                      "permission",     "resources",    "refused",         "interrupted",    "protocol",
+                      "internal",       "wrong-result", "device-error"};
+}
+
+// Why a figure is not the hardware's own. A marked figure is never judged.
+enum class Mark { emulated, unwritten_blocks, buffered, fits_cache, shared_link, cpu_quota };
+constexpr auto names(Mark) {
+    return std::array{"emulated", "unwritten-blocks", "buffered", "fits-cache", "shared-link", "cpu-quota"};
+}
+
+struct Interval {
+    double low = 0;
+    double high = 0;
+    ASSAY_FIELDS(low, high)
+};
+
+struct Percentiles {
+    std::int64_t count = 0;
+    double p50 = 0;
+    double p99 = 0;
+    double p999 = 0;
+    double max = 0;
+    ASSAY_FIELDS(count, p50, p99, p999, max)
+};
+
+inline constexpr const char* whole_node = "node";
+
+struct Measurement {
+    std::string probe;
+    std::string metric;
+    std::string subject = whole_node;
+    Scalars params;  // What was asked for: part of the figure's identity.
+    Phase phase = Phase::delivered;
+    int method = 1;
+    Unit unit = Unit::seconds;
+    Better better = Better::higher;
+    Outcome outcome = Outcome::measured;
+    std::optional<Cause> cause;
+    std::optional<std::string> reason;
+    std::optional<double> value;
+    std::optional<Interval> interval;
+    bool noisy = false;
+    bool headline = false;
+    std::vector<Mark> marks;
+    std::optional<Percentiles> histogram;
+    Scalars details;  // What was chosen or achieved: may differ between runs of the same figure.
+    std::vector<double> samples;
+    ASSAY_FIELDS(probe, metric, subject, params, phase, method, unit, better, outcome, cause, reason, value,
+                 interval, noisy, headline, marks, histogram, details, samples)
+
+    bool measured() const { return outcome == Outcome::measured && value.has_value(); }
+    bool has(Mark mark) const { return std::ranges::find(marks, mark) != marks.end(); }
+    void mark(Mark mark) {
+        if (!has(mark)) marks.push_back(mark);
+    }
+    // Whether the two are the same figure, in whatever phase.
+    bool same_figure(const Measurement& other) const {
+        return probe == other.probe && metric == other.metric && subject == other.subject &&
+               params == other.params;
+    }
+};
+
+}  // namespace assay

@@ -1,0 +1,52 @@
+#include "report/record/report.h"
+
+#include "report/record/json.h"
+
+namespace assay {
+
+Phase Report::final_phase() const {
+    const bool tuned = std::ranges::any_of(measurements, [](const auto& m) { return m.phase == Phase::tuned; });
+    return tuned ? Phase::tuned : Phase::delivered;
+}
+
+std::vector<const Measurement*> Report::figures(std::string_view probe, std::string_view metric) const {
+    const Phase phase = final_phase();
+    std::vector<const Measurement*> found;
+    for (const Measurement& m : measurements) {
+        if (m.measured() && m.phase == phase && m.probe == probe && m.metric == metric) found.push_back(&m);
+    }
+    return found;
+}
+
+Report parse_report(std::string_view text, const std::string& source) {
+    const Json json = parse_json(text, source);
+    const bool named = json.is_object() && json.contains("schema") && json["schema"].is_string();
+    if (!named)
+        throw InputError("{}: has no \"schema\", so it is not a report. Name a folder that assay wrote.",
+                         source);
+    if (json["schema"] != report_schema) {
+        throw InputError("{}: the schema is {}, and this release reads {}. Use a newer Assay.", source,
+                         json_text(json["schema"]), report_schema);
+    }
+    Report report;
+    decode(json, report, source + ": ");
+    return report;
+}
+
+// One measurement a line: the file stays small on a large node, and grep and diff work on it.
+std::string report_json(const Report& report) {
+    std::string text = "{";
+    for_each_field(report, [&]<class T>(const std::string& name, const T& field) {
+        text += fmt::format("{}\n\"{}\": ", text.size() > 1 ? "," : "", name);
+        if constexpr (std::is_same_v<T, std::vector<Measurement>>) {
+            text += "[";
+            for (const Measurement& m : field) text += (&m == field.data() ? "\n  " : ",\n  ") + to_json(m);
+            text += "\n]";
+        } else {
+            text += to_json(field, 2);
+        }
+    });
+    return text + "\n}\n";
+}
+
+}  // namespace assay

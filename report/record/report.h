@@ -1,0 +1,117 @@
+#pragma once
+
+#include "report/record/tuning.h"
+
+namespace assay {
+
+inline constexpr const char* report_schema = "assay.report/1";
+
+struct ImageIdentity {
+    std::string id;
+    MaybeText version;
+    ASSAY_FIELDS(id, version)
+};
+
+struct Run {
+    std::string id;
+    MaybeText nonce;
+    std::string started;
+    double seconds = 0;
+    double predicted_seconds = 0;
+    double overhead_seconds = 0;      // Wall time during which no worker ran.
+    std::int64_t overhead_bytes = 0;  // The supervisor's peak resident memory.
+    std::string plan;
+    std::string tune = "none";
+    std::vector<std::string> only;
+    std::vector<std::string> required;  // Probes.
+    int threads_used = 0;
+    int threads_online = 0;
+    std::optional<double> cpu_quota;
+    bool interrupted = false;
+    bool tuned_before = false;  // A journal showed earlier changes still in force.
+    std::vector<std::string> ignored_settings;
+    std::map<std::string, std::string> labels;
+    std::optional<ImageIdentity> image;
+    std::map<std::string, std::string> versions;
+    ASSAY_FIELDS(id, nonce, started, seconds, predicted_seconds, overhead_seconds, overhead_bytes, plan, tune,
+                 only, required, threads_used, threads_online, cpu_quota, interrupted, tuned_before,
+                 ignored_settings, labels, image, versions)
+};
+
+// Worst first.
+enum class Severity { reject, incomplete, warning };
+constexpr auto names(Severity) { return std::array{"reject", "incomplete", "warning"}; }
+
+enum class Result { incomplete, reject, accept };
+constexpr auto names(Result) { return std::array{"incomplete", "reject", "accept"}; }
+
+struct Finding {
+    std::string rule;
+    Severity severity = Severity::incomplete;
+    std::string subject;
+    std::string message;
+    std::string remedy;
+    ASSAY_FIELDS(rule, severity, subject, message, remedy)
+};
+
+struct Verdict {
+    Result result = Result::incomplete;
+    std::string scope;
+    Phase phase = Phase::delivered;
+    std::vector<Finding> findings;
+    ASSAY_FIELDS(result, scope, phase, findings)
+};
+
+enum class Answer { cannot_tell, yes, no };
+constexpr auto names(Answer) { return std::array{"cannot-tell", "yes", "no"}; }
+
+// Whether the machine behaves as providers' claims would have it.
+struct Assessment {
+    std::string claim;
+    Answer answer = Answer::cannot_tell;
+    std::string evidence;
+    ASSAY_FIELDS(claim, answer, evidence)
+};
+
+struct Price {
+    double per_hour = 0;
+    std::string currency = "USD";
+    ASSAY_FIELDS(per_hour, currency)
+};
+
+struct Cost {
+    std::string metric;
+    double value = 0;
+    std::string unit;
+    Price price;
+    std::string basis;  // The figure that the price was divided by.
+    std::optional<Phase> phase;
+    std::vector<Mark> marks;
+    ASSAY_FIELDS(metric, value, unit, price, basis, phase, marks)
+};
+
+struct Report {
+    std::string schema;
+    Run run;
+    Node node;
+    Inventory inventory;
+    std::vector<Change> tuning;
+    std::vector<Trial> trials;
+    std::vector<Advice> advice;
+    std::vector<Measurement> measurements;
+    std::vector<Assessment> assessment;
+    Verdict verdict;
+    std::vector<Cost> cost;
+    ASSAY_FIELDS(schema, run, node, inventory, tuning, trials, advice, measurements, assessment, verdict, cost)
+
+    // The phase that verdicts and costs use: the tuned one, where there is one.
+    Phase final_phase() const;
+    // The measured figures of that name in the final phase.
+    std::vector<const Measurement*> figures(std::string_view probe, std::string_view metric) const;
+};
+
+// Throws InputError unless `text` is a report in a format that this release reads.
+Report parse_report(std::string_view text, const std::string& source);
+std::string report_json(const Report& report);
+
+}  // namespace assay

@@ -1,0 +1,78 @@
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "report/record/text.h"
+#include "report/render/sections.h"
+
+namespace assay {
+namespace {
+
+std::string notes_on(const Measurement& m) {
+    std::vector<std::string> notes = mark_names(m.marks);
+    if (m.noisy) notes.emplace_back("noisy");
+    if (m.reason) notes.push_back(*m.reason);
+    if (const auto& h = m.histogram) {
+        notes.push_back(fmt::format("p50 {}, p99 {}, p99.9 {}, max {}", scaled(h->p50, Unit::seconds),
+                                    scaled(h->p99, Unit::seconds), scaled(h->p999, Unit::seconds),
+                                    scaled(h->max, Unit::seconds)));
+    }
+    if (!m.details.empty()) notes.push_back(to_text(m.details));
+    return join(notes, "; ");
+}
+
+}  // namespace
+
+std::vector<FigureRow> figure_rows(const Report& report) {
+    std::vector<FigureRow> rows;
+    std::map<std::tuple<std::string, std::string, std::string, Scalars>, std::size_t> places;
+    for (const Measurement& m : report.measurements) {
+        const auto place = places.try_emplace({m.probe, m.metric, m.subject, m.params}, rows.size()).first;
+        const auto slot = m.phase == Phase::tuned ? &FigureRow::tuned : &FigureRow::delivered;
+        // A second record of one figure, such as a failure after a value, gets a row of its own.
+        if (place->second < rows.size() && rows[place->second].*slot != nullptr) place->second = rows.size();
+        if (place->second == rows.size()) rows.emplace_back();
+        rows[place->second].*slot = &m;
+    }
+    return rows;
+}
+
+std::string shown_value(const Measurement* m) {
+    if (m == nullptr) return "-";
+    return m->measured() ? scaled(m->value.value_or(0), m->unit) : std::string(name_of(m->outcome));
+}
+
+std::string shown_interval(const Measurement& m) {
+    if (!m.interval || !m.value) return {};
+    const double reach = std::max(m.interval->high - *m.value, *m.value - m.interval->low);
+    if (m.unit == Unit::ratio) return fmt::format("+-{:.2f} points", 100 * reach);
+    return fmt::format("+-{:.1f}%", 100 * reach / std::abs(*m.value));
+}
+
+std::vector<std::string> mark_names(const std::vector<Mark>& marks) {
+    std::vector<std::string> words;
+    words.reserve(marks.size());
+    for (const Mark mark : marks) words.emplace_back(name_of(mark));
+    return words;
+}
+
+std::vector<Table> figure_tables(const Report& report) {
+    const bool tuned = report.final_phase() == Phase::tuned;
+    std::vector<Table> tables;
+    for (const FigureRow& row : figure_rows(report)) {
+        const Measurement& m = row.latest();
+        auto table = std::ranges::find(tables, m.probe, &Table::title);
+        if (table == tables.end()) {
+            table = tables.insert(table, {m.probe, {"Metric", "Subject", "Parameters", "Delivered"}, {}});
+            if (tuned) table->header.emplace_back("Tuned");
+            table->header.insert(table->header.end(), {"95% interval", "Notes"});
+        }
+        std::vector<std::string> cells{m.metric, m.subject, to_text(m.params), shown_value(row.delivered)};
+        if (tuned) cells.push_back(shown_value(row.tuned));
+        cells.insert(cells.end(), {shown_interval(m), notes_on(m)});
+        table->rows.push_back(std::move(cells));
+    }
+    return tables;
+}
+
+}  // namespace assay

@@ -1,0 +1,113 @@
+#include <fmt/core.h>
+
+#include "report/record/text.h"
+#include "report/render/render.h"
+#include "report/render/sections.h"
+
+namespace assay {
+namespace {
+
+Table finding_table(const Verdict& verdict) {
+    Table table{"Findings", {"Severity", "Rule", "Subject", "What", "Remedy"}, {}};
+    for (const Finding& f : verdict.findings) {
+        table.rows.push_back({std::string(name_of(f.severity)), f.rule, f.subject, f.message, f.remedy});
+    }
+    return table;
+}
+
+Table cost_table(const std::vector<Cost>& costs) {
+    if (costs.empty())
+        return {
+            "Costs", {}, {{"No price was given. Add --price PER_HOUR, or boot with assay.price=PER_HOUR."}}};
+    Table table{"Costs", {"Metric", "Cost", "Price of an hour", "From", "Phase", "Marks"}, {}};
+    for (const Cost& cost : costs) {
+        table.rows.push_back({cost.metric, significant(cost.value, 3) + " " + cost.unit,
+                              fmt::format("{} {}", cost.price.per_hour, cost.price.currency), cost.basis,
+                              cost.phase ? std::string(name_of(*cost.phase)) : "",
+                              join(mark_names(cost.marks), ", ")});
+    }
+    return table;
+}
+
+Table trial_table(const std::vector<Trial>& trials) {
+    Table table{"Tuning trials", {"Trial", "Gain", "95% interval", "Pairs", "Kept", "Why"}, {}};
+    for (const Trial& t : trials) {
+        table.rows.push_back(
+            {t.name, t.gain ? fmt::format("{:.3f}", *t.gain) : "",
+             t.interval ? fmt::format("{:.3f} to {:.3f}", t.interval->low, t.interval->high) : "",
+             std::to_string(t.pairs), t.kept ? "yes" : "no", t.reason});
+    }
+    return table;
+}
+
+Table run_table(const Run& run) {
+    Table table{"Run",
+                {},
+                {{"Id", run.id},
+                 {"Started", run.started},
+                 {"Plan", run.plan},
+                 {"Tuning", run.tune},
+                 {"Duration", fmt::format("{:.1f} s", run.seconds)}}};
+    if (run.nonce) table.rows.push_back({"Nonce", *run.nonce});
+    if (run.image) table.rows.push_back({"Image", run.image->id + " " + run.image->version.value_or("")});
+    for (const auto& [name, value] : run.labels) table.rows.push_back({"Label " + name, value});
+    for (const auto& [name, value] : run.versions) table.rows.push_back({"Version of " + name, value});
+    return table;
+}
+
+}  // namespace
+
+// Targets with the same story share a row: a large node has hundreds.
+Table change_table(const std::vector<Change>& changes) {
+    Table table{"Tuning", {"Knob", "Target", "Before", "Wanted", "After", "Restored", "Outcome", "Note"}, {}};
+    std::vector<std::string> previous;
+    std::string first_target;
+    std::size_t others = 0;
+    for (const Change& c : changes) {
+        const std::string trial =
+            c.trial ? fmt::format("trial {}, {}. ", *c.trial, c.kept ? "kept" : "not kept") : "";
+        std::vector<std::string> row{c.knob,
+                                     "",
+                                     c.before.value_or("-"),
+                                     c.wanted,
+                                     c.after.value_or("-"),
+                                     c.restored.value_or("-"),
+                                     std::string(name_of(c.outcome)),
+                                     trim(trial + c.reason.value_or(""))};
+        if (row == previous) {
+            table.rows.back()[1] = fmt::format("{} and {} more", first_target, ++others);
+            continue;
+        }
+        previous = row;
+        others = 0;
+        row[1] = first_target = c.target;
+        table.rows.push_back(row);
+    }
+    return table;
+}
+
+std::vector<Table> overview_tables(const Report& report) {
+    Table claims{"Is the machine what was sold?", {"Claim", "Answer", "Evidence"}, {}};
+    for (const Assessment& a : report.assessment)
+        claims.rows.push_back({a.claim, std::string(name_of(a.answer)), a.evidence});
+    Table advice{"What only firmware or a kernel parameter can fix", {"Where", "What", "Remedy"}, {}};
+    for (const Advice& a : report.advice) advice.rows.push_back({a.where, a.message, a.remedy});
+    return {finding_table(report.verdict), cost_table(report.cost),     claims,
+            trial_table(report.trials),    change_table(report.tuning), advice,
+            run_table(report.run)};
+}
+
+std::string render_changes(const std::vector<Change>& changes) { return as_text(change_table(changes)); }
+
+std::string render_details(const Report& report) {
+    std::string text =
+        fmt::format("Verdict: {}. {}\n", name_of(report.verdict.result), printable(report.verdict.scope));
+    for (const auto& tables : {overview_tables(report), figure_tables(report)}) {
+        for (const Table& table : tables) {
+            if (!table.rows.empty()) text += "\n" + as_text(table);
+        }
+    }
+    return text;
+}
+
+}  // namespace assay

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "report/record/report.h"
+#include "report/render/table.h"
+
+// A report as tables, which the terminal and the web page share.
+namespace assay {
+
+// One figure, with its measurement in each phase.
+struct FigureRow {
+    const Measurement* delivered = nullptr;
+    const Measurement* tuned = nullptr;
+    const Measurement& latest() const { return tuned != nullptr ? *tuned : *delivered; }
+};
+std::vector<FigureRow> figure_rows(const Report& report);
+
+// "41.2 GB/s", or the outcome where there is no value.
+std::string shown_value(const Measurement* m);
+// "+-1.2%"
+std::string shown_interval(const Measurement& m);
+std::vector<std::string> mark_names(const std::vector<Mark>& marks);
+std::string describe_platform(const Platform& platform);
+// "2 packages, 64 cores, 128 threads"
+std::string describe_cpus(const Processor& cpu);
+
+Table change_table(const std::vector<Change>& changes);
+std::vector<Table> machine_tables(const Machine& machine);
+// What a reader wants first: findings, costs, assessment, tuning, and the run.
+std::vector<Table> overview_tables(const Report& report);
+// One table for each probe.
+std::vector<Table> figure_tables(const Report& report);
+
+}  // namespace assay

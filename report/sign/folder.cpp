@@ -1,0 +1,174 @@
+#include "report/sign/folder.h"
+
+#include <algorithm>
+
+#include "report/record/error.h"
+#include "report/record/text.h"
+#include "report/sign/encoding.h"
+#include "report/sign/envelope.h"
+
+namespace assay {
+namespace {
+
+// What a file manager leaves in a folder that it has shown.
+bool is_litter(const std::string& name) {
+    return name == ".DS_Store" || name.starts_with("._") || lower(name) == "thumbs.db" ||
+           lower(name) == "desktop.ini";
+}
+
+Files read_folder(const fs::path& folder, std::vector<std::string>& problems) {
+    std::error_code error;
+    if (!fs::exists(folder / report_file, error) && !fs::exists(folder / envelope_file, error)) {
+        throw InputError("{}: is not a report folder. Name the folder that holds {}.", folder.string(),
+                         report_file);
+    }
+    Files files;
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
+        const fs::file_status status = entry.symlink_status();
+        if (fs::is_directory(status) || is_litter(entry.path().filename())) continue;
+        const std::string name = entry.path().lexically_relative(folder);
+        if (fs::is_regular_file(status)) {
+            files[name] = read_file(entry.path());
+        } else {
+            problems.push_back(name + ": is not a plain file");
+        }
+    }
+    return files;
+}
+
+Digests digests_of(const Files& files) {
+    Digests digests;
+    for (const auto& [name, bytes] : files) {
+        if (name != envelope_file) digests[name] = hex(sha256(bytes));
+    }
+    return digests;
+}
+
+void seal(Files& files, const Key& key) {
+    files[signer_file] = key.public_pem();
+    Envelope envelope = Envelope::about(digests_of(files));
+    envelope.add_signature(key);
+    files[envelope_file] = envelope.text();
+}
+
+void compare_digests(const Digests& promised, const Digests& found, std::vector<std::string>& problems) {
+    for (const auto& [name, digest] : promised) {
+        if (!found.contains(name)) {
+            problems.push_back(name + ": is missing");
+        } else if (found.at(name) != digest) {
+            problems.push_back(name + ": was changed after it was signed");
+        }
+    }
+    for (const auto& [name, digest] : found) {
+        if (!promised.contains(name)) problems.push_back(name + ": is not covered by the signature");
+    }
+}
+
+void check_signatures(const Envelope& envelope, const std::vector<Key>& keys, Verification& verification) {
+    for (const Signature& signature : envelope.signatures) {
+        const bool first = &signature == envelope.signatures.data();
+        const std::string& pem = first ? verification.files.at(signer_file) : signature.public_key;
+        const auto key = Key::from_public_pem(pem);
+        const bool holds = key && key->fingerprint() == signature.key_id &&
+                           signature.public_key == (first ? "" : key->public_pem()) &&
+                           key->verifies(envelope.signed_bytes(), signature.bytes);
+        if (holds) {
+            verification.signers.push_back(
+                {signature.key_id, std::ranges::count(keys, signature.key_id, &Key::fingerprint) > 0});
+        } else {
+            verification.problems.push_back(
+                fmt::format("{}: the signature of {} does not hold", envelope_file, signature.key_id));
+        }
+    }
+}
+
+// With links followed, and without a trailing slash.
+fs::path real_path(const fs::path& folder) {
+    std::error_code error;
+    const fs::path path = fs::weakly_canonical(fs::absolute(folder), error);
+    if (error) throw InputError("{}: {}. Choose another folder.", folder.string(), error.message());
+    return path.has_filename() ? path : path.parent_path();
+}
+
+// An empty folder that exists may be a mount point, or stand where we cannot write, so it is filled in place.
+fs::path staging_parent(const fs::path& target) { return fs::exists(target) ? target : target.parent_path(); }
+
+}  // namespace
+
+void check_destination(const fs::path& folder) {
+    const fs::path target = real_path(folder);
+    std::error_code error;
+    if (fs::exists(target, error) && !(fs::is_directory(target, error) && fs::is_empty(target, error))) {
+        throw InputError(
+            "{}: already exists, and a report never replaces anything. Name a new folder with --out.",
+            folder.string());
+    }
+    fs::create_directories(target.parent_path(), error);
+    const TempFolder trial(staging_parent(target), ".assay-");
+    create_file(trial.path() / "room", "report");
+}
+
+void write_signed_folder(const fs::path& folder, Files files, const Key& key) {
+    check_destination(folder);
+    seal(files, key);
+    const fs::path target = real_path(folder);
+    const fs::path parent = staging_parent(target);
+    const TempFolder staging(parent, ".assay-");
+    const fs::path whole = staging.path() / "report";
+    fs::create_directory(whole);
+    for (const auto& [name, bytes] : files) create_file(whole / name, bytes);
+    sync_folder(whole);
+    if (parent == target) {
+        // The envelope goes last: without it the folder does not verify.
+        files.erase(envelope_file);
+        for (const auto& [name, bytes] : files) fs::rename(whole / name, target / name);
+        fs::rename(whole / envelope_file, target / envelope_file);
+    } else {
+        fs::rename(whole, target);
+    }
+    sync_folder(parent);
+}
+
+Verification verify_folder(const fs::path& folder, const std::vector<Key>& keys) {
+    Verification verification;
+    verification.files = read_folder(folder, verification.problems);
+    for (const char* name : {envelope_file, signer_file, report_file}) {
+        if (!verification.files.contains(name))
+            verification.problems.push_back(fmt::format("{}: is missing", name));
+    }
+    if (!verification.problems.empty()) return verification;
+    try {
+        const Envelope envelope = Envelope::parse(verification.files.at(envelope_file), envelope_file);
+        check_signatures(envelope, keys, verification);
+        compare_digests(envelope.subjects(envelope_file), digests_of(verification.files),
+                        verification.problems);
+    } catch (const InputError& error) {
+        verification.problems.emplace_back(error.what());
+    }
+    if (verification.problems.empty()) {
+        const bool named = std::ranges::any_of(verification.signers, &Signer::named);
+        verification.result = named ? Trust::verified : Trust::signer_unknown;
+    }
+    return verification;
+}
+
+Signing sign_folder(const fs::path& folder, const Key& key) {
+    const Verification state = verify_folder(folder, {key});
+    if (state.result == Trust::verified) return Signing::already_signed;
+    if (state.result == Trust::signer_unknown) {
+        Envelope envelope = Envelope::parse(state.files.at(envelope_file), envelope_file);
+        envelope.add_signature(key);
+        replace_file(folder / envelope_file, envelope.text());
+        return Signing::added;
+    }
+    std::vector<std::string> problems;
+    Files files = read_folder(folder, problems);
+    if (!files.contains(report_file)) problems.push_back(fmt::format("{}: is missing", report_file));
+    if (!problems.empty())
+        throw InputError("{}/{}. Put that right, then sign.", folder.string(), problems.front());
+    seal(files, key);
+    for (const char* name : {signer_file, envelope_file}) replace_file(folder / name, files.at(name));
+    return Signing::replaced;
+}
+
+}  // namespace assay

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "report/record/fields.h"
+#include "report/sign/key.h"
+
+namespace assay {
+
+inline constexpr const char* report_file = "report.json";
+inline constexpr const char* signer_file = "signer.pub";
+inline constexpr const char* envelope_file = "report.dsse.json";
+
+// File name to content.
+using Files = std::map<std::string, std::string>;
+
+// Throws InputError unless a report could be written at `folder` without replacing anything.
+void check_destination(const fs::path& folder);
+// Adds the signer's key and the envelope. The folder appears whole, or not at all.
+void write_signed_folder(const fs::path& folder, Files files, const Key& key);
+
+enum class Trust { broken, signer_unknown, verified };
+constexpr auto names(Trust) { return std::array{"broken", "signer-unknown", "verified"}; }
+
+struct Signer {
+    std::string fingerprint;
+    bool named = false;  // Whether it is one of the keys that the reader gave.
+    ASSAY_FIELDS(fingerprint, named)
+};
+
+struct Verification {
+    Trust result = Trust::broken;
+    std::vector<Signer> signers;
+    std::vector<std::string> problems;
+    ASSAY_FIELDS(result, signers, problems)
+
+    Files files;  // The bytes that were checked, so that nobody need read them a second time.
+};
+
+// Throws InputError only where `folder` is no report folder at all.
+Verification verify_folder(const fs::path& folder, const std::vector<Key>& keys);
+
+enum class Signing { added, already_signed, replaced };
+constexpr auto names(Signing) { return std::array{"added", "already-signed", "replaced"}; }
+
+// Adds to the signatures if they still hold. Else `key` becomes the only signer of the files as they are.
+Signing sign_folder(const fs::path& folder, const Key& key);
+
+}  // namespace assay

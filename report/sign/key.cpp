@@ -1,0 +1,156 @@
+#include "report/sign/key.h"
+
+#include <openssl/core_names.h>
+#include <openssl/evp.h>
+#include <openssl/pem.h>
+
+#include <array>
+
+#include "report/record/error.h"
+#include "report/record/text.h"
+#include "report/sign/encoding.h"
+
+namespace assay {
+namespace {
+
+using Bio = std::unique_ptr<BIO, decltype(&BIO_free)>;
+using DigestContext = std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)>;
+
+Bio reader_of(const std::string& text) {
+    return {BIO_new_mem_buf(text.data(), static_cast<int>(text.size())), BIO_free};
+}
+
+std::string drain(const Bio& bio) {
+    std::string text(BIO_ctrl_pending(bio.get()), '\0');
+    BIO_read(bio.get(), text.data(), static_cast<int>(text.size()));
+    return text;
+}
+
+// PEM that went through an e-mail or a web page gains indents and blank lines.
+std::string tidy_pem(const fs::path& file) {
+    std::string pem;
+    for (const std::string& line : split(plain_text(read_file(file)), "\n")) {
+        if (!trim(line).empty()) pem += trim(line) + "\n";
+    }
+    return pem;
+}
+
+// A run must never stop at a prompt.
+int no_passphrase(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*data*/) { return -1; }
+
+std::string ssh_string(std::string_view bytes) {
+    std::string wire;
+    for (const unsigned shift : {24U, 16U, 8U, 0U}) wire += static_cast<char>(bytes.size() >> shift);
+    return wire.append(bytes);
+}
+
+std::string big_number(const EVP_PKEY* key, const char* name, std::size_t width = 0) {
+    BIGNUM* number = nullptr;
+    if (EVP_PKEY_get_bn_param(key, name, &number) != 1) return {};
+    // SSH's integers are signed, so a set top bit takes a zero byte before it.
+    std::string bytes(width != 0 ? width : static_cast<std::size_t>(BN_num_bits(number)) / 8 + 1, '\0');
+    BN_bn2binpad(number, writable_octets(bytes), static_cast<int>(bytes.size()));
+    BN_free(number);
+    return bytes;
+}
+
+}  // namespace
+
+Key::Key(EVP_PKEY* key) : key_(key, EVP_PKEY_free) {}
+
+Key Key::generate() {
+    Key key(EVP_PKEY_Q_keygen(nullptr, nullptr, "ED25519"));
+    if (!key.key_) throw std::runtime_error("OpenSSL cannot make an Ed25519 key");
+    return key;
+}
+
+Key Key::load_private(const fs::path& file) {
+    const std::string pem = tidy_pem(file);
+    Key key(PEM_read_bio_PrivateKey(reader_of(pem).get(), nullptr, no_passphrase, nullptr));
+    if (!key.ssh_form().empty()) return key;
+    const char* problem =
+        "is not an Ed25519, P-256 or RSA private key in PEM form. Make one with 'assay keygen'";
+    if (contains(pem, "PUBLIC KEY")) problem = "is a public key. Signing needs the private one, NAME.key";
+    if (contains(pem, "ENCRYPTED"))
+        problem = "has a passphrase. Remove it with 'openssl pkey -in FILE -out NEW.key'";
+    throw InputError("{}: {}.", file.string(), problem);
+}
+
+std::optional<Key> Key::from_public_pem(const std::string& pem) {
+    Key key(PEM_read_bio_PUBKEY(reader_of(pem).get(), nullptr, no_passphrase, nullptr));
+    if (key.ssh_form().empty()) return std::nullopt;
+    return key;
+}
+
+Key Key::load_public(const fs::path& file) {
+    const std::string pem = tidy_pem(file);
+    if (auto key = from_public_pem(pem)) return *key;
+    throw InputError(
+        "{}: {}.", file.string(),
+        contains(pem, "PRIVATE KEY")
+            ? "is a private key. Verifying needs the public one, NAME.pub"
+            : "is not an Ed25519, P-256 or RSA public key in PEM form. Ask the signer for NAME.pub");
+}
+
+std::string Key::private_pem() const {
+    const Bio bio(BIO_new(BIO_s_mem()), BIO_free);
+    PEM_write_bio_PrivateKey(bio.get(), key_.get(), nullptr, nullptr, 0, nullptr, nullptr);
+    return drain(bio);
+}
+
+std::string Key::public_pem() const {
+    const Bio bio(BIO_new(BIO_s_mem()), BIO_free);
+    PEM_write_bio_PUBKEY(bio.get(), key_.get());
+    return drain(bio);
+}
+
+std::string Key::ssh_form() const {
+    const EVP_PKEY* key = key_.get();
+    if (key == nullptr) return {};
+    if (EVP_PKEY_is_a(key, "ED25519") == 1) {
+        std::string raw(32, '\0');
+        std::size_t size = raw.size();
+        EVP_PKEY_get_raw_public_key(key, writable_octets(raw), &size);
+        return ssh_string("ssh-ed25519") + ssh_string(raw);
+    }
+    if (EVP_PKEY_is_a(key, "RSA") == 1 && EVP_PKEY_get_bits(key) >= 2048) {
+        return ssh_string("ssh-rsa") + ssh_string(big_number(key, OSSL_PKEY_PARAM_RSA_E)) +
+               ssh_string(big_number(key, OSSL_PKEY_PARAM_RSA_N));
+    }
+    std::array<char, 64> curve{};
+    EVP_PKEY_get_group_name(key, curve.data(), curve.size(), nullptr);
+    if (std::string_view(curve.data()) != "prime256v1") return {};
+    return ssh_string("ecdsa-sha2-nistp256") + ssh_string("nistp256") +
+           ssh_string("\x04" + big_number(key, OSSL_PKEY_PARAM_EC_PUB_X, 32) +
+                      big_number(key, OSSL_PKEY_PARAM_EC_PUB_Y, 32));
+}
+
+std::string Key::fingerprint() const {
+    const std::string digest = base64(sha256(ssh_form()));
+    return "SHA256:" + digest.substr(0, digest.find('='));
+}
+
+const char* Key::digest() const { return EVP_PKEY_is_a(key_.get(), "ED25519") == 1 ? nullptr : "SHA256"; }
+
+std::string Key::sign(std::string_view message) const {
+    const DigestContext context(EVP_MD_CTX_new(), EVP_MD_CTX_free);
+    std::string signature(static_cast<std::size_t>(EVP_PKEY_get_size(key_.get())), '\0');
+    std::size_t size = signature.size();
+    if (EVP_DigestSignInit_ex(context.get(), nullptr, digest(), nullptr, nullptr, key_.get(), nullptr) != 1 ||
+        EVP_DigestSign(context.get(), writable_octets(signature), &size, octets(message), message.size()) !=
+            1) {
+        throw std::runtime_error("OpenSSL cannot sign with this key");
+    }
+    signature.resize(size);
+    return signature;
+}
+
+bool Key::verifies(std::string_view message, std::string_view signature) const {
+    const DigestContext context(EVP_MD_CTX_new(), EVP_MD_CTX_free);
+    return EVP_DigestVerifyInit_ex(context.get(), nullptr, digest(), nullptr, nullptr, key_.get(), nullptr) ==
+               1 &&
+           EVP_DigestVerify(context.get(), octets(signature), signature.size(), octets(message),
+                            message.size()) == 1;
+}
+
+}  // namespace assay

@@ -1,0 +1,129 @@
+#include <fmt/core.h>
+
+#include <set>
+
+#include "report/record/text.h"
+#include "report/verdict/rules.h"
+
+namespace assay {
+namespace {
+
+const char* remedy_for(const Measurement& m) {
+    if (m.outcome == Outcome::timed_out)
+        return "Look in the kernel log for a stuck device, then run the probe again.";
+    switch (m.cause.value_or(Cause::internal)) {
+        case Cause::wrong_result: return "Do not use this machine. Return it with this report.";
+        case Cause::device_error: return "Check the device and its cabling, or return it with this report.";
+        case Cause::not_built: return "Install an Assay that was built with this worker.";
+        case Cause::library_missing: return "Install what is missing, and run again.";
+        case Cause::driver_missing: return "Load the driver, and run again.";
+        case Cause::permission: return "Run as root, or grant the permission.";
+        case Cause::resources: return "Free the memory or the space, or name another --scratch folder.";
+        case Cause::refused: return "Name a blank disk, or measure this one read-only with --disk.";
+        case Cause::not_applicable:
+        case Cause::device_absent: return "Give the probe what it needs, or leave it out with --only.";
+        case Cause::interrupted: return "Run again to the end.";
+        case Cause::protocol:
+        case Cause::internal: break;
+    }
+    return "Run the probe again with --only. If it fails on healthy machines too, report a bug.";
+}
+
+Finding finding_for(const Measurement& m) {
+    const bool nodes_fault = m.cause == Cause::wrong_result || m.cause == Cause::device_error;
+    return {nodes_fault ? std::string(name_of(m.cause.value_or(Cause::wrong_result))) : "not-measured",
+            nodes_fault ? Severity::reject : Severity::incomplete, m.subject,
+            fmt::format("{} {}: {}", m.probe, name_of(m.outcome), m.reason.value_or("no reason was given")),
+            remedy_for(m)};
+}
+
+// A failure counts in any phase: a wrong result before tuning is not cured by a right one after it.
+void check_outcomes(const Report& report, Findings& findings) {
+    std::set<std::string> said;
+    for (const Measurement& m : report.measurements) {
+        const bool excused =
+            m.cause == Cause::not_applicable || (m.cause == Cause::interrupted && report.run.interrupted);
+        if (m.measured() || excused) continue;
+        const Finding finding = finding_for(m);
+        if (said.insert(finding.subject + finding.message).second) findings.push_back(finding);
+    }
+}
+
+void check_required(const Report& report, Findings& findings) {
+    const Phase phase = report.final_phase();
+    for (const std::string& probe : report.run.required) {
+        const Measurement* excuse = nullptr;
+        bool accounted_for = false;
+        for (const Measurement& m : report.measurements) {
+            if (m.probe != probe || m.phase != phase) continue;
+            if (m.cause == Cause::not_applicable) {
+                excuse = &m;
+            } else {
+                accounted_for = true;
+            }
+        }
+        if (accounted_for) continue;
+        if (excuse == nullptr) {
+            findings.push_back({"not-measured", Severity::incomplete, whole_node, probe + " did not run",
+                                "Run again to the end."});
+            continue;
+        }
+        // A machine with one CPU may lack a second; one that was asked for this very probe may not.
+        Finding finding = finding_for(*excuse);
+        if (report.run.only.empty())
+            finding = {"not-applicable", Severity::warning, whole_node, finding.message,
+                       "None, if that is the machine that was ordered."};
+        findings.push_back(finding);
+    }
+    if (std::ranges::none_of(report.measurements, &Measurement::measured)) {
+        findings.push_back({"nothing-measured", Severity::incomplete, whole_node, "No figure was measured",
+                            "See the other findings, and 'assay plan'."});
+    }
+}
+
+void check_run(const Report& report, Findings& findings) {
+    const Run& run = report.run;
+    if (run.interrupted) {
+        findings.push_back({"interrupted", Severity::incomplete, whole_node,
+                            "The run was stopped before its end", "Run again to the end."});
+    }
+    for (const std::string& problem : run.ignored_settings) {
+        findings.push_back({"ignored-setting", Severity::incomplete, whole_node, problem,
+                            "Correct the setting, and run again."});
+    }
+    if (run.threads_used < run.threads_online || run.cpu_quota) {
+        const std::string quota =
+            run.cpu_quota ? fmt::format(", under a quota of {:.3g} CPUs", *run.cpu_quota) : "";
+        findings.push_back({"restricted", Severity::warning, whole_node,
+                            fmt::format("Figures and costs are for {} of {} CPUs{}", run.threads_used,
+                                        run.threads_online, quota),
+                            "To measure the whole machine, run outside any affinity mask or CPU quota."});
+    }
+    if (report.node.platform.kind == PlatformKind::emulated) {
+        findings.push_back({"emulated", Severity::warning, whole_node,
+                            "The machine is emulated: its figures say nothing about hardware",
+                            "Run on real hardware, or under a hardware hypervisor."});
+    }
+}
+
+// An accept for a GPU server whose GPUs nobody looked at would mislead.
+void check_gpus(const Report& report, Findings& findings) {
+    if (!report.run.only.empty()) return;
+    for (const Gpu& gpu : report.inventory.gpus) {
+        findings.push_back(
+            {"gpu-not-measured", Severity::incomplete, gpu.address,
+             fmt::format("The {} GPU {}was not measured", gpu.vendor, gpu.driver ? "" : "has no driver, and "),
+             "This release has no GPU probes. For a verdict on the rest, add --only '*'."});
+    }
+}
+
+}  // namespace
+
+void check_coverage(const Report& report, Findings& findings) {
+    check_run(report, findings);
+    check_outcomes(report, findings);
+    check_required(report, findings);
+    check_gpus(report, findings);
+}
+
+}  // namespace assay

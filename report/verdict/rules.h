@@ -1,0 +1,20 @@
+#pragma once
+
+#include "report/record/report.h"
+
+// The rules behind a verdict. Each adds what it finds.
+namespace assay {
+
+using Findings = std::vector<Finding>;
+
+// Did everything run that should have?
+void check_coverage(const Report& report, Findings& findings);
+// What do the figures say?
+void check_figures(const Report& report, Findings& findings);
+// Did tuning take, and was it undone?
+void check_tuning(const Report& report, Findings& findings);
+
+// "a, b, c and 4 more"
+std::string some_of(const std::vector<std::string>& items);
+
+}  // namespace assay
