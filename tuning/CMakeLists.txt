@@ -1,0 +1,11 @@
+assay_module(host DIRECTORY host USES record LINKS tomlplusplus::tomlplusplus)
+assay_module(knobs DIRECTORY knobs USES host)
+assay_module(journal DIRECTORY journal USES knobs)
+assay_module(profiles DIRECTORY profiles USES journal stats)
+
+foreach(name auto latency throughput)
+  file(READ profiles/${name}.toml profile_${name})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS profiles/${name}.toml)
+  install(FILES profiles/${name}.toml DESTINATION share/assay/profiles)
+endforeach()
+configure_file(profiles/built_in.h.in ${generated}/tuning/profiles/built_in.h @ONLY)

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "tuning/host/root.h"
+
+namespace assay {
+
+// The serial of the disk whose sysfs folder this is, as lsblk shows it.
+std::optional<std::string> disk_serial(const Root& root, const fs::path& folder);
+
+// The sysfs folder of the disk that is, or that holds the partition, `device`.
+std::optional<fs::path> disk_folder(const Root& root, dev_t device);
+
+}  // namespace assay

@@ -1,0 +1,59 @@
+#include "tuning/host/document.h"
+
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <map>
+
+#include "report/record/error.h"
+#include "report/record/text.h"
+#include "tuning/host/files.h"
+
+namespace assay {
+namespace {
+
+struct Flattener {
+    const std::string& source;
+    std::multimap<toml::source_index, Entry> by_line;
+
+    void add(const toml::node& node, const std::vector<std::string>& path) {
+        const auto line = node.source().begin.line;
+        const std::string place = fmt::format("{}:{}", source, line);
+        if (const auto* table = node.as_table()) {
+            for (const auto& [key, child] : *table) {
+                std::vector<std::string> longer = path;
+                longer.emplace_back(key.str());
+                add(child, longer);
+            }
+        } else if (const auto* list = node.as_array()) {
+            for (const toml::node& item : *list) add(item, path);
+        } else if (const auto* text = node.as_string()) {
+            by_line.emplace(line, Entry{path, text->get(), place});
+        } else if (const auto* whole = node.as_integer()) {
+            by_line.emplace(line, Entry{path, std::to_string(whole->get()), place});
+        } else if (const auto* real = node.as_floating_point()) {
+            by_line.emplace(line, Entry{path, fmt::format("{}", real->get()), place});
+        } else if (const auto* flag = node.as_boolean()) {
+            by_line.emplace(line, Entry{path, flag->get() ? "true" : "false", place});
+        } else {
+            throw InputError("{}: '{}' is a date or a time. Put it in quotes.", place, path.back());
+        }
+    }
+};
+
+}  // namespace
+
+std::vector<Entry> parse_document(const std::string& bytes, const std::string& source) {
+    Flattener flattener{source, {}};
+    try {
+        flattener.add(toml::parse(plain_text(bytes)), {});
+    } catch (const toml::parse_error& error) {
+        throw InputError("{}:{}:{}: {}. Write TOML: name = \"value\", with text in straight quotes.", source,
+                         error.source().begin.line, error.source().begin.column, error.description());
+    }
+    std::vector<Entry> entries;
+    for (auto& [line, entry] : flattener.by_line) entries.push_back(std::move(entry));
+    return entries;
+}
+
+}  // namespace assay

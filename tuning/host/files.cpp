@@ -1,0 +1,139 @@
+#include "tuning/host/files.h"
+
+#include <fcntl.h>
+#include <iconv.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+
+#include "report/record/error.h"
+
+namespace assay {
+namespace {
+
+fs::path make_private_folder(const fs::path& parent, const std::string& prefix) {
+    std::string name = parent / (prefix + "XXXXXX");
+    return mkdtemp(name.data()) != nullptr ? fs::path(name) : fs::path();
+}
+
+std::optional<std::string> to_utf8(std::string bytes, const char* encoding) {
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if (reinterpret_cast<std::intptr_t>(converter) == -1) return std::nullopt;
+    std::string text(bytes.size() * 3, '\0');
+    char* from = bytes.data();
+    char* to = text.data();
+    std::size_t unread = bytes.size();
+    std::size_t room = text.size();
+    iconv(converter, &from, &unread, &to, &room);
+    iconv_close(converter);
+    if (unread != 0) return std::nullopt;
+    text.resize(text.size() - room);
+    return text;
+}
+
+}  // namespace
+
+Descriptor::~Descriptor() {
+    if (fd_ >= 0) close(fd_);
+}
+
+TempFolder::TempFolder() {
+    const char* chosen = std::getenv("TMPDIR");
+    for (const char* parent : {"/dev/shm", chosen, "/tmp"}) {
+        if (path_.empty() && parent != nullptr) path_ = make_private_folder(fs::absolute(parent), "assay-");
+    }
+    if (path_.empty()) throw InputError("Cannot write to /dev/shm or /tmp. Set TMPDIR to a writable folder.");
+}
+
+TempFolder::TempFolder(const fs::path& parent, const std::string& prefix)
+    : path_(make_private_folder(parent, prefix)) {
+    if (path_.empty()) {
+        const std::string why = last_error().message();
+        throw InputError("{}: cannot write there: {}. Choose another folder.", parent.string(), why);
+    }
+}
+
+TempFolder::~TempFolder() {
+    std::error_code ignored;
+    if (!path_.empty()) fs::remove_all(path_, ignored);
+}
+
+std::error_code last_error() { return {errno, std::generic_category()}; }
+
+Descriptor open_file(const fs::path& path, int flags, unsigned mode) {
+    return Descriptor(open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, mode));
+}
+
+std::error_code write_all(int fd, std::string_view bytes) {
+    while (!bytes.empty()) {
+        const ssize_t written = write(fd, bytes.data(), bytes.size());
+        if (written < 0 && errno != EINTR) return last_error();
+        if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
+    }
+    return {};
+}
+
+std::optional<std::string> try_read_file(const fs::path& path) {
+    const Descriptor file = open_file(path, O_RDONLY);
+    if (!file) return std::nullopt;
+    constexpr std::size_t largest = std::size_t{1} << 30U;  // Stops at a device named by mistake.
+    std::string bytes;
+    std::array<char, 16384> block{};
+    while (bytes.size() < largest) {
+        const ssize_t count = read(file.get(), block.data(), block.size());
+        if (count == 0) return bytes;
+        if (count < 0 && errno != EINTR) return std::nullopt;
+        if (count > 0) bytes.append(block.data(), static_cast<std::size_t>(count));
+    }
+    errno = EFBIG;
+    return std::nullopt;
+}
+
+std::string read_file(const fs::path& path) {
+    if (auto bytes = try_read_file(path)) return std::move(*bytes);
+    const std::string why = last_error().message();
+    throw InputError("{}: cannot read it: {}. Check the path and its permissions.", path.string(), why);
+}
+
+void create_file(const fs::path& path, std::string_view bytes, unsigned mode) {
+    const Descriptor file = open_file(path, O_WRONLY | O_CREAT | O_EXCL, mode);
+    std::error_code error = file ? write_all(file.get(), bytes) : last_error();
+    if (!error && fsync(file.get()) != 0) error = last_error();
+    if (!error) return;
+    if (file) unlink(path.c_str());
+    throw InputError("{}: cannot write it: {}. Choose another place.", path.string(), error.message());
+}
+
+void replace_file(const fs::path& path, std::string_view bytes) {
+    const fs::path parent = fs::absolute(path).parent_path();
+    const TempFolder staging(parent, ".assay-");
+    create_file(staging.path() / "new", bytes);
+    fs::rename(staging.path() / "new", path);
+    sync_folder(parent);
+}
+
+void sync_folder(const fs::path& path) {
+    if (const Descriptor folder = open_file(path, O_RDONLY | O_DIRECTORY)) fsync(folder.get());
+}
+
+std::string plain_text(std::string bytes) {
+    if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
+        bytes = to_utf8(bytes, "UTF-16").value_or(bytes);
+    } else if (!to_utf8(bytes, "UTF-8")) {
+        bytes = to_utf8(bytes, "WINDOWS-1252").value_or(bytes);
+    }
+    while (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
+    std::string text;
+    for (std::size_t i = 0; i < bytes.size(); ++i) {
+        if (bytes[i] != '\r') {
+            text += bytes[i];
+        } else if (bytes[i + 1] != '\n' && bytes[i + 1] != '\r') {
+            text += '\n';
+        }
+    }
+    return text;
+}
+
+}  // namespace assay

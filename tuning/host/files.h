@@ -1,0 +1,64 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <utility>
+
+namespace assay {
+
+namespace fs = std::filesystem;
+
+// An owned file descriptor.
+class Descriptor {
+public:
+    explicit Descriptor(int fd = -1) : fd_(fd) {}
+    Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+    Descriptor& operator=(Descriptor&& other) noexcept {
+        std::swap(fd_, other.fd_);
+        return *this;
+    }
+    ~Descriptor();
+    int get() const { return fd_; }
+    explicit operator bool() const { return fd_ >= 0; }
+
+private:
+    int fd_;
+};
+
+// A private folder that goes with this object.
+class TempFolder {
+public:
+    // In memory where possible: the disks are being measured, and may be full.
+    TempFolder();
+    TempFolder(const fs::path& parent, const std::string& prefix);
+    TempFolder(const TempFolder&) = delete;
+    TempFolder& operator=(const TempFolder&) = delete;
+    ~TempFolder();
+    const fs::path& path() const { return path_; }
+    void keep() { path_.clear(); }
+
+private:
+    fs::path path_;
+};
+
+std::error_code last_error();
+// Never inherited by a child. Check the result, then `last_error`.
+Descriptor open_file(const fs::path& path, int flags, unsigned mode = 0644);
+std::error_code write_all(int fd, std::string_view bytes);
+
+std::optional<std::string> try_read_file(const fs::path& path);
+// These throw InputError, naming the file.
+std::string read_file(const fs::path& path);
+// Never overwrites, and returns once the bytes are on the disk.
+void create_file(const fs::path& path, std::string_view bytes, unsigned mode = 0644);
+// Readers see the old file or the new one, whole.
+void replace_file(const fs::path& path, std::string_view bytes);
+void sync_folder(const fs::path& path);
+
+// UTF-8 with line feeds, from however an editor saved it: with a BOM, as UTF-16 or Windows-1252, with CRLF.
+std::string plain_text(std::string bytes);
+
+}  // namespace assay

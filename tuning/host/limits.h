@@ -1,0 +1,15 @@
+#pragma once
+
+#include "tuning/host/root.h"
+
+namespace assay {
+
+// What cgroups (version 1 or 2) and free memory leave to this process.
+struct Limits {
+    std::optional<double> cpus;
+    std::optional<std::int64_t> memory_bytes;
+};
+
+Limits read_limits(const Root& root);
+
+}  // namespace assay

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "tuning/host/root.h"
+
+namespace assay {
+
+struct Mount {
+    std::string device;  // major:minor
+    fs::path subtree;
+    fs::path point;
+    std::string type;
+    std::string source;
+    std::string options;
+    bool read_only = false;
+};
+
+std::vector<Mount> read_mounts(const Root& root);
+
+}  // namespace assay

@@ -1,0 +1,156 @@
+#include "tuning/host/process.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <csignal>
+#include <cstring>
+
+#include "tuning/host/clock.h"
+#include "tuning/host/root.h"
+
+namespace assay {
+namespace {
+
+std::vector<char*> visible_environment(const Command& command) {
+    std::vector<char*> variables;
+    for (char** variable = environ; *variable != nullptr; ++variable) {
+        const auto hides = [&](const std::string& prefix) {
+            return std::string_view(*variable).starts_with(prefix);
+        };
+        if (std::ranges::none_of(command.hidden_variables, hides)) variables.push_back(*variable);
+    }
+    variables.push_back(nullptr);
+    return variables;
+}
+
+[[noreturn]] void become(const Command& command, char** arguments, char** variables, int output, pid_t parent) {
+    if (command.isolate) setsid();
+    prctl(PR_SET_PDEATHSIG, command.parent_death_signal);
+    if (getppid() != parent) _exit(127);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, nullptr);
+    std::signal(SIGPIPE, SIG_DFL);
+    const rlimit no_core{0, 0};  // A worker's core dump would hold gigabytes of test patterns.
+    setrlimit(RLIMIT_CORE, &no_core);
+    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    dup2(output, STDOUT_FILENO);
+    dup2(output, STDERR_FILENO);
+    execvpe(arguments[0], arguments, variables);
+    dprintf(STDERR_FILENO, "cannot start %s: %s\n", arguments[0], std::strerror(errno));
+    _exit(127);
+}
+
+}  // namespace
+
+std::string Exit::describe() const {
+    if (signal != 0) return fmt::format("was ended by signal {} ({})", signal, strsignal(signal));
+    return fmt::format("exited with status {}", code);
+}
+
+Process::Process(const Command& command) : isolated_(command.isolate) {
+    std::vector<std::string> words = command.arguments;
+    std::vector<char*> arguments(words.size() + 1);
+    std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+    std::vector<char*> variables = visible_environment(command);
+
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) throw std::system_error(last_error(), "pipe");
+    output_ = Descriptor(ends[0]);
+    const Descriptor childs_end(ends[1]);
+    fcntl(output_.get(), F_SETFL, O_NONBLOCK);
+
+    const pid_t parent = getpid();
+    pid_ = fork();
+    if (pid_ < 0) throw std::system_error(last_error(), "fork");
+    if (pid_ == 0) become(command, arguments.data(), variables.data(), childs_end.get(), parent);
+    exited_ = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));
+}
+
+Process::~Process() {
+    signal(SIGKILL);
+    for (int tries = 0; tries < 20 && waitpid(pid_, nullptr, WNOHANG) == 0; ++tries) usleep(5000);
+}
+
+void Process::watch(std::vector<pollfd>& descriptors) const {
+    if (output_) descriptors.push_back({output_.get(), POLLIN, 0});
+    // Before Linux 5.3 there is no such descriptor; -1 makes `wait_for` look again soon.
+    descriptors.push_back({exited_.get(), POLLIN, 0});
+}
+
+std::string Process::read_output() { return read_available(output_); }
+
+std::optional<Exit> Process::exit() {
+    // Left a zombie until the destructor, so that its id cannot pass to a stranger whom `signal` would hit.
+    siginfo_t info{};
+    waitid(P_PID, static_cast<id_t>(pid_), &info, WEXITED | WNOHANG | WNOWAIT);
+    if (info.si_pid == 0) return std::nullopt;
+    return info.si_code == CLD_EXITED ? Exit{.code = info.si_status} : Exit{.signal = info.si_status};
+}
+
+void Process::signal(int number) const {
+    kill(pid_, number);
+    if (!isolated_) return;
+    // MPI ranks leave the process group, but keep the id that setsid gave.
+    for (const std::string& name : Root().numbered("proc", "")) {
+        const pid_t pid = parse_number<pid_t>(name).value_or(pid_);
+        if (pid != pid_ && getsid(pid) == pid_) kill(pid, number);
+    }
+}
+
+std::string read_available(Descriptor& descriptor) {
+    std::string bytes;
+    std::array<char, 16384> block{};
+    while (descriptor && bytes.size() < (1U << 20U)) {
+        const ssize_t count = read(descriptor.get(), block.data(), block.size());
+        if (count == 0) descriptor = Descriptor();
+        if (count <= 0) break;
+        bytes.append(block.data(), static_cast<std::size_t>(count));
+    }
+    return bytes;
+}
+
+void wait_for(std::vector<pollfd>& descriptors, double seconds) {
+    const bool blind = std::ranges::any_of(descriptors, [](const pollfd& entry) { return entry.fd < 0; });
+    const double milliseconds = std::ceil(std::clamp(seconds, 0.0, blind ? 0.05 : 3600.0) * 1000);
+    poll(descriptors.data(), descriptors.size(), static_cast<int>(milliseconds));
+}
+
+Finished run_command(const Command& command, double seconds,
+                     const std::function<void(std::string_view)>& on_output) {
+    const double deadline = now() + seconds;
+    Process process(command);
+    Finished finished;
+    while (!finished.exit && now() < deadline) {
+        std::vector<pollfd> descriptors;
+        process.watch(descriptors);
+        wait_for(descriptors, deadline - now());
+        finished.exit = process.exit();
+        const std::string output = process.read_output();
+        if (on_output) on_output(output);
+        finished.output += output;
+    }
+    return finished;
+}
+
+std::optional<fs::path> find_program(const std::string& name) {
+    const char* path = std::getenv("PATH");
+    for (const std::string& folder : split(path != nullptr ? path : "/usr/local/bin:/usr/bin:/bin", ":")) {
+        const fs::path candidate = fs::path(folder) / name;
+        if (access(candidate.c_str(), X_OK) == 0) return candidate;
+    }
+    return std::nullopt;
+}
+
+fs::path this_program() { return fs::read_symlink("/proc/self/exe"); }
+
+}  // namespace assay

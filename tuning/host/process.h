@@ -1,0 +1,70 @@
+#pragma once
+
+#include <poll.h>
+#include <sys/types.h>
+
+#include <functional>
+#include <vector>
+
+#include "tuning/host/files.h"
+
+namespace assay {
+
+struct Command {
+    std::vector<std::string> arguments;  // Never read by a shell.
+    // Variables that start with one of these are not passed on.
+    std::vector<std::string> hidden_variables;
+    // Puts the child and its descendants out of the terminal's reach, and lets `signal` find them all.
+    bool isolate = false;
+    // What the child gets if this process dies.
+    int parent_death_signal = 9;
+};
+
+struct Exit {
+    int code = 0;
+    int signal = 0;
+    bool ok() const { return code == 0 && signal == 0; }
+    // "exited with status 3", "was ended by signal 11 (Segmentation fault)"
+    std::string describe() const;
+};
+
+// A child whose standard output and error go to one pipe. It is killed with this object, but never waited
+// for without end: a process stuck in a driver does not die.
+class Process {
+public:
+    // A program that cannot be started exits with status 127.
+    explicit Process(const Command& command);
+    Process(const Process&) = delete;
+    Process& operator=(const Process&) = delete;
+    ~Process();
+
+    // Adds the descriptors that become readable on output or exit.
+    void watch(std::vector<pollfd>& descriptors) const;
+    // Neither of these blocks.
+    std::string read_output();
+    std::optional<Exit> exit();
+    void signal(int number) const;
+
+private:
+    pid_t pid_;
+    bool isolated_;
+    Descriptor output_;
+    Descriptor exited_;
+};
+
+// What can be read now, up to 1 MiB. Closes the descriptor at the end of the file.
+std::string read_available(Descriptor& descriptor);
+void wait_for(std::vector<pollfd>& descriptors, double seconds);
+
+struct Finished {
+    std::optional<Exit> exit;  // Nothing if the deadline passed.
+    std::string output;
+    bool ok() const { return exit && exit->ok(); }
+};
+Finished run_command(const Command& command, double seconds,
+                     const std::function<void(std::string_view)>& on_output = {});
+
+std::optional<fs::path> find_program(const std::string& name);
+fs::path this_program();
+
+}  // namespace assay

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "report/record/tuning.h"
+#include "tuning/journal/journal.h"
+#include "tuning/knobs/knobs.h"
+
+namespace assay {
+
+struct Restored {
+    std::string file;
+    std::string wanted;
+    MaybeText after;
+    ASSAY_FIELDS(file, wanted, after)
+    bool ok() const { return after == wanted; }
+};
+
+// The life cycle of every knob: read, journal, write, read back, and restore in reverse.
+class Tuner {
+public:
+    // Without permission to keep a journal it changes nothing, and says so in each Change.
+    explicit Tuner(Root root);
+
+    std::vector<Change> apply(const std::vector<Setting>& settings);
+    std::size_t checkpoint() const { return journal_ ? journal_->entries().size() : 0; }
+    // Undoes all that came after `checkpoint`. What does not go back stays in the journal.
+    std::vector<Restored> restore(std::size_t checkpoint = 0);
+    const Root& root() const { return root_; }
+    // Why there is no journal, if there is none.
+    const std::string& refusal() const { return refusal_; }
+
+private:
+    Change change(const Knob& knob, const Target& target);
+
+    Root root_;
+    std::optional<Journal> journal_;
+    std::string refusal_;
+};
+
+// Fills in `restored` for each change that took effect and has none yet.
+void read_back(const Root& root, std::vector<Change>& changes);
+
+}  // namespace assay

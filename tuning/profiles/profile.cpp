@@ -1,0 +1,85 @@
+#include "tuning/profiles/profile.h"
+
+#include "report/record/error.h"
+#include "tuning/host/document.h"
+#include "tuning/profiles/built_in.h"
+
+namespace assay {
+namespace {
+
+void add_setting(std::vector<Setting>& settings, const Entry& entry) {
+    const std::string name = canonical_name(entry.path.back());
+    const Knob* knob = find_knob(name);
+    if (knob == nullptr) {
+        std::vector<std::string> known;
+        for (const Knob& other : all_knobs()) known.emplace_back(other.name);
+        throw InputError("{}: there is no knob '{}'. {}", entry.place, entry.path.back(), suggest(name, known));
+    }
+    std::string value = lower(trim(entry.value));
+    if (value == "true" || value == "yes") value = "on";
+    if (value == "false" || value == "no") value = "off";
+    if (!knob->is_valid(value)) {
+        throw InputError("{}: {} cannot be '{}'. Give {}.", entry.place, name, entry.value, knob->accepts);
+    }
+    if (std::ranges::count(settings, name, &Setting::knob) > 0) {
+        throw InputError("{}: {} has two values. Keep one.", entry.place, name);
+    }
+    settings.push_back({name, value});
+}
+
+}  // namespace
+
+Profile parse_profile(const std::string& text, const std::string& source) {
+    Profile profile{.name = source};
+    for (const Entry& entry : parse_document(text, source)) {
+        const std::string table = canonical_name(entry.path.front());
+        if (entry.path.size() == 1 || (entry.path.size() == 2 && table == "settings")) {
+            add_setting(profile.settings, entry);
+        } else if (entry.path.size() == 3 && table == "trials") {
+            if (profile.trials.empty() || profile.trials.back().name != entry.path[1]) {
+                profile.trials.push_back({entry.path[1], {}});
+            }
+            add_setting(profile.trials.back().settings, entry);
+        } else {
+            throw InputError("{}: '{}' is in no known table. Put it under [settings] or [trials.NAME].",
+                             entry.place, join(entry.path, "."));
+        }
+    }
+    if (profile.empty())
+        throw InputError("{}: sets no knob. Add one, such as governor = \"performance\".", source);
+    return profile;
+}
+
+Profile load_profile(const std::string& name) {
+    if (lower(name) == "none") return {};
+    std::vector<std::string> known{"none"};
+    for (const auto& [built_in, text] : built_in_profiles) {
+        if (lower(name) == built_in) return parse_profile(text, built_in);
+        known.emplace_back(built_in);
+    }
+    if (std::error_code ignored; !fs::exists(name, ignored)) {
+        throw InputError("'{}' is neither a tuning profile nor a file. {}", name, suggest(name, known));
+    }
+    return parse_profile(read_file(name), name);
+}
+
+// tuned's sysfs plug-in takes the very files that were written, so nothing is lost in translation.
+std::string tuned_profile(const std::vector<Change>& changes) {
+    std::string sysfs;
+    std::string sysctl;
+    for (const Change& change : changes) {
+        if (!change.kept || !change.took_effect()) continue;
+        const std::string value = change.after.value_or(change.wanted);
+        if (change.file.starts_with("/proc/sys/")) {
+            sysctl += fmt::format("{}={}\n", join(split(change.file.substr(10), "/"), "."), value);
+        } else {
+            sysfs += fmt::format("{}={}\n", change.file, value);
+        }
+    }
+    std::string text = "[main]\nsummary=The settings that Assay kept on this machine\n";
+    if (!sysfs.empty()) text += "\n[sysfs]\n" + sysfs;
+    if (!sysctl.empty()) text += "\n[sysctl]\n" + sysctl;
+    return text;
+}
+
+}  // namespace assay

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "report/record/tuning.h"
+#include "tuning/knobs/knobs.h"
+
+namespace assay {
+
+// Settings that are kept only if they measure better.
+struct Candidate {
+    std::string name;
+    std::vector<Setting> settings;
+};
+
+struct Profile {
+    std::string name = "none";
+    std::vector<Setting> settings;
+    std::vector<Candidate> trials;
+
+    bool empty() const { return settings.empty() && trials.empty(); }
+};
+
+// "none", a built-in profile, or a file. Throws InputError.
+Profile load_profile(const std::string& name);
+Profile parse_profile(const std::string& text, const std::string& source);
+
+// The changes that were kept, as a profile for the `tuned` daemon.
+std::string tuned_profile(const std::vector<Change>& changes);
+
+}  // namespace assay

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+
+#include "tuning/journal/tuner.h"
+#include "tuning/profiles/profile.h"
+
+namespace assay {
+
+// Named figures of the machine as it stands, where more is better. Empty if it could not be measured.
+using Scores = std::map<std::string, double>;
+
+// Whether any of the candidate's settings would change something here.
+bool would_change(const Root& root, const Candidate& candidate);
+
+// Measures with and without the candidate, `pairs` times, and leaves it in force only if it wins beyond the
+// noise. Its changes are added to `changes`.
+Trial run_trial(Tuner& tuner, const Candidate& candidate, int pairs, const std::function<Scores()>& measure,
+                std::vector<Change>& changes);
+
+}  // namespace assay
