@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "tuning/host/root.h"
+
+namespace assay {
+
+// The screen and the serial port together; /dev/console is only the last of them.
+class Console {
+public:
+    explicit Console(const Root& root);
+
+    // Text that is already safe for a terminal.
+    void write(std::string_view text) const;
+    // One line of Assay's own.
+    void say(std::string_view message) const;
+
+private:
+    std::vector<Descriptor> terminals_;
+};
+
+}  // namespace assay

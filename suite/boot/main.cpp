@@ -1,0 +1,167 @@
+// The image's one service: gathers settings, runs `assay run`, delivers the report, and finishes as told.
+#include <fmt/chrono.h>
+#include <unistd.h>
+
+#include "report/record/error.h"
+#include "report/sign/encoding.h"
+#include "suite/boot/console.h"
+#include "suite/boot/parameters.h"
+#include "suite/boot/results.h"
+#include "suite/boot/upload.h"
+#include "suite/run/agenda.h"
+#include "suite/run/run.h"
+#include "tuning/host/process.h"
+
+namespace assay {
+namespace {
+
+constexpr const char* settings_folder = "/run/assay/settings";
+constexpr const char* reports_folder = "/run/assay/reports";
+
+class Boot {
+public:
+    void run() {
+        console_.say(fmt::format("Assay {} is starting.", assay_version()));
+        wait_for_devices();
+        gather_settings();
+        const Node node = read_machine().node;
+        const std::string name = node.platform.serial.value_or(node.id);
+        // FAT and a machine's clock may both be coarse, so the name has a random part too.
+        folder_ = fmt::format("assay-{}-{:%Y%m%d-%H%M%S}-{}", file_safe(name), fmt::gmtime(std::time(nullptr)),
+                              hex(random_bytes(2)));
+        measure(name);
+        if (!fs::exists(report() / envelope_file)) throw InputError("The run left no report.");
+        if (results_) attempt([&] { save(*results_); });
+        if (!plan_.url.empty()) attempt([&] { send(); });
+        if (!delivered_)
+            console_.say("The report was NOT delivered. Boot from assay.img, or give assay.url=ADDRESS.");
+    }
+
+    // A report that exists only in RAM is not thrown away unless that was asked for.
+    void finish() const {
+        const Finish how = plan_.finish.value_or(delivered_ ? Finish::poweroff : Finish::wait);
+        console_.say(fmt::format("Finished. Next: {}.", name_of(how)));
+        if (how != Finish::wait) run_command({{"systemctl", "--no-block", std::string(name_of(how))}}, 60);
+    }
+
+    void attempt(const std::function<void()>& step) const {
+        try {
+            step();
+        } catch (const std::exception& error) {
+            console_.say(error.what());
+        }
+    }
+
+private:
+    fs::path report() const { return fs::path(reports_folder) / folder_; }
+
+    // USB sticks and some controllers turn up seconds after udev has gone quiet.
+    void wait_for_devices() {
+        const auto uuid = boot_partition_uuid(root_);
+        for (int tries = 0; tries < 30; ++tries) {
+            run_command({{"udevadm", "settle", "--timeout=180"}}, 200);
+            if (!uuid || std::ranges::count(list_partitions(root_), *uuid, &Partition::uuid) > 0) break;
+            sleep(1);
+        }
+        if (uuid) attempt([&] { results_ = find_results_partition(list_partitions(root_), *uuid); });
+    }
+
+    // Settings may name other files, a key or a plan, so all of them are copied into one folder.
+    void collect_files(const fs::path& from) const {
+        for (const std::string& name : Root(from).list("")) {
+            if (!fs::is_regular_file(from / name) || fs::file_size(from / name) > mib) continue;
+            // Windows hides the extension that Notepad adds.
+            const std::string copy = lower(name).starts_with("assay.toml") ? "assay.toml" : name;
+            fs::copy_file(from / name, fs::path(settings_folder) / copy, fs::copy_options::overwrite_existing);
+        }
+    }
+
+    void gather_settings() {
+        fs::create_directories(settings_folder);
+        fs::current_path(settings_folder);
+        std::vector<std::string> problems;
+        try {
+            if (results_) collect_files(Mounted(*results_, Writing::forbidden).path());
+        } catch (const std::runtime_error& error) {
+            problems.emplace_back(error.what());
+        }
+        if (const char* credentials = std::getenv("CREDENTIALS_DIRECTORY")) collect_files(credentials);
+
+        std::vector<std::vector<Assignment>> sources;
+        if (fs::exists("assay.key")) sources.push_back({{"key", "assay.key", "assay.key"}});
+        for (const char* file : {"assay.toml", "assay.settings"}) {
+            if (fs::exists(file)) sources.push_back(file_parameters(read_file(file), file, problems));
+        }
+        sources.push_back(kernel_parameters(root_.text("proc/cmdline").value_or(""), problems));
+        plan_ = plan_boot(sources, problems);
+        for (const std::string& problem : plan_.problems) console_.say("Not applied: " + problem);
+    }
+
+    void measure(const std::string& node_name) const {
+        Command command{{"assay", "run", "--name=" + node_name, "--out=" + report().string()}};
+        command.arguments.insert(command.arguments.end(), plan_.run_flags.begin(), plan_.run_flags.end());
+        for (const std::string& problem : plan_.problems)
+            command.arguments.push_back("--ignored-setting=" + problem);
+        // Every job inside has a deadline of its own.
+        constexpr double a_month = 30 * 86400;
+        run_command(command, a_month, [&](std::string_view text) { console_.write(text); });
+    }
+
+    void save(const Partition& partition) {
+        const Mounted results(partition, Writing::allowed);
+        const TempFolder staging(results.path(), ".assay-");
+        fs::create_directory(staging.path() / folder_);
+        for (const std::string& name : Root(report()).list(""))
+            create_file(staging.path() / folder_ / name, read_file(report() / name));
+        fs::rename(staging.path() / folder_, results.path() / folder_);
+        sync_folder(results.path());
+        delivered_ = true;
+        console_.say(fmt::format("Saved {} on the boot disk's partition ASSAY.", folder_));
+    }
+
+    // The network comes up only now: it has no part in the figures, and until now nothing has been sent.
+    void send() {
+        const std::string archive = report().string() + ".tar";
+        if (!run_command({{"tar", "--create", "--file", archive, "--directory", reports_folder, folder_}}, 60)
+                 .ok()) {
+            throw InputError("The report cannot be packed.");
+        }
+        run_command({{"systemctl", "start", "systemd-networkd", "systemd-resolved"}}, 120);
+        run_command({{"/usr/lib/systemd/systemd-networkd-wait-online", "--any", "--ipv4", "--timeout=60"}}, 70);
+        for (const unsigned pause : {2U, 5U, 15U, 30U, 60U, 0U}) {
+            const auto failure = upload(upload_address(plan_.url, folder_ + ".tar"), read_file(archive));
+            console_.say(failure ? "The upload failed: " + *failure + "." : "Uploaded " + folder_ + ".tar.");
+            delivered_ = delivered_ || !failure;
+            if (!failure) break;
+            sleep(pause);
+        }
+        run_command({{"systemctl", "stop", "systemd-networkd.socket", "systemd-networkd", "systemd-resolved"}},
+                    120);
+    }
+
+    Root root_;
+    Console console_{root_};
+    std::optional<Partition> results_;
+    BootPlan plan_;
+    std::string folder_;
+    bool delivered_ = false;
+};
+
+}  // namespace
+}  // namespace assay
+
+int main() try {
+    if (!assay::image_identity()) {
+        std::fputs(
+            "assay-boot tunes and powers off the machine, so it runs only in Assay's image. Use 'assay run'.\n",
+            stderr);
+        return assay::exit_bad_input;
+    }
+    assay::Boot boot;
+    boot.attempt([&] { boot.run(); });
+    boot.finish();
+    return assay::exit_done;
+} catch (const std::exception& error) {
+    std::fprintf(stderr, "assay-boot: %s\n", error.what());
+    return assay::exit_fault;
+}

@@ -1,0 +1,104 @@
+#include "suite/boot/parameters.h"
+
+#include "report/record/error.h"
+#include "report/record/text.h"
+#include "report/sign/key.h"
+
+namespace assay {
+namespace {
+
+// As the kernel splits it: quotes keep spaces, and are dropped.
+std::vector<std::string> words_of(std::string_view command_line) {
+    std::vector<std::string> words(1);
+    bool quoted = false;
+    for (const char letter : command_line) {
+        if (letter == '"') {
+            quoted = !quoted;
+        } else if (quoted || !contains(" \t\r\n", {&letter, 1})) {
+            words.back() += letter;
+        } else {
+            words.emplace_back();
+        }
+    }
+    std::erase(words, "");
+    return words;
+}
+
+void apply_boot_setting(BootPlan& plan, const Assignment& assignment) {
+    const auto& [name, value, place] = assignment;
+    if (name == "url") {
+        // The address may hold a secret, so no message repeats it.
+        if (!lower(value).starts_with("http://") && !lower(value).starts_with("https://")) {
+            throw InputError("{}: the address must start with http:// or https://.", place);
+        }
+        plan.url = value;
+    } else if (name == "finish") {
+        const std::string word = join(split(lower(value), " -_"), "");
+        plan.finish = enum_named<Finish>(word);
+        if (!plan.finish)
+            throw InputError("{}: cannot be '{}'. {}", place, value,
+                             suggest(word, {"poweroff", "reboot", "wait"}));
+    } else if (name == "out" || name == "scratch" || name == "shared") {
+        throw InputError("{}: the image mounts no folder for it. Use disk, write-disk or url.", place);
+    } else {
+        Settings trial;
+        apply_setting(trial, assignment, {"url", "finish"});
+        if (name == "key") Key::load_private(value);
+        if (name == "only" && contains(value, "fs"))
+            throw InputError("{}: the image mounts no shared file system.", place);
+        plan.run_flags.push_back(fmt::format("--{}={}", name, value));
+    }
+}
+
+}  // namespace
+
+std::vector<Assignment> kernel_parameters(std::string_view command_line, std::vector<std::string>& problems) {
+    std::vector<Assignment> assignments;
+    for (const std::string& word : words_of(command_line)) {
+        const auto equals = std::min(word.find('='), word.size());
+        const std::string key = word.substr(0, equals);
+        const std::string value = word.substr(std::min(equals + 1, word.size()));
+        const std::string prefix = lower(key.substr(0, key.find_first_of(".-_:")));
+        if (lower(key).starts_with("assay.")) {
+            const std::string name = key.substr(6);
+            const bool is_label = lower(name).starts_with("label.");
+            assignments.push_back({is_label ? "label" : canonical_name(name),
+                                   is_label ? name.substr(6) + "=" + value : value, key});
+        } else if (equals < word.size() && (prefix.starts_with("assay") || is_near(prefix, "assay"))) {
+            problems.push_back(fmt::format("{}: looks mistyped. Write assay.NAME=VALUE.", key));
+        }
+    }
+    return assignments;
+}
+
+std::vector<Assignment> file_parameters(const std::string& bytes, const std::string& source,
+                                        std::vector<std::string>& problems) {
+    try {
+        return assignments_in(parse_document(bytes, source));
+    } catch (const InputError& error) {
+        problems.emplace_back(error.what());
+        return {};
+    }
+}
+
+BootPlan plan_boot(const std::vector<std::vector<Assignment>>& sources, std::vector<std::string> problems) {
+    BootPlan plan{.problems = std::move(problems)};
+    std::vector<Assignment> accepted{{"tune", "auto", "default"}, {"disk", "all", "default"}};
+    for (const std::vector<Assignment>& source : sources) {
+        std::vector<Assignment> valid;
+        for (const Assignment& assignment : source) {
+            try {
+                BootPlan trial;
+                apply_boot_setting(trial, assignment);
+                valid.push_back(assignment);
+            } catch (const InputError& error) {
+                plan.problems.emplace_back(error.what());
+            }
+        }
+        override_with(accepted, valid);
+    }
+    for (const Assignment& assignment : accepted) apply_boot_setting(plan, assignment);
+    return plan;
+}
+
+}  // namespace assay

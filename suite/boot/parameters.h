@@ -1,0 +1,27 @@
+#pragma once
+
+#include "suite/settings/settings.h"
+
+namespace assay {
+
+enum class Finish { poweroff, reboot, wait };
+constexpr auto names(Finish) { return std::array{"poweroff", "reboot", "wait"}; }
+
+struct BootPlan {
+    std::vector<std::string> run_flags;  // For `assay run`, all known to be valid.
+    std::vector<std::string> problems;   // One for each setting that was left out.
+    std::string url;
+    std::optional<Finish> finish;
+};
+
+// The assay.NAME=VALUE words of a kernel command line. Near misses of the prefix go into `problems`.
+std::vector<Assignment> kernel_parameters(std::string_view command_line, std::vector<std::string>& problems);
+
+// A TOML file's settings; none, and a problem, if it cannot be read.
+std::vector<Assignment> file_parameters(const std::string& bytes, const std::string& source,
+                                        std::vector<std::string>& problems);
+
+// Later sources override earlier ones. A bad setting never stops the run: nobody may be there to mend it.
+BootPlan plan_boot(const std::vector<std::vector<Assignment>>& sources, std::vector<std::string> problems);
+
+}  // namespace assay

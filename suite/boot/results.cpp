@@ -1,0 +1,63 @@
+#include "suite/boot/results.h"
+
+#include <sys/mount.h>
+
+#include <algorithm>
+
+#include "report/record/error.h"
+
+namespace assay {
+
+std::vector<Partition> list_partitions(const Root& root) {
+    std::vector<Partition> partitions;
+    for (const std::string& name : root.list("sys/class/block")) {
+        const fs::path folder = "sys/class/block/" + name;
+        if (!root.exists(folder / "partition")) continue;
+        Partition partition{"/dev/" + name, root.resolve(folder).parent_path().filename()};
+        const std::string record = "run/udev/data/b" + root.text(folder / "dev").value_or("");
+        for (const std::string& line : split(root.text(record).value_or(""), "\n")) {
+            const std::string value = line.substr(line.find('=') + 1);
+            if (line.starts_with("E:ID_PART_ENTRY_UUID=")) partition.uuid = lower(value);
+            if (line.starts_with("E:ID_PART_ENTRY_NAME=")) partition.name = value;
+        }
+        partitions.push_back(partition);
+    }
+    return partitions;
+}
+
+std::optional<std::string> boot_partition_uuid(const Root& root) {
+    // Four bytes of attributes, then UTF-16.
+    const auto variable = try_read_file(
+        root / "sys/firmware/efi/efivars/LoaderDevicePartUUID-4a67b082-0a4c-41cf-b6c7-440b29bb8c4f");
+    if (!variable || variable->size() <= 4) return std::nullopt;
+    std::string uuid = variable->substr(4);
+    std::erase(uuid, '\0');
+    return lower(uuid);
+}
+
+Partition find_results_partition(const std::vector<Partition>& partitions, const std::string& boot_uuid) {
+    const auto copies = std::ranges::count(partitions, boot_uuid, &Partition::uuid);
+    if (copies == 0) throw InputError("The disk that the image booted from cannot be found.");
+    if (copies > 1)
+        throw InputError("{} disks are copies of the boot disk, so none is written. Remove the others.",
+                         copies);
+    const Partition& boot = *std::ranges::find(partitions, boot_uuid, &Partition::uuid);
+    for (const Partition& partition : partitions) {
+        if (partition.disk == boot.disk && partition.name == "assay-results") return partition;
+    }
+    throw InputError("The boot disk has no partition named assay-results.");
+}
+
+Mounted::Mounted(const Partition& partition, Writing writing) {
+    fs::create_directories(path_);
+    const unsigned long flags =
+        MS_NOEXEC | MS_NOSUID | MS_NODEV | (writing == Writing::allowed ? 0 : MS_RDONLY);
+    if (mount(partition.device.c_str(), path_.c_str(), "vfat", flags, "utf8") == 0) return;
+    const std::string why = last_error().message();
+    throw InputError("{}: cannot mount the results partition: {}. Write the image to the disk again.",
+                     partition.device, why);
+}
+
+Mounted::~Mounted() { umount(path_.c_str()); }
+
+}  // namespace assay

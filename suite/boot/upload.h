@@ -1,0 +1,14 @@
+#pragma once
+
+#include "tuning/host/files.h"
+
+namespace assay {
+
+// A `url` that ends in a slash names a folder, and gets the file's name added. Any other is used as it is,
+// which is what a presigned address needs.
+std::string upload_address(const std::string& url, const std::string& file_name);
+
+// One HTTP PUT. Returns why it failed, in words that hold no part of the address.
+std::optional<std::string> upload(const std::string& address, const std::string& body);
+
+}  // namespace assay

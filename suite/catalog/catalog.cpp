@@ -1,0 +1,86 @@
+#include "suite/catalog/catalog.h"
+
+#include <fnmatch.h>
+
+#include "report/record/error.h"
+#include "report/record/text.h"
+
+namespace assay {
+namespace {
+
+double numa_seconds(const Resources& resources) {
+    return 0.6 * static_cast<double>(resources.memory_nodes.size());
+}
+
+}  // namespace
+
+const std::vector<ProbeInfo>& catalog() {
+    using enum Needs;
+    // clang-format off
+    static const std::vector<ProbeInfo> probes{
+        // Name, worker, method, needs, quick and standard seconds, essential, metrics, summary.
+        {"system.jitter", "cpu", 1, one_cpu, 2, 20, true, {"lost", "contention", "steal", "longest-gap"},
+         "Time that each core loses to the OS, other work and the host", true},
+        {"cpu.flops", "cpu", 1, one_cpu, 3.5, 20, true, {"fp64", "fp32", "bf16", "int8", "clock"},
+         "Peak arithmetic of each core, socket and the node; clock under load"},
+        {"cpu.gemm", "blas", 1, one_cpu, 3, 20, true, {"fp64"}, "Matrix products with OpenBLAS, on every core"},
+        {"cpu.fft", "fft", 1, one_cpu, 1.2, 6, false, {"fp64"}, "Complex transforms with FFTW, on every core"},
+        {"memory.bandwidth", "cpu", 1, one_cpu, 5, 24, true, {"copy", "scale", "add", "triad", "read", "write"},
+         "STREAM's four loops, read and write, from local memory"},
+        {"memory.latency", "cpu", 1, one_cpu, 1.5, 6, true, {"dram"}, "One dependent load from idle local memory"},
+        {"memory.latency-curve", "cpu", 1, one_cpu, 3.5, 14, false, {"load"},
+         "Latency from L1 to DRAM, with 4 KiB and huge pages"},
+        {"memory.loaded-latency", "cpu", 1, two_cores, 2, 8, false, {"dram"}, "Latency while the other cores stream"},
+        {"memory.numa", "cpu", 1, one_cpu, 2, 16, false, {"latency", "bandwidth"},
+         "Node-to-node matrices of latency and bandwidth", false, numa_seconds},
+        {"memory.core-to-core", "cpu", 1, two_cores, 1.2, 8, false, {"one-way"}, "A cache line's trip between two cores"},
+        {"system.wakeup", "cpu", 1, one_cpu, 0.8, 6, false, {"timer"}, "How late a sleeping thread wakes", true},
+        {"system.syscall", "cpu", 1, one_cpu, 0.3, 2, false, {"getppid"}, "The cost of entering the kernel"},
+        {"system.smt", "cpu", 1, two_cores, 1.2, 8, false, {"kept-throughput"}, "Whether two 'cores' are threads of one"},
+        {"system.halves", "cpu", 1, two_cores, 2, 10, false, {"compute-loss", "bandwidth-loss"},
+         "What two halves of the machine lose when they run together"},
+        {"disk.iops", "disk", 1, disk, 6, 36, true, {"randread-4k", "randwrite-4k", "mixed-4k"},
+         "4 KiB random I/O at saturation, with fio"},
+        {"disk.latency", "disk", 1, disk, 4.5, 20, false, {"randread-4k", "randwrite-4k", "sync-4k"},
+         "4 KiB random I/O at depth 1, and durable writes"},
+        {"disk.bandwidth", "disk", 1, disk, 4.5, 20, false, {"read", "write"}, "Sequential I/O in 1 MiB blocks"},
+        {"mpi.latency", "mpi", 1, two_cpus, 1.3, 4, true, {"half-round-trip"}, "8-byte ping-pong between two local ranks"},
+        {"mpi.bandwidth", "mpi", 1, two_cpus, 1.3, 4, true, {"one-way"}, "Large messages between two local ranks"},
+        {"mpi.allreduce", "mpi", 1, two_cpus, 1.8, 8, true, {"time", "bus-bandwidth"}, "All-reduce over local ranks"},
+        {"fs.bandwidth", "mpi", 1, shared_path, 5, 30, true, {"write", "read"},
+         "Parallel I/O on --shared: a file each, and one shared file"},
+        {"fs.metadata", "mpi", 1, shared_path, 3, 15, true, {"create", "stat", "remove"},
+         "Parallel file creation, stat and removal on --shared"},
+    };
+    // clang-format on
+    return probes;
+}
+
+const ProbeInfo& trial_probe() {
+    static const ProbeInfo probe{"tuning.trial",
+                                 "cpu",
+                                 1,
+                                 Needs::one_cpu,
+                                 0.5,
+                                 1.3,
+                                 true,
+                                 {"arithmetic", "bandwidth", "random-access"},
+                                 "The load that tuning is scored by"};
+    return probe;
+}
+
+std::vector<std::string> probes_matching(const std::string& glob) {
+    const std::string pattern = lower(trim(glob));
+    std::vector<std::string> all;
+    std::vector<std::string> matches;
+    for (const ProbeInfo& probe : catalog()) {
+        all.push_back(probe.name);
+        if (fnmatch(pattern.c_str(), probe.name.c_str(), 0) == 0 || probe.name.starts_with(pattern + ".")) {
+            matches.push_back(probe.name);
+        }
+    }
+    if (matches.empty()) throw InputError("No probe matches '{}'. {}", glob, suggest(pattern, all));
+    return matches;
+}
+
+}  // namespace assay

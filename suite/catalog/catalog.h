@@ -1,0 +1,33 @@
+#pragma once
+
+#include "report/record/job.h"
+
+namespace assay {
+
+enum class Needs { one_cpu, two_cpus, two_cores, disk, shared_path };
+
+struct ProbeInfo {
+    std::string name;
+    std::string worker;
+    int method;  // Raised whenever a change makes new figures differ from old ones.
+    Needs needs;
+    double quick_seconds;
+    double standard_seconds;
+    bool essential;  // Kept when the quick plan must also find time for tuning.
+    std::vector<std::string> metrics;
+    std::string summary;
+    bool silent = false;
+    // For a probe whose work grows with the machine.
+    double (*least_seconds)(const Resources&) = nullptr;
+    ASSAY_FIELDS(name, worker, method, metrics, summary)
+};
+
+// In the order in which they run.
+const std::vector<ProbeInfo>& catalog();
+// The short mixed load that tuning trials are scored by. It is in no plan.
+const ProbeInfo& trial_probe();
+
+// Those that match a glob, or whose family it names. Throws InputError if there is none.
+std::vector<std::string> probes_matching(const std::string& glob);
+
+}  // namespace assay

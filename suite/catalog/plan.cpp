@@ -1,0 +1,99 @@
+#include "suite/catalog/plan.h"
+
+#include "report/record/error.h"
+#include "suite/catalog/catalog.h"
+#include "tuning/host/document.h"
+#include "tuning/host/root.h"
+
+namespace assay {
+namespace {
+
+std::optional<Plan> built_in_plan(const std::string& name) {
+    if (name != "quick" && name != "standard") return std::nullopt;
+    const bool quick = name == "quick";
+    const auto budget = quick ? &ProbeInfo::quick_seconds : &ProbeInfo::standard_seconds;
+    // The totals leave room, within one minute and five, for what overruns.
+    Plan plan{.name = name,
+              .total = quick ? 50 : 280,
+              .precision = quick ? 0.05 : 0.02,
+              .trial_pairs = quick ? 3 : 6,
+              .trial_seconds = trial_probe().*budget,
+              .essentials_when_tuning = quick};
+    for (const ProbeInfo& probe : catalog()) plan.seconds[probe.name] = probe.*budget;
+    return plan;
+}
+
+double number_between(const Entry& entry, double least, double most) {
+    const auto number = parse_number<double>(trim(entry.value));
+    if (number >= least && number <= most) return number.value_or(least);
+    throw InputError("{}: {} cannot be '{}'. Give a number from {} to {}.", entry.place, join(entry.path, "."),
+                     entry.value, least, most);
+}
+
+std::vector<std::string> probes_at(const Entry& entry, const std::string& glob) {
+    try {
+        return probes_matching(glob);
+    } catch (const InputError& error) {
+        throw InputError("{}: {}", entry.place, error.what());
+    }
+}
+
+Plan base_of(const std::vector<Entry>& entries) {
+    std::string name = "quick";
+    for (const Entry& entry : entries) {
+        if (canonical_name(join(entry.path, ".")) != "base") continue;
+        name = lower(trim(entry.value));
+        if (!built_in_plan(name))
+            throw InputError("{}: base cannot be '{}'. Give quick or standard.", entry.place, entry.value);
+    }
+    return built_in_plan(name).value_or(Plan{});
+}
+
+}  // namespace
+
+Plan parse_plan(const std::string& text, const std::string& source) {
+    const std::vector<Entry> entries = parse_document(text, source);
+    if (entries.empty())
+        throw InputError("{}: is empty. Give at least base = \"quick\" or \"standard\".", source);
+    Plan plan = base_of(entries);
+    plan.name = fs::path(source).filename();
+    plan.total.reset();
+    plan.essentials_when_tuning = false;
+    std::vector<std::string> chosen;
+    for (const Entry& entry : entries) {
+        const std::string key = canonical_name(entry.path.front());
+        if (key == "seconds" && entry.path.size() > 1) {
+            // Unquoted, cpu.flops is two keys to TOML.
+            const std::string glob = join({entry.path.begin() + 1, entry.path.end()}, ".");
+            for (const auto& probe : probes_at(entry, glob))
+                plan.seconds[probe] = number_between(entry, 0.1, 86400);
+        } else if (key == "probes") {
+            for (const auto& probe : probes_at(entry, entry.value)) chosen.push_back(probe);
+        } else if (key == "precision") {
+            plan.precision = number_between(entry, 0.0001, 0.5);
+        } else if (key == "grace") {
+            plan.grace = number_between(entry, 0.1, 3600);
+        } else if (key == "trial-pairs") {
+            plan.trial_pairs = static_cast<int>(number_between(entry, 2, 100));
+        } else if (key == "seconds") {
+            for (auto& [probe, seconds] : plan.seconds) seconds = number_between(entry, 0.1, 86400);
+        } else if (key != "base") {
+            throw InputError("{}: a plan has no setting '{}'. {}", entry.place, entry.path.front(),
+                             suggest(key, {"base", "probes", "seconds", "precision", "grace", "trial-pairs"}));
+        }
+    }
+    if (!chosen.empty())
+        std::erase_if(plan.seconds,
+                      [&](const auto& row) { return std::ranges::count(chosen, row.first) == 0; });
+    return plan;
+}
+
+Plan load_plan(const std::string& name) {
+    if (auto plan = built_in_plan(lower(name))) return *plan;
+    if (std::error_code ignored; fs::exists(name, ignored)) return parse_plan(read_file(name), name);
+    if (lower(name) == "burn-in")
+        throw InputError("This release has no burn-in plan. Use standard, or a plan file with longer budgets.");
+    throw InputError("'{}' is neither a plan nor a file. {}", name, suggest(name, {"quick", "standard"}));
+}
+
+}  // namespace assay

@@ -1,0 +1,188 @@
+#include "suite/catalog/schedule.h"
+
+#include <cmath>
+#include <set>
+
+#include "report/record/error.h"
+#include "report/record/text.h"
+
+namespace assay {
+namespace {
+
+// Less than this leaves a disk job no time to fill a file and measure.
+constexpr double least_disk_seconds = 3;
+// Under emulation, starting a program takes longer than measuring with it.
+constexpr double emulation_factor = 2;
+
+Job job_for(const ProbeInfo& probe, double seconds, const Plan& plan, const Resources& resources) {
+    Job job{.probe = probe.name,
+            .worker = probe.worker,
+            .method = probe.method,
+            .metrics = probe.metrics,
+            .seconds = seconds,
+            .precision = plan.precision,
+            .silent = probe.silent,
+            .resources = resources};
+    double grace = plan.grace;
+    if (resources.emulated) {
+        job.marks.push_back(Mark::emulated);
+        job.seconds *= emulation_factor;
+        grace *= 8;
+    }
+    if (const double quota = resources.cpu_quota.value_or(1); quota < 1) {
+        job.marks.push_back(Mark::cpu_quota);
+        grace /= quota;
+    }
+    job.deadline = 2 * job.seconds + grace;
+    return job;
+}
+
+void skip(Step& step, Job job, const Unusable& why) {
+    job.subject = why.subject;
+    for (const std::string& metric : job.metrics) {
+        step.skipped.push_back(missing_figure(job, metric, Outcome::skipped, why.cause, why.reason));
+    }
+}
+
+std::optional<Unusable> unmet_need(const ProbeInfo& probe, const Resources& resources, const Storage& storage) {
+    const auto lacks = [](const char* reason) { return Unusable{whole_node, Cause::not_applicable, reason}; };
+    if (probe.needs == Needs::two_cpus && resources.cpus.size() < 2) return lacks("it needs two CPUs");
+    if (probe.needs == Needs::two_cores && one_per_core(resources.cpus).size() < 2)
+        return lacks("it needs two cores");
+    if (probe.needs == Needs::shared_path && storage.shared.empty())
+        return lacks("it needs a folder, named with --shared");
+    return std::nullopt;
+}
+
+// Each disk gets cores of its own, from its NUMA node while they last.
+void deal_cores(std::vector<Job>& jobs, const Resources& resources) {
+    constexpr std::size_t most = 8;
+    std::vector<Cpu> spare = jobs.size() == 1 ? resources.cpus : one_per_core(resources.cpus);
+    std::ranges::stable_partition(spare, [](const Cpu& cpu) { return cpu.id == cpu.core; });
+    if (spare.size() < jobs.size()) {
+        for (Job& job : jobs) job.marks.push_back(Mark::shared_link);
+        return;
+    }
+    const auto each = static_cast<std::ptrdiff_t>(std::min(most, spare.size() / jobs.size()));
+    for (Job& job : jobs) {
+        std::ranges::stable_partition(spare,
+                                      [&](const Cpu& cpu) { return cpu.numa == job.disks.front().numa; });
+        job.resources.cpus.assign(spare.begin(), spare.begin() + each);
+        spare.erase(spare.begin(), spare.begin() + each);
+    }
+}
+
+// Disks on different links run at once. Those on one link take turns, as far as the budget allows; beyond
+// that they run together and are marked, so that the time never grows with the count of disks.
+std::vector<Step> disk_steps(const ProbeInfo& probe, double seconds, const Plan& plan,
+                             const Resources& resources, const Storage& storage) {
+    std::map<std::string, std::vector<DiskTarget>> links;
+    for (const DiskTarget& disk : storage.targets) links[disk.link].push_back(disk);
+    const std::size_t cores = one_per_core(resources.cpus).size();
+    std::size_t turns = (storage.targets.size() + cores - 1) / cores;
+    for (const auto& [link, disks] : links) turns = std::max(turns, disks.size());
+    const std::size_t together = storage.targets.size() > 1 ? 1 : 0;
+    const auto affordable = static_cast<std::size_t>(seconds / least_disk_seconds);
+    turns = std::clamp<std::size_t>(turns, 1, std::max<std::size_t>(affordable, 1 + together) - together);
+    const double each =
+        std::max(seconds / static_cast<double>(turns + together), std::min(seconds, least_disk_seconds));
+    const Job blank = job_for(probe, each, plan, resources);
+
+    std::vector<Step> steps(turns, Step{probe.name});
+    std::size_t next = 0;
+    for (const auto& [link, disks] : links) {
+        for (std::size_t i = 0; i < disks.size(); ++i) {
+            Job job = blank;
+            job.subject = disks[i].subject;
+            job.disks = {disks[i]};
+            if (i >= turns || i + turns < disks.size()) job.marks.push_back(Mark::shared_link);
+            steps[next++ % turns].jobs.push_back(job);
+        }
+    }
+    for (Step& step : steps) {
+        if (!step.jobs.empty()) deal_cores(step.jobs, resources);
+    }
+    for (const Unusable& disk : storage.unusable) skip(steps.front(), blank, disk);
+    if (together != 0) {
+        steps.push_back({probe.name, {blank}});
+        steps.back().jobs.front().disks = storage.targets;
+    }
+    return steps;
+}
+
+std::vector<const ProbeInfo*> selected_probes(const Plan& plan, const Selection& selection,
+                                              const Storage& storage) {
+    std::set<std::string> named;
+    bool all_by_wildcard = false;
+    for (const std::string& glob : selection.only) {
+        const auto matches = probes_matching(glob);
+        if (matches.size() == catalog().size()) {
+            all_by_wildcard = true;
+        } else {
+            named.insert(matches.begin(), matches.end());
+        }
+    }
+    std::vector<const ProbeInfo*> probes;
+    for (const ProbeInfo& probe : catalog()) {
+        const bool by_default = (probe.needs != Needs::shared_path || !storage.shared.empty()) &&
+                                (probe.essential || !selection.tuning || !plan.essentials_when_tuning);
+        const bool wanted =
+            named.contains(probe.name) || (by_default && (selection.only.empty() || all_by_wildcard));
+        if (wanted && plan.seconds.contains(probe.name)) probes.push_back(&probe);
+    }
+    if (probes.empty()) {
+        throw InputError("Plan {} has nothing to run here. Widen --only, or name a folder with --shared.",
+                         plan.name);
+    }
+    return probes;
+}
+
+}  // namespace
+
+// Sampling stops between two thirds of a budget and its end.
+double Step::predicted_seconds() const { return jobs.empty() ? 0 : 0.9 * jobs.front().seconds; }
+
+double predicted_seconds(const std::vector<Step>& steps) {
+    double seconds = 0;
+    for (const Step& step : steps) seconds += step.predicted_seconds();
+    return seconds;
+}
+
+std::vector<Step> schedule(const Plan& plan, const Selection& selection, const Resources& resources,
+                           const Storage& storage) {
+    const std::vector<const ProbeInfo*> probes = selected_probes(plan, selection, storage);
+    const auto budget = [&](const ProbeInfo& probe) {
+        return std::max(plan.seconds.at(probe.name),
+                        probe.least_seconds != nullptr ? probe.least_seconds(resources) : 0);
+    };
+    double wanted = 0;
+    for (const ProbeInfo* probe : probes) wanted += budget(*probe) * (selection.tuning ? 2 : 1);
+    const double room = plan.total ? std::max(*plan.total - selection.trial_seconds, *plan.total / 2) : wanted;
+    const double scale = std::min(1.0, room / wanted);
+
+    std::vector<Step> steps;
+    for (const ProbeInfo* probe : probes) {
+        const double seconds = budget(*probe) * scale;
+        if (probe->needs == Needs::disk) {
+            for (Step& step : disk_steps(*probe, seconds, plan, resources, storage))
+                steps.push_back(std::move(step));
+            continue;
+        }
+        Step step{probe->name};
+        Job job = job_for(*probe, seconds, plan, resources);
+        job.shared_path = storage.shared;
+        if (const auto need = unmet_need(*probe, resources, storage)) {
+            skip(step, job, *need);
+        } else {
+            step.jobs.push_back(job);
+        }
+        steps.push_back(step);
+    }
+    return steps;
+}
+
+Job trial_job(const Plan& plan, const Resources& resources) {
+    return job_for(trial_probe(), plan.trial_seconds, plan, resources);
+}
+
+}  // namespace assay

@@ -1,0 +1,51 @@
+#include "suite/cli/commands.h"
+
+#include <unistd.h>
+
+namespace assay {
+
+void SettingFlags::add_to(CLI::App& command) {
+    command.add_option("--config", config, "A TOML file of these settings; flags override it")
+        ->type_name("FILE");
+    for (const SettingInfo& setting : setting_table()) {
+        CLI::Option* option =
+            command.add_option(std::string("--") + setting.name, values[setting.name], setting.help);
+        option->type_name(setting.placeholder)->expected(1)->allow_extra_args(false);
+        option->multi_option_policy(setting.arity == Arity::many ? CLI::MultiOptionPolicy::TakeAll
+                                                                 : CLI::MultiOptionPolicy::TakeLast);
+    }
+}
+
+Settings SettingFlags::resolve() const {
+    std::vector<Assignment> assignments;
+    if (!config.empty()) assignments = assignments_in(parse_document(read_file(config), config));
+    std::vector<Assignment> flags;
+    for (const auto& [name, given] : values) {
+        for (const std::string& value : given) flags.push_back({name, value, "--" + name});
+    }
+    override_with(assignments, flags);
+    Settings settings;
+    for (const Assignment& assignment : assignments) apply_setting(settings, assignment);
+    return settings;
+}
+
+void add_source_flags(CLI::App& command, Source& source) {
+    auto* root =
+        command.add_option("--root", source.root, "Read a captured sys/ and proc/ tree")->type_name("DIR");
+    command.add_option("--topology", source.topology, "Read an hwloc XML file")
+        ->type_name("FILE.xml")
+        ->excludes(root);
+}
+
+void print(std::string_view text) {
+    const std::error_code error = write_all(STDOUT_FILENO, text);
+    // A reader that has seen enough, such as head, is no fault.
+    if (error && error != std::errc::broken_pipe) {
+        throw InputError("Cannot write to standard output: {}. Send it somewhere else.", error.message());
+    }
+}
+
+void print_json(const Json& json) { print(json_text(json, 2) + "\n"); }
+void warn(std::string_view message) { write_all(STDERR_FILENO, "assay: " + printable(message) + "\n"); }
+
+}  // namespace assay

@@ -1,0 +1,26 @@
+#include "report/render/render.h"
+#include "suite/cli/commands.h"
+
+namespace assay {
+namespace {
+
+struct InventoryOptions {
+    bool json = false;
+    Source source;
+};
+
+ExitCode inventory(const InventoryOptions& options) {
+    const Machine machine = read_machine(options.source);
+    options.json ? print_json(encode(machine)) : print(render_machine(machine));
+    return exit_done;
+}
+
+}  // namespace
+
+void add_inventory(CLI::App& app, int& status) {
+    const auto [command, options] =
+        add_command(app, "inventory", "Describe this machine, or a captured one", status, inventory);
+    add_source_flags(*command, options->source);
+}
+
+}  // namespace assay

@@ -1,0 +1,94 @@
+#include "report/render/table.h"
+#include "suite/cli/commands.h"
+#include "suite/run/agenda.h"
+#include "suite/supervisor/supervisor.h"
+
+namespace assay {
+namespace {
+
+struct PlanOptions {
+    bool json = false;
+    SettingFlags flags;
+    Source source;
+};
+
+struct PlannedJob {
+    std::size_t step;  // Jobs of one step run at the same time.
+    std::string probe;
+    std::string subject;
+    double seconds = 0;
+    std::vector<int> cpus;
+    std::vector<DiskTarget> disks;
+    std::vector<Mark> marks;
+    MaybeText skipped;
+    ASSAY_FIELDS(step, probe, subject, seconds, cpus, disks, marks, skipped)
+};
+
+std::vector<PlannedJob> planned_jobs(const std::vector<Step>& steps) {
+    std::vector<PlannedJob> jobs;
+    for (std::size_t number = 1; const Step& step : steps) {
+        for (const Job& job : step.jobs) {
+            PlannedJob& planned = jobs.emplace_back(
+                PlannedJob{number, job.probe, job.subject, step.predicted_seconds(), {}, job.disks, job.marks});
+            for (const Cpu& cpu : job.resources.cpus) planned.cpus.push_back(cpu.id);
+            if (!fs::exists(worker_program(worker_folder(), job.worker)))
+                planned.skipped = "its worker is not installed";
+        }
+        for (const Measurement& m : step.skipped) {
+            const bool repeats = !jobs.empty() && jobs.back().step == number && jobs.back().skipped == m.reason;
+            if (!repeats)
+                jobs.push_back({.step = number, .probe = m.probe, .subject = m.subject, .skipped = m.reason});
+        }
+        ++number;
+    }
+    return jobs;
+}
+
+std::string note_on(const PlannedJob& job) {
+    if (job.skipped) return "skipped: " + *job.skipped;
+    if (job.disks.size() > 1) return counted(job.disks.size(), "disk") + " at once";
+    if (job.disks.empty()) return {};
+    const std::array verbs{"a temporary file in ", "reads ", "OVERWRITES, if it is blank, "};
+    return verbs.at(static_cast<std::size_t>(job.disks[0].access)) + job.disks[0].path;
+}
+
+ExitCode plan(const PlanOptions& options) {
+    const Agenda agenda = make_agenda(options.flags.resolve(), options.source);
+    const std::vector<PlannedJob> jobs = planned_jobs(agenda.steps);
+    std::vector<std::string> trials;
+    for (const Candidate& trial : agenda.profile.trials) trials.push_back(trial.name);
+    if (options.json) {
+        print_json({{"plan", agenda.plan.name},
+                    {"tune", agenda.profile.name},
+                    {"predicted_seconds", agenda.predicted_seconds()},
+                    {"trials", encode(trials)},
+                    {"resources", encode(agenda.resources)},
+                    {"jobs", encode(jobs)}});
+        return exit_done;
+    }
+    Table table{"", {"Step", "Probe", "Subject", "Seconds", ""}, {}};
+    for (const PlannedJob& job : jobs) {
+        table.rows.push_back({std::to_string(job.step), job.probe, job.subject,
+                              fmt::format("{:.1f}", job.seconds), note_on(job)});
+    }
+    print(as_text(table));
+    if (agenda.selection.tuning) {
+        print(printable(fmt::format("Then it tunes ({}; trials: {}), repeats the steps, and restores.",
+                                    agenda.profile.name, trials.empty() ? "none" : join(trials, ", "))) +
+              "\n");
+    }
+    print(fmt::format("Plan {} takes about {:.0f} s on {}.\n", printable(agenda.plan.name),
+                      agenda.predicted_seconds(), counted(agenda.resources.cpus.size(), "CPU")));
+    return exit_done;
+}
+
+}  // namespace
+
+void add_plan(CLI::App& app, int& status) {
+    const auto [command, options] =
+        add_command(app, "plan", "Show what a run would do, and for how long", status, plan);
+    options->flags.add_to(*command);
+    add_source_flags(*command, options->source);
+}
+
+}  // namespace assay

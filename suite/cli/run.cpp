@@ -1,0 +1,69 @@
+#include "suite/run/run.h"
+
+#include <fmt/chrono.h>
+
+#include "report/render/render.h"
+#include "report/verdict/verdict.h"
+#include "suite/cli/commands.h"
+
+namespace assay {
+namespace {
+
+struct RunOptions {
+    bool json = false;
+    SettingFlags flags;
+};
+
+fs::path default_folder(const Node& node) {
+    return fmt::format("assay-{}-{:%Y%m%d-%H%M%S}", file_safe(node.name), fmt::gmtime(std::time(nullptr)));
+}
+
+// The measurements are not thrown away because their folder filled up or was taken meanwhile.
+fs::path save(const Files& files, const fs::path& folder, const Key& key) {
+    try {
+        write_signed_folder(folder, files, key);
+        return folder;
+    } catch (const std::runtime_error& error) {
+        warn(error.what());
+    }
+    TempFolder refuge;
+    fs::path saved = refuge.path() / "report";
+    write_signed_folder(saved, files, key);
+    refuge.keep();
+    warn(fmt::format("The report is in {} instead. Move it before the next reboot.", saved.string()));
+    return saved;
+}
+
+ExitCode run(const RunOptions& options) {
+    const Settings settings = options.flags.resolve();
+    const Key key = settings.key.empty() ? Key::generate() : Key::load_private(settings.key);
+    const Agenda agenda = make_agenda(settings);
+    const fs::path folder = settings.out.empty() ? default_folder(agenda.machine.node) : fs::path(settings.out);
+    check_destination(folder);
+
+    Interrupts interrupts;
+    const Report report = run_node(settings, agenda, interrupts);
+    const Files files = report_files(report);
+    const fs::path saved = save(files, folder, key);
+
+    const std::string where =
+        fmt::format("Report   {}\nSigner   {}{}\n", printable(saved.string()), key.fingerprint(),
+                    settings.key.empty() ? " (made for this run)" : "");
+    if (options.json) {
+        print(files.at(report_file));
+        std::cerr << where;
+    } else {
+        print(render_summary(report) + where);
+    }
+    return saved == folder ? exit_code(report.verdict.result) : exit_bad_input;
+}
+
+}  // namespace
+
+void add_run(CLI::App& app, int& status) {
+    const auto [command, options] =
+        add_command(app, "run", "Measure this machine and write a signed report", status, run);
+    options->flags.add_to(*command);
+}
+
+}  // namespace assay

@@ -1,0 +1,35 @@
+#include "report/render/render.h"
+#include "report/sign/folder.h"
+#include "suite/cli/commands.h"
+
+namespace assay {
+namespace {
+
+struct ShowOptions {
+    bool json = false;
+    bool all = false;
+    fs::path folder;
+};
+
+ExitCode show(const ShowOptions& options) {
+    const Verification verification = verify_folder(options.folder, {});
+    const std::string source = options.folder / report_file;
+    if (!verification.files.contains(report_file))
+        throw InputError("{}: is missing. Restore it from a copy.", source);
+    const std::string& text = verification.files.at(report_file);
+    const Report report = parse_report(text, source);
+    print(options.json ? text : options.all ? render_details(report) : render_summary(report));
+    if (verification.result != Trust::broken) return exit_done;
+    warn("This report does not verify: " + verification.problems.front());
+    return exit_rejected;
+}
+
+}  // namespace
+
+void add_show(CLI::App& app, int& status) {
+    const auto [command, options] = add_command(app, "show", "Print a report", status, show);
+    command->add_option("folder", options->folder, "The report folder")->type_name("DIR")->required();
+    command->add_flag("--all", options->all, "Every figure and finding, not one screen");
+}
+
+}  // namespace assay

@@ -1,0 +1,80 @@
+#include "suite/harness/bench.h"
+
+#include <fcntl.h>
+
+#include "report/record/json.h"
+
+namespace assay {
+
+Bench::Bench(const fs::path& job_file)
+    : job_file_(job_file),
+      job_(from_json<Job>(read_file(job_file), job_file)),
+      channel_(open_file(job_.channel, O_WRONLY | O_APPEND)),
+      owed_(job_.metrics) {
+    if (!channel_) throw std::system_error(last_error(), job_.channel);
+}
+
+std::int64_t Bench::memory_budget() const { return resources().memory_bytes / 10 * 6; }
+
+double Bench::seconds_left() const { return std::max(0.0, job_.started + job_.seconds - now()); }
+
+Budget Bench::budget_of(double seconds) const {
+    // Under a quota of less than one CPU, a window must span whole periods of throttling.
+    const bool throttled = resources().cpu_quota.value_or(1) < 1;
+    return {seconds, job_.precision, throttled ? 0.1 : std::clamp(seconds / 24, 0.002, 0.1)};
+}
+
+void Bench::send(const Message& message) {
+    if (const auto error = write_all(channel_.get(), to_json(message) + "\n"))
+        throw std::system_error(error, job_.channel);
+}
+
+void Bench::emit(Measurement measurement) {
+    measurement.probe = job_.probe;
+    if (measurement.unit == Unit::seconds) measurement.better = Better::lower;
+    std::erase(owed_, measurement.metric);
+    send({.measurement = std::move(measurement)});
+}
+
+void Bench::skip(const std::string& metric, Cause cause, const std::string& reason, const Scalars& params) {
+    Measurement skipped = missing_figure(job_, metric, Outcome::skipped, cause, reason);
+    skipped.params = params;
+    emit(skipped);
+}
+
+void Bench::fail(const ProbeFailure& failure) {
+    const bool ran = failure.cause == Cause::wrong_result || failure.cause == Cause::device_error ||
+                     failure.cause == Cause::internal;
+    const std::vector<std::string> metrics = owed_.empty() ? std::vector<std::string>{"completion"} : owed_;
+    for (const std::string& metric : metrics) {
+        Measurement missing = missing_figure(job_, metric, ran ? Outcome::failed : Outcome::skipped,
+                                             failure.cause, failure.what());
+        if (!failure.subject.empty()) missing.subject = failure.subject;
+        emit(missing);
+    }
+}
+
+void Bench::finish() { send({.done = true}); }
+
+int serve(int argc, char** argv, std::span<const ProbeEntry> probes) try {
+    if (argc != 2) throw InputError("This is a worker, which 'assay run' starts.");
+    Bench bench(argv[1]);
+    try {
+        const auto probe = std::ranges::find(probes, bench.job().probe, &ProbeEntry::name);
+        if (probe == probes.end()) throw ProbeFailure(Cause::not_built, "the worker does not have this probe");
+        probe->run(bench);
+    } catch (const ProbeFailure& failure) {
+        bench.fail(failure);
+    } catch (const std::bad_alloc&) {
+        bench.fail({Cause::resources, "there is not enough memory"});
+    } catch (const std::exception& error) {
+        bench.fail({Cause::internal, error.what()});
+    }
+    bench.finish();
+    return exit_done;
+} catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return exit_fault;
+}
+
+}  // namespace assay

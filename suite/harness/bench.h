@@ -1,0 +1,65 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <span>
+
+#include "report/record/job.h"
+#include "suite/harness/sampler.h"
+#include "tuning/host/clock.h"
+#include "tuning/host/files.h"
+
+namespace assay {
+
+// Ends a probe. The metrics that it has not yet given are recorded with this cause.
+class ProbeFailure : public std::runtime_error {
+public:
+    ProbeFailure(Cause why, const std::string& reason, std::string where = "")
+        : std::runtime_error(reason), cause(why), subject(std::move(where)) {}
+    Cause cause;
+    std::string subject;
+};
+
+inline std::string core_name(const Cpu& cpu) { return fmt::format("core:{}", cpu.core); }
+
+// A probe's job, its clock, and its channel to the supervisor.
+class Bench {
+public:
+    explicit Bench(const fs::path& job_file);
+
+    const Job& job() const { return job_; }
+    const fs::path& job_file() const { return job_file_; }
+    const Resources& resources() const { return job_.resources; }
+    const std::vector<Cpu>& cpus() const { return job_.resources.cpus; }
+    // All the buffers of a probe must fit in this.
+    std::int64_t memory_budget() const;
+
+    double seconds_left() const;
+    // An equal share of the time left, for the next of `series_left` series.
+    Budget budget(double series_left = 1) const { return budget_of(seconds_left() / series_left); }
+    Budget budget_of(double seconds) const;
+
+    // The supervisor works out the value and its interval from the samples.
+    void emit(Measurement measurement);
+    void skip(const std::string& metric, Cause cause, const std::string& reason, const Scalars& params = {});
+    void fail(const ProbeFailure& failure);
+    void finish();
+
+private:
+    void send(const Message& message);
+
+    fs::path job_file_;
+    Job job_;
+    Descriptor channel_;
+    std::vector<std::string> owed_;
+};
+
+struct ProbeEntry {
+    const char* name;
+    void (*run)(Bench& bench);
+};
+
+// A worker's `main`: runs the job named in its one argument.
+int serve(int argc, char** argv, std::span<const ProbeEntry> probes);
+
+}  // namespace assay

@@ -1,0 +1,73 @@
+#include "suite/inventory/inventory.h"
+
+#include <cmath>
+
+#include "report/record/error.h"
+#include "suite/inventory/parts.h"
+#include "suite/inventory/topology.h"
+#include "tuning/host/limits.h"
+
+namespace assay {
+namespace {
+
+Root root_of(const Source& source) {
+    if (source.root.empty()) return Root();
+    const Root root(source.root);
+    if (root.exists("sys") || root.exists("proc")) return root;
+    // An unpacked snapshot has one folder at its top.
+    const auto entries = root.list("");
+    if (entries.size() == 1 && root.exists(entries[0] + "/sys")) return Root(source.root / entries[0]);
+    throw InputError("{}: holds no sys/ folder. Name the folder that a snapshot was unpacked into.",
+                     source.root.string());
+}
+
+// Threads beyond the quota would only be throttled, in bursts that no sample could average.
+void obey_quota(Resources& resources, double quota) {
+    if (quota >= static_cast<double>(resources.cpus.size())) return;
+    resources.cpu_quota = quota;
+    const auto count = static_cast<std::size_t>(std::max(1.0, std::floor(quota)));
+    std::vector<Cpu> chosen = one_per_core(resources.cpus);
+    for (const Cpu& cpu : resources.cpus) {
+        if (std::ranges::count(chosen, cpu.id, &Cpu::id) == 0) chosen.push_back(cpu);
+    }
+    chosen.resize(count);
+    resources.cpus = chosen;
+}
+
+}  // namespace
+
+Machine read_machine(const Source& source) {
+    Machine machine;
+    Inventory& inventory = machine.inventory;
+    if (!source.topology.empty()) {
+        const Topology topology = Topology::from_xml(source.topology);
+        topology.describe(inventory);
+        describe_from_xml(topology, machine);
+    } else {
+        const Root root = root_of(source);
+        if (const auto topology = Topology::from_root(root)) topology->describe(inventory);
+        describe_system(root, machine);
+        describe_devices(root, inventory);
+    }
+    inventory.gpus = gpus_among(inventory.pci);
+    return machine;
+}
+
+Resources read_resources(const Source& source) {
+    if (!source.topology.empty()) return Topology::from_xml(source.topology).resources();
+    const Root root = root_of(source);
+    const auto topology = Topology::from_root(root);
+    if (!topology)
+        throw InputError("{}: describes no CPUs. Use a complete snapshot, with /sys mounted.",
+                         (root / "sys").string());
+    Resources resources = topology->resources();
+    if (root.is_live()) {
+        const Limits limits = read_limits(root);
+        resources.memory_bytes = limits.memory_bytes.value_or(resources.memory_bytes);
+        if (limits.cpus) obey_quota(resources, *limits.cpus);
+        resources.emulated = hypervisor_from_cpuid() == "tcg";
+    }
+    return resources;
+}
+
+}  // namespace assay

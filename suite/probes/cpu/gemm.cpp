@@ -1,0 +1,148 @@
+// FP64 matrix products with OpenBLAS: one on each core, in its own local memory, counted as 2n^3 operations.
+// Independent products need no thread count built into the library, and no core waits for another.
+#include <cblas.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <random>
+
+#include "kernels/cpu/kernels.h"
+#include "report/record/text.h"
+#include "suite/harness/bench.h"
+#include "suite/harness/buffer.h"
+#include "suite/harness/team.h"
+
+namespace assay {
+namespace {
+
+constexpr const char* core_type_variable = "OPENBLAS_CORETYPE";
+constexpr const char* fallback_variable = "ASSAY_OPENBLAS_FELL_BACK_TO";
+
+// On a CPU newer than itself, OpenBLAS picks kernels from 2004 and reaches a fraction of the true rate.
+// It reads its override only as it loads, so the worker starts again. A choice of the user's own stands.
+void correct_fallback(const Bench& bench) {
+    if (std::getenv(core_type_variable) != nullptr) return;
+    const std::string chosen = lower(openblas_get_corename());
+    const std::string_view widest = peak_kernels(Arithmetic::fp64).front().name;
+    const bool uses_avx512 = chosen == "skylakex" || chosen == "cooperlake" || chosen == "sapphirerapids";
+    const bool uses_avx2 = chosen == "haswell" || chosen == "zen" || chosen == "excavator";
+    if (uses_avx512 || (widest != "avx512" && (widest != "avx2" || uses_avx2))) return;
+    setenv(fallback_variable, openblas_get_corename(), 1);
+    setenv(core_type_variable, widest == "avx512" ? "SkylakeX" : "Haswell", 1);
+    setenv("OPENBLAS_NUM_THREADS", "1", 1);
+    execl("/proc/self/exe", "assay-worker-blas", bench.job_file().c_str(), nullptr);
+    throw ProbeFailure(Cause::internal,
+                       "cannot restart with other OpenBLAS kernels: " + last_error().message());
+}
+
+// Operands are multiples of 1/1024 below 1, so that every sum is exact and any wrong bit shows.
+class Product {
+public:
+    Product(int order, const Cpu& cpu)
+        : n_(static_cast<std::size_t>(order)),
+          cpu_(cpu),
+          buffer_(3 * std::int64_t{order} * order * std::int64_t{sizeof(double)}, Pages::huge, cpu.numa),
+          a_(buffer_.as<double>().data()),
+          b_(a_ + n_ * n_),
+          c_(b_ + n_ * n_),
+          probe_(n_) {
+        std::minstd_rand random(static_cast<unsigned>(cpu.id) + 1);
+        for (double& item : std::span(a_, 2 * n_ * n_))
+            item = static_cast<double>(random() % 2047) / 1024 - 1023.0 / 1024;
+        for (double& item : probe_) item = static_cast<double>(random() % 15 + 1);
+        due_ = times(a_, times(b_, probe_));
+    }
+
+    // C swings between AB and -AB, so that a call which does nothing is caught.
+    double multiply() {
+        const double next = multiple_ == 1 ? -1 : 1;
+        const auto n = static_cast<int>(n_);
+        cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, n, n, n, next - multiple_, a_, n, b_, n, 1, c_,
+                    n);
+        multiple_ = next;
+        return 2 * std::pow(n, 3);
+    }
+
+    // Freivalds' check: C x must equal A (B x).
+    void verify() const {
+        const std::vector<double> found = times(c_, probe_);
+        for (std::size_t row = 0; row < n_; ++row) {
+            if (found[row] == multiple_ * due_[row]) continue;
+            throw ProbeFailure(Cause::wrong_result, fmt::format("row {} of a matrix product is wrong", row),
+                               core_name(cpu_));
+        }
+    }
+
+private:
+    std::vector<double> times(const double* matrix, const std::vector<double>& vector) const {
+        std::vector<double> result(n_);
+        for (std::size_t column = 0; column < n_; ++column) {
+            for (std::size_t row = 0; row < n_; ++row)
+                result[row] += matrix[column * n_ + row] * vector[column];
+        }
+        return result;
+    }
+
+    std::size_t n_;
+    Cpu cpu_;
+    Buffer buffer_;
+    double *a_, *b_, *c_;
+    std::vector<double> probe_, due_;
+    double multiple_ = 0;
+};
+
+class Products {
+public:
+    Products(Team& team, int order) : team_(team), products_(team.size()) {
+        team.run(team.everyone(), [&](std::size_t member) {
+            products_[member] = std::make_unique<Product>(order, team.cpu(member));
+        });
+    }
+    double rate(double seconds) {
+        const auto rates = team_.rates(team_.everyone(), seconds,
+                                       [&](std::size_t member) { return products_[member]->multiply(); });
+        team_.run(team_.everyone(), [&](std::size_t member) { products_[member]->verify(); });
+        return total(rates);
+    }
+
+private:
+    Team& team_;
+    std::vector<std::unique_ptr<Product>> products_;
+};
+
+// The largest matrices that fit in memory and leave time for eight products. Larger ones come nearer the peak.
+int choose_order(const Bench& bench, Team& team) {
+    constexpr int block = 192;  // A multiple of every kernel's tile.
+    constexpr double library_buffer = 8 * mib;
+    const auto cores = static_cast<double>(team.size());
+    Products trial(team, block);
+    const double core_rate = std::max(trial.rate(0.01), trial.rate(0.01)) / cores;
+    const double by_time = std::cbrt(core_rate * bench.seconds_left() / 8 / 2);
+    const double by_memory =
+        std::sqrt(std::max(0.0, static_cast<double>(bench.memory_budget()) / cores - library_buffer) / 24);
+    return std::clamp(static_cast<int>(std::min(by_time, by_memory)) / block, 1, 20) * block;
+}
+
+}  // namespace
+
+void probe_cpu_gemm(Bench& bench) {
+    correct_fallback(bench);
+    openblas_set_num_threads(1);
+    Team team(one_per_core(bench.cpus()));
+    const int order = choose_order(bench, team);
+    Products products(team, order);
+
+    Measurement m{.metric = "fp64",
+                  .unit = Unit::flops,
+                  .headline = true,
+                  .details = {{"order", order},
+                              {"threads", static_cast<std::int64_t>(team.size())},
+                              {"kernel", openblas_get_corename()},
+                              {"library", join(split(openblas_get_config(), " "), " ")}}};
+    if (const char* fallback = std::getenv(fallback_variable)) m.details["corrected_from"] = fallback;
+    const Budget budget = bench.budget();
+    m.samples = sample(budget, [&] { return products.rate(budget.window); });
+    bench.emit(m);
+}
+
+}  // namespace assay

@@ -1,0 +1,130 @@
+#include "suite/probes/disk/fio.h"
+
+#include <cmath>
+
+#include "suite/probes/disk/fio_output.h"
+#include "tuning/host/process.h"
+#include "tuning/host/root.h"
+
+namespace assay {
+namespace {
+
+constexpr int spans_of_a_run = 10;
+
+// The first span is the ramp. The run goes on a little after the last, whose log line would else be missing.
+double span_seconds(double seconds) { return seconds / (spans_of_a_run + 1.5); }
+long window_milliseconds(double seconds) { return std::max(2L, std::lround(span_seconds(seconds) * 1000 / 4)); }
+
+// Without an asynchronous engine, only threads give depth.
+Workload suited_to(Workload workload, const std::string& engine) {
+    if (engine != "psync") return workload;
+    if (workload.pattern.starts_with("rand"))
+        workload.threads = std::min(workload.threads * workload.depth, 64);
+    workload.depth = 1;
+    return workload;
+}
+
+void throw_if_conclusive(int error, const std::string& subject) {
+    const std::string text = std::generic_category().message(error);
+    if (error == EILSEQ)
+        throw ProbeFailure(Cause::wrong_result, "the disk returned other data than was written to it", subject);
+    if (error == ENOSPC || error == EDQUOT || error == ENOMEM)
+        throw ProbeFailure(Cause::resources, "fio: " + text, subject);
+    if (error == EIO || error == ENODATA || error == EREMOTEIO || error == ETIMEDOUT) {
+        throw ProbeFailure(Cause::device_error, "the disk failed a request: " + text, subject);
+    }
+}
+
+void read_logs(const fs::path& folder, double seconds, FioResult& result) {
+    std::vector<double> spans(spans_of_a_run + 1);
+    for (const std::string& name : Root(folder).list("")) {
+        if (name.starts_with("log_iops"))
+            add_rates(read_file(folder / name), span_seconds(seconds) * (spans_of_a_run + 1), spans);
+        if (!name.starts_with("log_lat")) continue;
+        for (const double latency : latencies_in(read_file(folder / name))) result.latencies.push_back(latency);
+    }
+    result.rates.assign(spans.begin() + 1, spans.end());
+}
+
+}  // namespace
+
+Fio::Fio(const Bench& bench) : bench_(bench) {
+    if (!find_program("fio")) throw ProbeFailure(Cause::library_missing, "fio is not installed");
+}
+
+std::vector<std::string> Fio::arguments(const std::vector<const Area*>& areas, const Workload& workload,
+                                        double seconds, const fs::path& folder) const {
+    const bool direct = std::ranges::all_of(areas, &Area::direct);
+    std::vector<std::string> words{"fio",
+                                   "--thread",
+                                   "--output-format=json+",
+                                   "--output=" + (folder / "output").string(),
+                                   "--eta=never",
+                                   "--aux-path=" + folder.string(),
+                                   "--allow_file_create=0",
+                                   "--fallocate=none",
+                                   "--disk_util=0",
+                                   "--norandommap",
+                                   "--randrepeat=0",
+                                   "--random_generator=tausworthe64",
+                                   "--verify_state_save=0",
+                                   "--lat_percentiles=1",
+                                   "--clat_percentiles=0",
+                                   "--ioengine=" + engines_.front(),
+                                   "--rw=" + workload.pattern,
+                                   fmt::format("--direct={:d}", direct),
+                                   fmt::format("--bs={}", workload.block_bytes),
+                                   fmt::format("--iodepth={}", workload.depth),
+                                   fmt::format("--numjobs={}", workload.threads),
+                                   fmt::format("--runtime={}ms", std::lround(seconds * 1000)),
+                                   fmt::format("--log_avg_msec={}", window_milliseconds(seconds)),
+                                   "--write_iops_log=" + (folder / "log").string()};
+    if (workload.depth == 1 && workload.threads == 1)
+        words.push_back("--write_lat_log=" + (folder / "log").string());
+    if (!workload.writes()) words.emplace_back("--readonly");
+    words.insert(words.end(), workload.options.begin(), workload.options.end());
+    for (std::size_t i = 0; i < areas.size(); ++i) {
+        const Area& area = *areas[i];
+        if (workload.writes() && !area.is_writable())
+            throw std::logic_error("a write to a disk that may only be read");
+        words.insert(words.end(),
+                     {fmt::format("--name={}", i), "--filename=" + area.path(),
+                      fmt::format("--offset={}", area.offset), fmt::format("--size={}", area.bytes)});
+    }
+    return words;
+}
+
+FioResult Fio::run(const std::vector<const Area*>& areas, const Workload& workload, double seconds) {
+    const std::string subject = areas.size() == 1 ? areas.front()->target.subject : whole_node;
+    while (true) {
+        const TempFolder folder(bench_.job_file().parent_path(), "fio-");
+        const Workload suited = suited_to(workload, engines_.front());
+        const double start = now();
+        // The supervisor holds the deadline, and tells a hung disk from a failed one.
+        const Finished fio =
+            run_command({arguments(areas, suited, seconds, folder.path())}, 2 * bench_.job().deadline);
+        const std::string output = try_read_file(folder.path() / "output").value_or("");
+        auto summary = parse_fio_json(output, areas.size());
+        if (summary) throw_if_conclusive(summary->error, subject);
+
+        if (fio.ok() && summary && summary->error == 0) {
+            engine_proven_ = true;
+            if (now() - start > seconds) start_up_ = now() - start - seconds;
+            FioResult& result = summary->result;
+            read_logs(folder.path(), seconds, result);
+            result.details.insert(
+                {{"engine", engines_.front()}, {"depth", suited.depth}, {"threads", suited.threads}});
+            return result;
+        }
+        if (engine_proven_ || engines_.size() == 1) {
+            const std::string said =
+                shorten(join(split(fio.output + output.substr(0, output.find("{\n")), "\n"), " "), 300);
+            throw ProbeFailure(Cause::internal,
+                               fmt::format("fio {}: {}", fio.exit ? fio.exit->describe() : "hung", said),
+                               subject);
+        }
+        engines_.erase(engines_.begin());
+    }
+}
+
+}  // namespace assay

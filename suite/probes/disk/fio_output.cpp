@@ -1,0 +1,92 @@
+#include "suite/probes/disk/fio_output.h"
+
+#include <cmath>
+
+#include "report/record/json.h"
+#include "report/stats/histogram.h"
+
+namespace assay {
+namespace {
+
+struct LogLine {
+    double seconds;
+    double value;
+    std::string direction;
+};
+
+std::vector<LogLine> log_lines(const std::string& log) {
+    std::vector<LogLine> lines;
+    for (const std::string& line : split(log, "\n")) {
+        const auto fields = split(line, ", ");
+        if (fields.size() < 3) continue;
+        lines.push_back({parse_number<double>(fields[0]).value_or(0) / 1000,
+                         parse_number<double>(fields[1]).value_or(0), fields[2]});
+    }
+    return lines;
+}
+
+FioSummary summarize_jobs(const Json& output, std::size_t areas) {
+    FioSummary summary;
+    summary.result.bytes_by_area.resize(areas);
+    Histogram latency;
+    double rate = 0;
+    double in_flight = 0;
+    double longest = 0;
+    for (const Json& job : output.at("jobs")) {
+        if (summary.error == 0) summary.error = job.at("error").get<int>();
+        const auto area = parse_number<std::size_t>(job.at("jobname").get<std::string>()).value_or(areas);
+        for (const char* direction : {"read", "write"}) {
+            const Json& side = job.at(direction);
+            const Json& times = side.at("lat_ns");
+            summary.result.bytes_by_area.at(area) += side.at("io_bytes").get<std::int64_t>();
+            rate += side.at("iops").get<double>();
+            in_flight += side.at("iops").get<double>() * times.at("mean").get<double>() / 1e9;  // Little's law.
+            longest = std::max(longest, times.at("max").get<double>() / 1e9);
+            const Json bins = times.value("bins", Json::object());
+            for (auto bin = bins.begin(); bin != bins.end(); ++bin) {
+                latency.add(parse_number<double>(bin.key()).value_or(0) / 1e9, bin.value().get<std::int64_t>());
+            }
+        }
+    }
+    summary.result.latency = latency.percentiles();
+    summary.result.latency.max = std::max(longest, summary.result.latency.p999);
+    summary.result.details = {{"fio", output.at("fio version").get<std::string>()},
+                              {"mean_iops", std::round(rate)},
+                              {"depth_achieved", std::round(in_flight * 10) / 10}};
+    return summary;
+}
+
+}  // namespace
+
+std::optional<FioSummary> parse_fio_json(const std::string& text, std::size_t areas) {
+    // fio puts its notes before the JSON, and repeats keys inside it.
+    const Json output = Json::parse(text.substr(std::min(text.find("{\n"), text.size())), nullptr, false);
+    try {
+        return summarize_jobs(output, areas);
+    } catch (const Json::exception&) {
+        return std::nullopt;
+    }
+}
+
+void add_rates(const std::string& log, double seconds, std::vector<double>& spans) {
+    const double width = seconds / static_cast<double>(spans.size());
+    std::map<std::string, double> previous;
+    for (const LogLine& line : log_lines(log)) {
+        const double from = std::exchange(previous[line.direction], line.seconds);
+        for (std::size_t i = 0; i < spans.size(); ++i) {
+            const double start = width * static_cast<double>(i);
+            spans[i] += line.value *
+                        std::max(0.0, std::min(line.seconds, start + width) - std::max(from, start)) / width;
+        }
+    }
+}
+
+std::vector<double> latencies_in(const std::string& log) {
+    std::vector<double> latencies;
+    for (const LogLine& line : log_lines(log)) {
+        if (line.value > 0) latencies.push_back(line.value / 1e9);
+    }
+    return latencies;
+}
+
+}  // namespace assay

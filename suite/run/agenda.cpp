@@ -1,0 +1,68 @@
+#include "suite/run/agenda.h"
+
+#include "report/record/error.h"
+#include "tuning/profiles/trial.h"
+
+namespace assay {
+namespace {
+
+Storage storage_for(const Settings& settings, const Source& source, const Inventory& inventory) {
+    StorageRequest request = settings.storage;
+    if (!source.is_live()) {
+        // This machine's folders say nothing about another's disks.
+        request.scratch.clear();
+        if (request.read_disks.empty()) request.read_disks = {"all"};
+        return choose_storage(request, inventory);
+    }
+    const char* home = std::getenv("HOME");
+    request.default_scratch = {".", "/var/tmp", home != nullptr ? home : "/", "/tmp"};
+    Storage storage = choose_storage(request, inventory);
+    // The image has nobody to ask, so there a wrong name becomes a finding.
+    if (image_identity()) return storage;
+    for (const Unusable& disk : storage.unusable) {
+        if (disk.cause == Cause::device_absent) throw InputError("Cannot measure a disk: {}.", disk.reason);
+    }
+    if (std::error_code ignored; !storage.shared.empty() && !fs::is_directory(storage.shared, ignored)) {
+        throw InputError("{}: is not a folder. Give --shared a folder on the shared file system.",
+                         storage.shared);
+    }
+    return storage;
+}
+
+}  // namespace
+
+double Agenda::predicted_seconds() const {
+    return assay::predicted_seconds(steps) * (selection.tuning ? 2 : 1) + selection.trial_seconds;
+}
+
+Agenda make_agenda(const Settings& settings, const Source& source) {
+    Agenda agenda{.machine = read_machine(source),
+                  .resources = read_resources(source),
+                  .plan = load_plan(settings.plan),
+                  .profile = load_profile(settings.tune)};
+    if (!settings.name.empty()) agenda.machine.node.name = settings.name;
+    agenda.storage = storage_for(settings, source, agenda.machine.inventory);
+    agenda.selection = {.only = settings.only, .tuning = !agenda.profile.empty()};
+    if (source.topology.empty() && agenda.profile.settings.empty()) {
+        const Root root(source.root.empty() ? "/" : source.root);
+        std::erase_if(agenda.profile.trials,
+                      [&](const Candidate& trial) { return !would_change(root, trial); });
+    }
+    const double each = trial_job(agenda.plan, agenda.resources).seconds;
+    agenda.selection.trial_seconds =
+        each * 2 * agenda.plan.trial_pairs * static_cast<double>(agenda.profile.trials.size());
+    agenda.steps = schedule(agenda.plan, agenda.selection, agenda.resources, agenda.storage);
+    return agenda;
+}
+
+std::optional<ImageIdentity> image_identity() {
+    std::map<std::string, std::string> release;
+    for (const std::string& line : split(Root().text("etc/os-release").value_or(""), "\n")) {
+        const auto words = split(line, "=\"");
+        if (words.size() == 2) release[words[0]] = words[1];
+    }
+    if (release["IMAGE_ID"] != "assay") return std::nullopt;
+    return ImageIdentity{release["IMAGE_ID"], release["IMAGE_VERSION"]};
+}
+
+}  // namespace assay

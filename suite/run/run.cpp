@@ -1,0 +1,163 @@
+#include "suite/run/run.h"
+
+#include <fmt/chrono.h>
+#include <hwloc.h>
+#include <openssl/crypto.h>
+
+#include "report/cost/unit_cost.h"
+#include "report/render/render.h"
+#include "report/sign/encoding.h"
+#include "report/verdict/verdict.h"
+#include "suite/run/progress.h"
+#include "suite/supervisor/supervisor.h"
+#include "tuning/host/clock.h"
+#include "tuning/knobs/advice.h"
+#include "tuning/profiles/trial.h"
+
+namespace assay {
+namespace {
+
+Run describe_run(const Settings& settings, const Agenda& agenda) {
+    Run run{.id = hex(random_bytes(16)),
+            .nonce = settings.nonce,
+            .started = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr))),
+            .predicted_seconds = agenda.predicted_seconds(),
+            .plan = agenda.plan.name,
+            .tune = agenda.profile.name,
+            .only = settings.only,
+            .threads_used = static_cast<int>(agenda.resources.cpus.size()),
+            .threads_online = agenda.machine.inventory.cpu.threads,
+            .cpu_quota = agenda.resources.cpu_quota,
+            .tuned_before = Journal::has_entries(Root()),
+            .ignored_settings = settings.ignored,
+            .labels = settings.labels,
+            .image = image_identity(),
+            .versions = {{"assay", assay_version()},
+                         {"hwloc", HWLOC_VERSION},
+                         {"openssl", OpenSSL_version(OPENSSL_VERSION_STRING)}}};
+    for (const Step& step : agenda.steps) {
+        if (run.required.empty() || run.required.back() != step.probe) run.required.push_back(step.probe);
+    }
+    return run;
+}
+
+// Undoes a run's tuning however the run ends.
+class TuningScope {
+public:
+    TuningScope() : tuner_(Root()), start_(tuner_.checkpoint()) {}
+    TuningScope(const TuningScope&) = delete;
+    TuningScope& operator=(const TuningScope&) = delete;
+    ~TuningScope() {
+        try {
+            tuner_.restore(start_);
+        } catch (const std::exception& error) {
+            std::fprintf(stderr, "assay: %s Run 'assay tune restore'.\n", error.what());
+        }
+    }
+    Tuner& tuner() { return tuner_; }
+
+private:
+    Tuner tuner_;
+    std::size_t start_;
+};
+
+class Runner {
+public:
+    Runner(const Agenda& agenda, Report& report, Interrupts& interrupts)
+        : agenda_(agenda),
+          report_(report),
+          interrupts_(interrupts),
+          progress_(agenda.predicted_seconds()),
+          supervisor_(worker_folder(), interrupts, [this] { progress_.redraw(); }) {}
+
+    void measure(const std::vector<Step>& steps, Phase phase) {
+        for (const Step& step : steps) {
+            const std::string suffix = agenda_.selection.tuning ? fmt::format(" ({})", name_of(phase)) : "";
+            if (!interrupts_.requested()) progress_.begin(step.probe + suffix, step.predicted_seconds());
+            for (const auto& batch : {supervisor_.run(step.jobs), step.skipped}) {
+                for (const Measurement& m : batch) report_.measurements.emplace_back(m).phase = phase;
+            }
+        }
+    }
+
+    void tune_and_measure(Tuner& tuner) {
+        report_.tuning = tuner.apply(agenda_.profile.settings);
+        for (const Candidate& candidate : agenda_.profile.trials) {
+            if (interrupts_.requested()) return;
+            report_.trials.push_back(run_trial(
+                tuner, candidate, agenda_.plan.trial_pairs, [&] { return score(candidate.name); },
+                report_.tuning));
+        }
+        if (interrupts_.requested()) return;
+        measure(schedule(agenda_.plan, agenda_.selection, current_resources(), agenda_.storage), Phase::tuned);
+    }
+
+    double seconds_with_workers() const { return supervisor_.seconds_with_workers(); }
+
+private:
+    // SMT changes the CPUs. Reserved hugepages leave "free" memory but are ours to use, so its size stays.
+    Resources current_resources() const {
+        Resources resources = read_resources();
+        resources.memory_bytes = agenda_.resources.memory_bytes;
+        return resources;
+    }
+
+    Scores score(const std::string& trial) {
+        const Job job = trial_job(agenda_.plan, current_resources());
+        progress_.begin("trying " + trial, job.seconds);
+        Scores scores;
+        for (const Measurement& m : supervisor_.run({job})) {
+            if (!m.measured()) {
+                report_.measurements.push_back(m);  // A wrong result counts, wherever it shows.
+                return {};
+            }
+            scores[m.metric] = m.value.value_or(0);
+        }
+        return scores;
+    }
+
+    const Agenda& agenda_;
+    Report& report_;
+    Interrupts& interrupts_;
+    Progress progress_;
+    Supervisor supervisor_;
+};
+
+}  // namespace
+
+Report run_node(const Settings& settings, const Agenda& agenda, Interrupts& interrupts) {
+    const double start = now();
+    Report report{.schema = report_schema,
+                  .run = describe_run(settings, agenda),
+                  .node = agenda.machine.node,
+                  .inventory = agenda.machine.inventory,
+                  .advice = advise(Root(), agenda.machine)};
+    Runner runner(agenda, report, interrupts);
+    {
+        // Taken first, so that a second run that wants to tune is turned away before it measures.
+        std::optional<TuningScope> tuning;
+        if (agenda.selection.tuning) tuning.emplace();
+        runner.measure(agenda.steps, Phase::delivered);
+        if (tuning && !interrupts.requested()) runner.tune_and_measure(tuning->tuner());
+    }
+    read_back(Root(), report.tuning);
+
+    report.run.interrupted = interrupts.requested();
+    report.run.seconds = now() - start;
+    report.run.overhead_seconds = report.run.seconds - runner.seconds_with_workers();
+    report.run.overhead_bytes = Root().kilobyte_field("proc/self/status", "VmHWM").value_or(0);
+    report.assessment = assess(report);
+    report.verdict = judge(report);
+    if (settings.price) report.cost = unit_costs(report, {*settings.price, settings.currency});
+    return report;
+}
+
+Files report_files(const Report& report) {
+    Files files{{report_file, report_json(report)},
+                {"measurements.csv", render_csv(report)},
+                {"report.html", render_html(report)}};
+    if (report.run.tune != "none") files["tuned.conf"] = tuned_profile(report.tuning);
+    return files;
+}
+
+}  // namespace assay

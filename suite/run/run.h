@@ -1,0 +1,18 @@
+#pragma once
+
+#include "report/sign/folder.h"
+#include "suite/run/agenda.h"
+#include "suite/supervisor/interrupts.h"
+
+namespace assay {
+
+// Measure as delivered, tune, measure, restore, judge and price.
+Report run_node(const Settings& settings, const Agenda& agenda, Interrupts& interrupts);
+
+// All the files of a report folder but the signer's key and the envelope.
+Files report_files(const Report& report);
+
+// "0.1.0+1a2b3c4d5e6f"
+std::string assay_version();
+
+}  // namespace assay

@@ -1,0 +1,137 @@
+#include "suite/settings/settings.h"
+
+#include "report/cost/unit_cost.h"
+#include "report/record/error.h"
+#include "report/record/text.h"
+#include "suite/catalog/catalog.h"
+#include "suite/catalog/plan.h"
+#include "tuning/profiles/profile.h"
+
+namespace assay {
+namespace {
+
+using Text = const std::string&;
+
+void set_plan(Settings& settings, Text value) {
+    load_plan(value);
+    settings.plan = value;
+}
+
+void set_tune(Settings& settings, Text value) {
+    load_profile(value);
+    settings.tune = value;
+}
+
+void add_only(Settings& settings, Text value) {
+    std::vector<std::string> globs = split(value, ",; ");
+    if (globs.empty()) throw InputError("Name a probe; 'assay list' shows them.");
+    for (const std::string& glob : globs) probes_matching(glob);
+    settings.only.insert(settings.only.end(), globs.begin(), globs.end());
+}
+
+void set_currency(Settings& settings, Text value) {
+    std::string code = lower(trim(value));
+    if (code.size() != 3 || code.find_first_not_of("abcdefghijklmnopqrstuvwxyz") != std::string::npos) {
+        throw InputError("'{}' is not a currency. Give three letters, such as EUR.", value);
+    }
+    for (char& letter : code) letter = static_cast<char>(letter - 'a' + 'A');
+    settings.currency = code;
+}
+
+void add_label(Settings& settings, Text value) {
+    const auto equals = value.find('=');
+    if (equals == std::string::npos || trim(value.substr(0, equals)).empty()) {
+        throw InputError("'{}' is not a label. Write KEY=VALUE, such as rack=a4.", value);
+    }
+    settings.labels[trim(value.substr(0, equals))] = value.substr(equals + 1);
+}
+
+// JSON cannot carry stray bytes, and a nonce that was altered on the way in would never verify.
+void set_nonce(Settings& settings, Text value) {
+    if (printable(value) != value)
+        throw InputError("A nonce must be printable text. Use hexadecimal or base64.");
+    settings.nonce = value;
+}
+
+void add_serials(std::vector<std::string>& serials, Text value) {
+    for (const std::string& serial : split(value, ",")) serials.push_back(trim(serial));
+}
+
+}  // namespace
+
+const std::vector<SettingInfo>& setting_table() {
+    using enum Arity;
+    static const std::vector<SettingInfo> table{
+        {"plan", "NAME|FILE", one, "quick (a minute), standard (five, the default), or a plan file", set_plan},
+        {"only", "GLOB", many, "Run and require only these probes", add_only},
+        {"tune", "NAME|FILE", one, "none (the default), throughput, latency, auto, or a profile file",
+         set_tune},
+        {"price", "PER_HOUR", one, "What the machine costs for an hour",
+         [](Settings& s, Text v) { s.price = parse_price(v); }},
+        {"currency", "CODE", one, "The price's currency (USD)", set_currency},
+        {"label", "KEY=VALUE", many, "Recorded in the report", add_label},
+        {"name", "TEXT", one, "The node's name in the report (its host name)",
+         [](Settings& s, Text v) { s.name = v; }},
+        {"key", "FILE", one, "The private key to sign with (one made for this run)",
+         [](Settings& s, Text v) { s.key = v; }},
+        {"nonce", "TEXT", one, "Signed with the report, to show that it is fresh", set_nonce},
+        {"scratch", "DIR", many, "Measure the disk under this folder, through a temporary file",
+         [](Settings& s, Text v) { s.storage.scratch.push_back(v); }},
+        {"disk", "SERIAL|all", many, "Measure this disk, read-only",
+         [](Settings& s, Text v) { add_serials(s.storage.read_disks, v); }},
+        {"write-disk", "SERIAL", many, "Measure this blank disk, OVERWRITING it",
+         [](Settings& s, Text v) { add_serials(s.storage.write_disks, v); }},
+        {"shared", "DIR", one, "Measure this shared file system with MPI ranks",
+         [](Settings& s, Text v) { s.storage.shared = v; }},
+        {"out", "DIR", one, "The report folder to make (assay-NODE-TIME)",
+         [](Settings& s, Text v) { s.out = v; }},
+        {"ignored-setting", "TEXT", many,
+         "For launchers: a setting that was not honoured; makes the verdict incomplete",
+         [](Settings& s, Text v) { s.ignored.push_back(v); }},
+    };
+    return table;
+}
+
+std::vector<Assignment> assignments_in(const std::vector<Entry>& entries) {
+    std::vector<Assignment> assignments;
+    for (const Entry& entry : entries) {
+        std::vector<std::string> path = entry.path;
+        if (path.size() > 1 && (lower(path[0]) == "run" || lower(path[0]) == "assay")) path.erase(path.begin());
+        const std::string first = canonical_name(path[0]);
+        if (first == "label" || first == "labels") {
+            const std::string key = join({path.begin() + 1, path.end()}, ".");
+            assignments.push_back({"label", key.empty() ? entry.value : key + "=" + entry.value, entry.place});
+        } else {
+            assignments.push_back({canonical_name(join(path, ".")), entry.value, entry.place});
+        }
+    }
+    return assignments;
+}
+
+void override_with(std::vector<Assignment>& earlier, const std::vector<Assignment>& later) {
+    std::erase_if(earlier, [&](const Assignment& old) {
+        return old.name != "label" && std::ranges::count(later, old.name, &Assignment::name) > 0;
+    });
+    earlier.insert(earlier.end(), later.begin(), later.end());
+}
+
+void apply_setting(Settings& settings, const Assignment& assignment,
+                   const std::vector<std::string>& also_known) {
+    const auto& [name, value, place] = assignment;
+    std::vector<std::string> known = also_known;
+    for (const SettingInfo& setting : setting_table()) {
+        known.emplace_back(setting.name);
+        if (name != setting.name) continue;
+        if (trim(value).empty())
+            throw InputError("{}: {} has no value. Give {}.", place, name, setting.placeholder);
+        try {
+            setting.apply(settings, value);
+            return;
+        } catch (const InputError& error) {
+            throw InputError("{}: {}", place, error.what());
+        }
+    }
+    throw InputError("{}: there is no setting '{}'. {}", place, name, suggest(name, known));
+}
+
+}  // namespace assay

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "report/record/report.h"
+#include "suite/catalog/storage.h"
+#include "tuning/host/document.h"
+
+namespace assay {
+
+// All that a run can be told, whether by flag, file or boot parameter.
+struct Settings {
+    std::string plan = "standard";
+    std::vector<std::string> only;
+    std::string tune = "none";
+    std::optional<double> price;
+    std::string currency = "USD";
+    std::map<std::string, std::string> labels;
+    std::string name;
+    std::string key;
+    MaybeText nonce;
+    StorageRequest storage;
+    std::string out;
+    std::vector<std::string> ignored;
+};
+
+enum class Arity { one, many };
+
+struct SettingInfo {
+    const char* name;
+    const char* placeholder;
+    Arity arity;
+    const char* help;
+    // Throws InputError, without a place: the caller knows it.
+    void (*apply)(Settings& settings, const std::string& value);
+};
+
+const std::vector<SettingInfo>& setting_table();
+
+// A name and a value, and where they were found.
+struct Assignment {
+    std::string name;
+    std::string value;
+    std::string place;
+};
+
+// [labels] rack = "a" becomes label = "rack=a"; the tables [run] and [assay] are the same as none.
+std::vector<Assignment> assignments_in(const std::vector<Entry>& entries);
+// Each name in `later` replaces that name in `earlier`; labels add up.
+void override_with(std::vector<Assignment>& earlier, const std::vector<Assignment>& later);
+// Throws InputError, naming the place. `also_known` are names that the caller handles, for suggestions.
+void apply_setting(Settings& settings, const Assignment& assignment,
+                   const std::vector<std::string>& also_known = {});
+
+}  // namespace assay

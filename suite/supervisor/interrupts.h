@@ -1,0 +1,27 @@
+#pragma once
+
+#include <csignal>
+
+#include "tuning/host/files.h"
+
+namespace assay {
+
+// While this lives, SIGINT, SIGTERM and SIGHUP ask for an orderly stop: settings are restored, and a report
+// is still written.
+class Interrupts {
+public:
+    Interrupts();
+    Interrupts(const Interrupts&) = delete;
+    Interrupts& operator=(const Interrupts&) = delete;
+    ~Interrupts();
+
+    bool requested();
+    int descriptor() const { return signals_.get(); }
+
+private:
+    sigset_t previous_{};
+    Descriptor signals_;
+    bool requested_ = false;
+};
+
+}  // namespace assay

@@ -1,0 +1,159 @@
+#include "suite/supervisor/supervisor.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <list>
+
+#include "report/record/json.h"
+#include "suite/supervisor/transcript.h"
+#include "tuning/host/clock.h"
+
+namespace assay {
+namespace {
+
+// From SIGTERM to SIGKILL, and from there to giving up.
+constexpr double patience = 2;
+
+// A FIFO rather than a pipe, because mpirun passes no descriptor on to its ranks.
+Descriptor open_channel(const fs::path& path) {
+    mkfifo(path.c_str(), 0600);
+    Descriptor channel = open_file(path, O_RDWR | O_NONBLOCK);
+    if (!channel) throw std::system_error(last_error(), path);
+    fcntl(channel.get(), F_SETPIPE_SZ, 1 << 20);
+    return channel;
+}
+
+Command command_for(const fs::path& program, Job job, const fs::path& folder) {
+    job.channel = folder / "channel";
+    job.started = now();
+    create_file(folder / "job.json", to_json(job));
+    // An outer MPI or Slurm job's variables would make our ranks try to join it.
+    return {
+        .arguments = {program, folder / "job.json"},
+        .hidden_variables = {"OMPI_", "PMIX_", "PMI_", "PRTE_", "SLURM_", "PBS_", "LSB_", "BENCHMARK_", "FIO_"},
+        .isolate = true};
+}
+
+class RunningJob {
+public:
+    RunningJob(const fs::path& program, const Job& job)
+        : job_(job),
+          transcript_(job),
+          channel_(open_channel(folder_.path() / "channel")),
+          process_(command_for(program, job, folder_.path())),
+          next_deadline_(now() + job.deadline) {}
+
+    void watch(std::vector<pollfd>& descriptors) const {
+        process_.watch(descriptors);
+        descriptors.push_back({channel_.get(), POLLIN, 0});
+    }
+    double next_deadline() const { return next_deadline_; }
+    const Job& job() const { return job_; }
+
+    // Returns whether it is over.
+    bool advance(bool interrupted) {
+        ending_.exit = process_.exit();
+        transcript_.add(read_available(channel_));
+        std::string& output = ending_.last_output;
+        output += process_.read_output();
+        output.erase(0, output.size() - std::min<std::size_t>(output.size(), 4096));
+        if (ending_.exit) return true;
+
+        const bool must_stop = signals_sent_ == 0 && (interrupted || transcript_.is_garbled());
+        if (!must_stop && now() < next_deadline_) return false;
+        if (signals_sent_ == 2) return true;
+        if (signals_sent_ == 0) {
+            ending_.interrupted = interrupted;
+            ending_.timed_out = !must_stop;
+        }
+        process_.signal(signals_sent_++ == 0 ? SIGTERM : SIGKILL);
+        next_deadline_ = now() + patience;
+        return false;
+    }
+    bool timed_out() const { return ending_.timed_out; }
+    std::vector<Measurement> close() { return transcript_.close(ending_); }
+
+private:
+    Job job_;
+    Transcript transcript_;
+    TempFolder folder_;
+    Descriptor channel_;
+    Process process_;
+    double next_deadline_;
+    int signals_sent_ = 0;
+    Ending ending_;
+};
+
+void add_for_each_metric(std::vector<Measurement>& results, const Job& job, const Measurement& failure) {
+    for (const std::string& metric : job.metrics) results.emplace_back(failure).metric = metric;
+}
+
+}  // namespace
+
+fs::path worker_folder() { return this_program().parent_path().parent_path() / "libexec/assay"; }
+fs::path worker_program(const fs::path& folder, const std::string& worker) {
+    return folder / ("assay-worker-" + worker);
+}
+
+Supervisor::Supervisor(fs::path workers, Interrupts& interrupts, std::function<void()> tick)
+    : workers_(std::move(workers)), interrupts_(interrupts), tick_(std::move(tick)) {}
+
+std::optional<Measurement> Supervisor::obstacle(const Job& job) const {
+    if (interrupts_.requested())
+        return missing_figure(job, "", Outcome::skipped, Cause::interrupted, "the run was stopped");
+    const fs::path program = worker_program(workers_, job.worker);
+    if (access(program.c_str(), X_OK) != 0) {
+        return missing_figure(job, "", Outcome::skipped, Cause::not_built,
+                              program.string() + " is not installed");
+    }
+    for (const DiskTarget& disk : job.disks) {
+        if (!hung_disks_.contains(disk.subject)) continue;
+        return missing_figure(
+            job, "", Outcome::skipped, Cause::internal,
+            fmt::format("disk {} hung in an earlier probe, so it is left alone", disk.subject));
+    }
+    return std::nullopt;
+}
+
+std::vector<Measurement> Supervisor::run(const std::vector<Job>& jobs) {
+    std::vector<Measurement> results;
+    std::list<RunningJob> running;
+    for (const Job& job : jobs) {
+        std::optional<Measurement> failure = obstacle(job);
+        try {
+            if (!failure) running.emplace_back(worker_program(workers_, job.worker), job);
+        } catch (const std::runtime_error& error) {
+            failure = missing_figure(job, "", Outcome::skipped, Cause::resources,
+                                     fmt::format("the worker cannot start: {}", error.what()));
+        }
+        if (failure) add_for_each_metric(results, job, *failure);
+    }
+
+    const double start = now();
+    const bool silent = std::ranges::any_of(jobs, &Job::silent);
+    while (!running.empty()) {
+        std::vector<pollfd> descriptors{{interrupts_.descriptor(), POLLIN, 0}};
+        double wake = now() + (silent ? 3600 : 1);
+        for (const RunningJob& job : running) {
+            job.watch(descriptors);
+            wake = std::min(wake, job.next_deadline());
+        }
+        wait_for(descriptors, wake - now());
+        const bool interrupted = interrupts_.requested();
+        running.remove_if([&](RunningJob& job) {
+            if (!job.advance(interrupted)) return false;
+            if (job.timed_out()) {
+                for (const DiskTarget& disk : job.job().disks) hung_disks_.insert(disk.subject);
+            }
+            for (Measurement& m : job.close()) results.push_back(std::move(m));
+            return true;
+        });
+        if (!silent) tick_();
+    }
+    busy_seconds_ += now() - start;
+    return results;
+}
+
+}  // namespace assay

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <set>
+
+#include "report/record/job.h"
+#include "suite/supervisor/interrupts.h"
+
+namespace assay {
+
+// Beside this program: ../libexec/assay.
+fs::path worker_folder();
+fs::path worker_program(const fs::path& folder, const std::string& worker);
+
+// Starts workers, bounds them, and collects what they say. Whatever a worker does costs its own job alone.
+class Supervisor {
+public:
+    Supervisor(fs::path workers, Interrupts& interrupts, std::function<void()> tick);
+
+    // Runs the jobs at the same time.
+    std::vector<Measurement> run(const std::vector<Job>& jobs);
+    double seconds_with_workers() const { return busy_seconds_; }
+
+private:
+    std::optional<Measurement> obstacle(const Job& job) const;
+
+    fs::path workers_;
+    Interrupts& interrupts_;
+    std::function<void()> tick_;
+    std::set<std::string> hung_disks_;
+    double busy_seconds_ = 0;
+};
+
+}  // namespace assay
