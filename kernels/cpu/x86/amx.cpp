@@ -4,8 +4,7 @@
 
 #include "kernels/cpu/tables.h"
 
-// Tiles 0 to 3 hold sums and tiles 4 and 5 the operands, each 16 rows of 64 bytes. Linux lets a process use
-// them only after it has asked.
+// Tiles 0 to 3 hold sums and tiles 4 and 5 the operands, each 16 rows of 64 bytes.
 namespace assay {
 namespace {
 

@@ -40,7 +40,6 @@ class Product {
 public:
     Product(int order, const Cpu& cpu)
         : n_(static_cast<std::size_t>(order)),
-          cpu_(cpu),
           buffer_(3 * std::int64_t{order} * order * std::int64_t{sizeof(double)}, Pages::huge, cpu.numa),
           a_(buffer_.as<double>().data()),
           b_(a_ + n_ * n_),
@@ -64,13 +63,9 @@ public:
     }
 
     // Freivalds' check: C x must equal A (B x).
-    void verify() const {
-        const std::vector<double> found = times(c_, probe_);
-        for (std::size_t row = 0; row < n_; ++row) {
-            if (found[row] == multiple_ * due_[row]) continue;
-            throw ProbeFailure(Cause::wrong_result, fmt::format("row {} of a matrix product is wrong", row),
-                               core_name(cpu_));
-        }
+    bool is_right() const {
+        return std::ranges::equal(times(c_, probe_), due_,
+                                  [&](double found, double due) { return found == multiple_ * due; });
     }
 
 private:
@@ -84,7 +79,6 @@ private:
     }
 
     std::size_t n_;
-    Cpu cpu_;
     Buffer buffer_;
     double *a_, *b_, *c_;
     std::vector<double> probe_, due_;
@@ -101,11 +95,29 @@ public:
     double rate(double seconds) {
         const auto rates = team_.rates(team_.everyone(), seconds,
                                        [&](std::size_t member) { return products_[member]->multiply(); });
-        team_.run(team_.everyone(), [&](std::size_t member) { products_[member]->verify(); });
+        verify();
         return total(rates);
     }
 
 private:
+    // Some OpenBLAS releases miscompute on CPUs newer than they are. That hits every core alike, which a fault
+    // of the hardware does not, and it must not send a good machine back.
+    void verify() {
+        std::vector<int> right(team_.size());
+        team_.run(team_.everyone(),
+                  [&](std::size_t member) { right[member] = products_[member]->is_right() ? 1 : 0; });
+        const auto wrong = std::ranges::find(right, 0);
+        if (wrong == right.end()) return;
+        if (right.size() > 1 && std::ranges::count(right, 1) == 0) {
+            throw ProbeFailure(Cause::library_missing,
+                               fmt::format("every core got a wrong product, which points to OpenBLAS's {} "
+                                           "kernels; a newer OpenBLAS is needed",
+                                           openblas_get_corename()));
+        }
+        throw ProbeFailure(Cause::wrong_result, "a matrix product is wrong",
+                           core_name(team_.cpu(wrong - right.begin())));
+    }
+
     Team& team_;
     std::vector<std::unique_ptr<Product>> products_;
 };

@@ -1,25 +1,8 @@
 #include "suite/probes/loads/arithmetic.h"
 
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include "report/stats/estimate.h"
 
 namespace assay {
-namespace {
-
-// Linux gives a process the AMX registers only on request.
-bool may_use([[maybe_unused]] const PeakKernel& kernel) {
-#if defined(__x86_64__)
-    constexpr int request_permission = 0x1023;
-    constexpr int tile_data = 18;
-    if (std::string_view(kernel.name) == "amx")
-        return syscall(SYS_arch_prctl, request_permission, tile_data) == 0;
-#endif
-    return true;
-}
-
-}  // namespace
 
 ArithmeticLoad::ArithmeticLoad(const Bench& bench, Team& team, const PeakKernel& kernel)
     : team_(&team), kernel_(kernel), rounds_(bench.resources().emulated ? 256 : kernel.most_rounds) {}
@@ -27,7 +10,7 @@ ArithmeticLoad::ArithmeticLoad(const Bench& bench, Team& team, const PeakKernel&
 std::optional<ArithmeticLoad> ArithmeticLoad::best(const Bench& bench, Team& team, Arithmetic arithmetic) {
     std::vector<ArithmeticLoad> loads;
     for (const PeakKernel& kernel : peak_kernels(arithmetic)) {
-        if (may_use(kernel)) loads.push_back(ArithmeticLoad(bench, team, kernel));
+        loads.push_back(ArithmeticLoad(bench, team, kernel));
     }
     if (loads.empty()) return std::nullopt;
     const double window = bench.budget(16).window;

@@ -79,7 +79,8 @@ std::int64_t dram_span(const Bench& bench, double memory_share) {
 }
 
 void mark_if_cached(const Bench& bench, const Chain& chain, Measurement& measurement) {
-    if (chain.lines() * 64 < 2 * bench.resources().core_cache_bytes) measurement.mark(Mark::fits_cache);
+    if (!bench.resources().emulated && chain.lines() * 64 < 2 * bench.resources().core_cache_bytes)
+        measurement.mark(Mark::fits_cache);
 }
 
 }  // namespace assay

@@ -37,6 +37,7 @@ StreamLoad::StreamLoad(const Bench& bench, Team& team, const Shape& shape)
         cache_bytes_ =
             std::max(std::min(cache_bytes_, cache_bytes_ * count / cores), bench.resources().core_cache_bytes);
     }
+    if (bench.resources().emulated) cache_bytes_ = 0;  // An emulator's caches exist only in CPUID.
     const std::int64_t wanted = bench.resources().emulated ? 16 * mib : shape.caches * cache_bytes_;
     const auto room =
         static_cast<std::int64_t>(static_cast<double>(bench.memory_budget()) * shape.memory_share);
