@@ -1,0 +1,21 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+# One program for each top-level source folder.
+foreach(folder report tuning suite)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(${folder}_tests ${sources})
+  target_compile_options(${folder}_tests PRIVATE -O0)
+  target_link_libraries(${folder}_tests PRIVATE assay_boot assay_harness assay_disk_probes GTest::gmock_main rapidcheck)
+  add_test(NAME ${folder} COMMAND ${folder}_tests --gtest_brief=1)
+  set_tests_properties(${folder} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
+endforeach()
+
+add_executable(kernel_check kernels/check.cpp)
+target_link_libraries(kernel_check PRIVATE assay_cpu_kernels)
+add_test(NAME kernels COMMAND kernel_check)
+
+# Loaded with LD_PRELOAD, to make the real programs meet faults.
+foreach(fake bad_blas kill_at_write)
+  add_library(${fake} MODULE fakes/${fake}.cpp)
+endforeach()

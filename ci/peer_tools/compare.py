@@ -1,0 +1,167 @@
+"""Assay beside the peer tools: ratios from interleaved runs, then the time that each side needs."""
+
+import argparse
+import json
+import math
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import tools
+
+Run = Callable[[], float]
+L1_BYTES = 16000 * len(tools.CPUS)
+FIGURES = {
+    "flops": ("cpu.flops", "fp64"),
+    "triad": ("memory.bandwidth", "triad"),
+    "gemm": ("cpu.gemm", "fp64"),
+    "iops": ("disk.iops", "randread-4k"),
+    "jitter": ("system.jitter", "longest-gap"),
+}
+
+
+@dataclass
+class Target:
+    ratio: float
+    either_side: bool = False
+
+    def is_met(self, low: float, median: float, high: float) -> bool:
+        """The interval reaches the target, and the median is within 3% of it."""
+        not_below = high >= self.ratio and median >= 0.97 * self.ratio
+        return not_below and (not self.either_side or (low <= self.ratio and median <= 1.03 * self.ratio))
+
+
+TARGETS = {"flops": Target(1.0), "triad": Target(1.0), "gemm": Target(0.98), "iops": Target(1.0, either_side=True)}
+
+
+def note(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def median_interval(values: list[float]) -> tuple[float, float, float]:
+    """The median between the order statistics that bound it at 95%."""
+    ordered, count = sorted(values), len(values)
+    rank = max(k for k in range(1, count) if sum(math.comb(count, i) for i in range(k)) / 2**count <= 0.025)
+    return ordered[rank - 1], statistics.median(ordered), ordered[-rank]
+
+
+def value_of(report: tools.Record, name: str) -> float:
+    found = tools.figure(report, *FIGURES[name])
+    return float(found["histogram"]["max"] if name == "jitter" else found["value"])
+
+
+def likwid_finalists(family: str, total_bytes: int) -> dict[str, Run]:
+    """One pass is too noisy to pick the best kernel, so the best three of two passes all stay in the race."""
+    runs: dict[str, Run] = {name: partial(tools.likwid, name, total_bytes) for name in tools.likwid_kernels(family)}
+    ranked = sorted(runs, key=lambda name: max(runs[name](), runs[name]()), reverse=True)
+    return {f"likwid-bench {name}": runs[name] for name in ranked[:3]}
+
+
+def peers_for(name: str, work: Path, details: tools.Record) -> dict[str, Run]:
+    if name == "flops":
+        return likwid_finalists("peakflops", L1_BYTES)
+    if name == "triad":
+        return likwid_finalists("stream", 3 * details["array_bytes"])
+    if name == "gemm":
+        return {f"OpenBLAS {details['kernel']}": partial(tools.openblas, 3072)}
+    if name == "iops":
+        return {f"fio {details['engine']}": partial(tools.fio, work / "peer.bin", details, 2)}
+    return {"oslat": partial(tools.oslat, work, 2)}
+
+
+def compare(name: str, work: Path, rounds: int) -> bool:
+    only = ("--only", FIGURES[name][0])
+    peers = peers_for(name, work, tools.figure(tools.assay(work, *only), *FIGURES[name])["details"])
+    runs: dict[str, Run] = {"assay": lambda: value_of(tools.assay(work, *only), name), **peers}
+    results: dict[str, list[float]] = {label: [] for label in runs}
+    for number in range(rounds):
+        for label in reversed(runs) if number % 2 else runs:
+            results[label].append(runs[label]())
+        note(f"{name}, round {number + 1}: " + ", ".join(f"{values[-1]:.4g}" for values in results.values()))
+
+    best = max(peers, key=lambda label: statistics.median(results[label]))
+    low, median, high = median_interval([ours / theirs for ours, theirs in zip(results["assay"], results[best])])
+    target = TARGETS.get(name)
+    met = target is None or target.is_met(low, median, high)
+    goal = "none" if target is None else f"{target.ratio:.2f}, {'met' if met else 'MISSED'}"
+    print(
+        f"| {' '.join(FIGURES[name])} | {best} | {statistics.median(results['assay']):.4g} "
+        f"| {statistics.median(results[best]):.4g} | {median:.3f} | {low:.3f} to {high:.3f} | {goal} |",
+        flush=True,
+    )
+    return met
+
+
+def timed(run: Run) -> tuple[float, float]:
+    start = time.monotonic()
+    return run(), time.monotonic() - start
+
+
+def compare_time(work: Path) -> bool:
+    names = ["flops", "triad", "iops", "jitter"]
+    start = time.monotonic()
+    report = tools.assay(work, "--only", ",".join(FIGURES[name][0] for name in names))
+    ours = time.monotonic() - start
+    arrays = 3 * tools.figure(report, *FIGURES["triad"])["details"]["array_bytes"]
+    disk = tools.figure(report, *FIGURES["iops"])["details"]
+    peers: dict[str, Run] = {
+        "flops": lambda: max(tools.likwid(kernel, L1_BYTES) for kernel in tools.likwid_kernels("peakflops")),
+        "triad": lambda: max(tools.likwid(kernel, arrays) for kernel in tools.likwid_kernels("stream")),
+        "iops": lambda: tools.fio(work / "peer.bin", disk, 30),
+        "jitter": lambda: tools.oslat(work, 30),
+    }
+    print("\n| Figure | Assay, one run | Peer, one run | Peer's seconds |\n| --- | --- | --- | --- |")
+    theirs = 0.0
+    for name in names:
+        value, seconds = timed(peers[name])
+        theirs += seconds
+        print(f"| {' '.join(FIGURES[name])} | {value_of(report, name):.4g} | {value:.4g} | {seconds:.0f} |", flush=True)
+    print(f"\nAssay took {ours:.1f} s and the peers {theirs:.0f} s: {ours / theirs:.2f} of their time (target 0.20).")
+    return ours <= theirs / 5
+
+
+def check_overhead(work: Path) -> bool:
+    """The supervisor's memory is watched from outside, so that rendering and signing count too."""
+    start = time.monotonic()
+    peak = 0
+    command = [str(tools.ASSAY), "run", "--plan", "quick", "--scratch", str(work), "--out", str(work / "quick")]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            for line in Path(f"/proc/{process.pid}/status").read_text().splitlines():
+                if line.startswith("VmHWM:"):
+                    peak = int(line.split()[1]) * 1024
+            time.sleep(0.01)
+    wall = time.monotonic() - start
+    run = json.loads((work / "quick/report.json").read_text())["run"]
+    share = (wall - run["seconds"] + run["overhead_seconds"]) / wall
+    error = run["predicted_seconds"] / wall - 1
+    print(f"A whole quick run took {wall:.1f} s; the prediction was off by {error:+.0%} (target 25%).")
+    print(f"Its overhead was {peak / 1e6:.1f} MB (target 50) and {share:.2%} of the time (target 2%).")
+    return bool(peak < 50e6 and share < 0.02 and abs(error) <= 0.25 and wall < 60)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="ci/peers", description=__doc__)
+    parser.add_argument("--rounds", type=int, default=11, help="at least 6")
+    parser.add_argument("--only", action="append", choices=[*FIGURES, "time"])
+    options = parser.parse_args()
+    if options.rounds < 6:
+        parser.error("a 95% interval needs at least 6 rounds")
+    chosen = options.only or [*FIGURES, "time"]
+
+    with tempfile.TemporaryDirectory(prefix="assay-peers-", dir="/var/tmp") as folder:
+        print("| Figure | Peer | Assay | Peer's | Ratio | 95% interval | Target |\n" + "| --- " * 7 + "|", flush=True)
+        met = [compare(name, Path(folder), options.rounds) for name in FIGURES if name in chosen]
+        if "time" in chosen:
+            met += [compare_time(Path(folder)), check_overhead(Path(folder))]
+    return 0 if all(met) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,31 @@
+#!/bin/bash
+# Runs inside the test guest, which gets it as a credential, and reports on the serial console.
+exec >/dev/ttyS0 2>&1
+
+settings() { cat /sys/devices/system/cpu/{smt/control,online} /sys/devices/system/node/node*/hugepages/hugepages-2048kB/nr_hugepages | xargs; }
+
+# State 0A is a TCP listener; any UDP socket without a peer (07) is one too.
+listens() { grep -qE '^ *[0-9]+: \S+ \S+ (0A|07) ' "$1"/{tcp,tcp6,udp,udp6} 2>/dev/null; }
+
+case $1 in
+kill)
+    echo "CHECK before: $(settings)"
+    printf 'seconds = 0.1\n[seconds]\n"system.syscall" = 3\n' >/run/plan.toml
+    assay run --plan /run/plan.toml --only system.syscall --tune latency --out /run/killed &>/dev/null &
+    until grep -q numa_balancing /run/assay/tuning.journal 2>/dev/null; do sleep 0.2; done
+    kill -9 $!
+    wait
+    echo "CHECK killed: $(settings)"
+    assay tune restore
+    echo "CHECK restored: $(settings)"
+    ;;
+watch)
+    while sleep 1; do
+        listens /proc/net && echo "CHECK listening: $(cat /proc/net/{tcp,tcp6,udp,udp6} | xargs)"
+        # mpirun listens in a namespace of its own. Seeing that shows that this check can see a listener.
+        for process in $(grep -lx -e prterun -e mpirun /proc/[0-9]*/comm 2>/dev/null | xargs -r dirname); do
+            listens "$process/net" && echo "CHECK private listener: seen"
+        done
+    done
+    ;;
+esac

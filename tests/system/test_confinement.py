@@ -1,0 +1,90 @@
+"""Runs under an affinity mask, cgroup limits, and bad scratch folders."""
+
+import contextlib
+import os
+import time
+from pathlib import Path
+
+import pytest
+from helpers import CPUS, figures, findings, needs_root, needs_two_cpus, private_mounts, run, sh
+
+
+@contextlib.contextmanager
+def cgroup(controller, version1, version2):
+    """Yields a command prefix that joins a new child of this process's own cgroup."""
+    own = dict(line.split(":", 2)[1:] for line in Path("/proc/self/cgroup").read_text().splitlines())
+    hierarchy = next((name for name in own if controller in name.split(",")), "")
+    folder = Path(f"/sys/fs/cgroup/{hierarchy}/{own[hierarchy]}/assay-test-{os.getpid()}")
+    name, value = version1 if hierarchy else version2
+    try:
+        folder.mkdir()
+    except OSError as error:
+        pytest.skip(f"cannot make a cgroup: {error}")
+    try:
+        if not (folder / name).exists():
+            pytest.skip(f"the {controller} controller is not delegated")
+        (folder / name).write_text(value)
+        yield ["sh", "-c", f'echo $$ >{folder}/cgroup.procs && exec "$@"', "-"]
+    finally:
+        while (folder / "cgroup.procs").read_text():
+            time.sleep(0.1)
+        folder.rmdir()
+
+
+def quota(cpus):
+    microseconds = int(cpus * 100000)
+    return cgroup("cpu", ("cpu.cfs_quota_us", str(microseconds)), ("cpu.max", f"{microseconds} 100000"))
+
+
+def problems(report):
+    return [f["message"] for f in report["verdict"]["findings"] if f["severity"] != "warning" and f["rule"] != "gpu-not-measured"]
+
+
+@needs_two_cpus
+def test_one_allowed_cpu_that_is_not_cpu_0(work):
+    report = run(work, under=["taskset", "-c", CPUS[1]])
+    assert problems(report) == []
+    assert report["run"]["threads_used"] == 1 and findings(report, "restricted")
+    assert "on 1 of" in report["verdict"]["scope"]
+    assert figures(report, "memory.latency")[0]["details"]["cpu"] == CPUS[1]
+    assert figures(report, "mpi.latency")[0]["cause"] == "not-applicable"
+
+
+@needs_root
+@needs_two_cpus
+@pytest.mark.parametrize("cpus, marks", [(1.5, []), (0.5, ["cpu-quota"])])
+def test_a_cpu_quota_limits_the_threads_or_marks_the_figures(work, cpus, marks):
+    with quota(cpus) as under:
+        report = run(work, "--only", "cpu.*,system.jitter", "--price", "1", under=under)
+    assert problems(report) == []
+    assert (report["run"]["cpu_quota"], report["run"]["threads_used"]) == (cpus, 1)
+    assert figures(report, "cpu.flops", "fp64", subject="node")[0]["marks"] == marks
+    assert ("per-pflop" in [cost["metric"] for cost in report["cost"]]) == (not marks)
+    assert not (marks and findings(report, "busy-core"))
+
+
+@needs_root
+def test_512_mb_of_memory_is_enough(work):
+    limit = str(512 * 10**6)
+    with cgroup("memory", ("memory.limit_in_bytes", limit), ("memory.max", limit)) as under:
+        report = run(work, under=under)
+    assert problems(report) == []
+    assert 3 * figures(report, "memory.bandwidth", "triad")[0]["details"]["array_bytes"] < int(limit)
+
+
+@needs_root
+@pytest.mark.parametrize(
+    "prepare, reason",
+    [
+        ("mount -o loop,ro disk.img s", "Read-only file system"),
+        ("mount -o loop disk.img s; cat /dev/zero >s/ballast || true", "too full"),
+        ("mount -t tmpfs none s", "is in RAM"),
+    ],
+)
+def test_a_bad_scratch_folder_costs_only_the_disk_probes(work, prepare, reason):
+    (work / "s").mkdir()
+    sh("mkfs.ext4", "-q", work / "disk.img", "100M")
+    report = run(work, "--only", "disk.iops,system.syscall", "--scratch", "s", under=private_mounts(prepare))
+    assert report["verdict"]["result"] == "incomplete"
+    assert reason in figures(report, "disk.iops")[0]["reason"]
+    assert figures(report, "system.syscall")[0]["outcome"] == "measured"
