@@ -24,10 +24,10 @@ as_root() {
     fi
 }
 
-# The Debian archive that this machine's apt uses; with "security", its security archive.
+# The address of the "main" or the "security" archive that this machine's apt uses.
 apt_mirror() {
     local label=Debian
-    [[ ${1:-} == security ]] && label=Debian-Security
+    [[ $1 == security ]] && label=Debian-Security
     # shellcheck disable=SC2016 # apt expands the field.
     apt-get indextargets --format '$(REPO_URI)' "Label: $label" 'Identifier: Packages' | sed -n '1s,/$,,p'
 }

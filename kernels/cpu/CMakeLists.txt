@@ -14,5 +14,5 @@ endif()
 
 assay_module(cpu_kernels SOURCES portable.cpp ${native} USES record)
 set_target_properties(assay_cpu_kernels PROPERTIES UNITY_BUILD OFF)
-# A debug build must measure the same figures.
-target_compile_options(assay_cpu_kernels PRIVATE -O2 -falign-loops=64 -fno-tree-loop-distribute-patterns)
+# A debug build must measure the same figures, and no copy loop may turn into a call of memcpy.
+target_compile_options(assay_cpu_kernels PRIVATE -O2 -falign-loops=64 -fno-builtin)

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cstring>
-
 #include "kernels/cpu/kernels.h"
 
 // The loops that every instruction set shares. Each file instantiates them with types of its own anonymous
@@ -31,7 +29,7 @@ struct PeakLoop {
 #pragma GCC unroll 32
         for (int chain = 0; chain < Op::chains; ++chain) {
             const typename Op::Sum sum = sums[chain];
-            std::memcpy(parts[chain], &sum, sizeof sum);
+            __builtin_memcpy(parts[chain], &sum, sizeof sum);
         }
         double total = 0;
         for (int chain = 0; chain < Op::chains; ++chain) {
@@ -54,7 +52,7 @@ struct StreamLoop {
 
     static Vector load(const double* from) {
         Vector vector;
-        std::memcpy(&vector, __builtin_assume_aligned(from, sizeof vector), sizeof vector);
+        __builtin_memcpy(&vector, __builtin_assume_aligned(from, sizeof vector), sizeof vector);
         return vector;
     }
 
@@ -78,7 +76,7 @@ struct StreamLoop {
             if constexpr (non_temporal) {
                 Io::stream(to + i, vector);
             } else {
-                std::memcpy(__builtin_assume_aligned(to + i, sizeof vector), &vector, sizeof vector);
+                __builtin_memcpy(__builtin_assume_aligned(to + i, sizeof vector), &vector, sizeof vector);
             }
         });
         if constexpr (non_temporal) Io::fence();

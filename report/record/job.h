@@ -49,9 +49,11 @@ struct DiskTarget {
     std::string path;  // A folder for `scratch`, else a device.
     Access access = Access::scratch;
     std::string serial;
-    std::string link;  // Disks with the same link compete for it.
+    std::string link;  // Disks with the same link compete for it. Empty if it may share any.
     std::optional<int> numa;
-    ASSAY_FIELDS(subject, path, access, serial, link, numa)
+    bool spins = false;
+    bool remote = false;  // A network file system, whose errors need not be this node's.
+    ASSAY_FIELDS(subject, path, access, serial, link, numa, spins, remote)
 };
 
 // All that a worker is told.
@@ -65,14 +67,15 @@ struct Job {
     double started = 0;                // On the monotonic clock.
     double deadline = 0;
     double precision = 0;
-    bool silent = false;  // The supervisor must not wake while it runs.
+    bool silent = false;   // The supervisor must not wake while it runs.
+    bool crowded = false;  // Other jobs left it fewer CPUs than it could use.
     std::vector<Mark> marks;
     Resources resources;
     std::vector<DiskTarget> disks;
     std::string shared_path;
     std::string channel;
-    ASSAY_FIELDS(probe, worker, method, subject, metrics, seconds, started, deadline, precision, silent, marks,
-                 resources, disks, shared_path, channel)
+    ASSAY_FIELDS(probe, worker, method, subject, metrics, seconds, started, deadline, precision, silent,
+                 crowded, marks, resources, disks, shared_path, channel)
 };
 
 // One line on a worker's channel. The last has `done` set.

@@ -135,6 +135,9 @@ struct Inventory {
                  iommu)
 };
 
+// A disk's name in measurements and findings: its serial, where that is enough.
+std::string disk_subject(const Disk& disk, const Inventory& inventory);
+
 struct Machine {
     Node node;
     Inventory inventory;

@@ -46,9 +46,19 @@ constexpr auto names(Cause) {
 }
 
 // Why a figure is not the hardware's own. A marked figure is never judged.
-enum class Mark { emulated, unwritten_blocks, buffered, fits_cache, shared_link, cpu_quota };
+enum class Mark {
+    emulated,
+    unwritten_blocks,
+    buffered,
+    fits_cache,
+    shared_link,
+    cpu_quota,
+    cpu_bound,
+    short_stroke
+};
 constexpr auto names(Mark) {
-    return std::array{"emulated", "unwritten-blocks", "buffered", "fits-cache", "shared-link", "cpu-quota"};
+    return std::array{"emulated",    "unwritten-blocks", "buffered",  "fits-cache",
+                      "shared-link", "cpu-quota",        "cpu-bound", "short-stroke"};
 }
 
 struct Interval {

@@ -19,7 +19,7 @@ struct Run {
     double seconds = 0;
     double predicted_seconds = 0;
     double overhead_seconds = 0;      // Wall time during which no worker ran.
-    std::int64_t overhead_bytes = 0;  // The supervisor's peak resident memory.
+    std::int64_t overhead_bytes = 0;  // The supervisor's peak resident memory while it measured.
     std::string plan;
     std::string tune = "none";
     std::vector<std::string> only;
@@ -28,13 +28,14 @@ struct Run {
     int threads_online = 0;
     std::optional<double> cpu_quota;
     bool interrupted = false;
-    bool tuned_before = false;  // A journal showed earlier changes still in force.
+    bool tuned_before = false;         // A journal showed earlier changes still in force.
+    std::optional<std::string> fault;  // What cut the run short, if anything but a signal did.
     std::vector<std::string> ignored_settings;
     std::map<std::string, std::string> labels;
     std::optional<ImageIdentity> image;
     std::map<std::string, std::string> versions;
     ASSAY_FIELDS(id, nonce, started, seconds, predicted_seconds, overhead_seconds, overhead_bytes, plan, tune,
-                 only, required, threads_used, threads_online, cpu_quota, interrupted, tuned_before,
+                 only, required, threads_used, threads_online, cpu_quota, interrupted, tuned_before, fault,
                  ignored_settings, labels, image, versions)
 };
 

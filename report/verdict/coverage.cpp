@@ -20,8 +20,9 @@ const char* remedy_for(const Measurement& m) {
         case Cause::permission: return "Run as root, or grant the permission.";
         case Cause::resources: return "Free the memory or the space, or name another --scratch folder.";
         case Cause::refused: return "Name a blank disk, or measure this one read-only with --disk.";
-        case Cause::not_applicable:
-        case Cause::device_absent: return "Give the probe what it needs, or leave it out with --only.";
+        case Cause::device_absent:
+            return "Check that the device is there and works, or leave its probes out with --only.";
+        case Cause::not_applicable: return "Give the probe what it needs, or leave it out with --only.";
         case Cause::interrupted: return "Run again to the end.";
         case Cause::protocol:
         case Cause::internal: break;
@@ -87,6 +88,10 @@ void check_run(const Report& report, Findings& findings) {
         findings.push_back({"interrupted", Severity::incomplete, whole_node,
                             "The run was stopped before its end", "Run again to the end."});
     }
+    if (run.fault) {
+        findings.push_back({"fault", Severity::incomplete, whole_node, "The run was cut short: " + *run.fault,
+                            "Run again, or report a bug."});
+    }
     for (const std::string& problem : run.ignored_settings) {
         findings.push_back({"ignored-setting", Severity::incomplete, whole_node, problem,
                             "Correct the setting, and run again."});
@@ -117,13 +122,50 @@ void check_gpus(const Report& report, Findings& findings) {
     }
 }
 
+// A drive that dies while its driver probes it leaves a controller on the bus, and no disk.
+void check_disks(const Report& report, Findings& findings) {
+    const auto is_disk_probe = [](const std::string& probe) { return probe.starts_with("disk."); };
+    if (std::ranges::none_of(report.run.required, is_disk_probe)) return;
+    for (const PciDevice& device : report.inventory.pci) {
+        const bool stores = device.class_id == "0108" || device.class_id == "0107" || device.class_id == "0104";
+        if (stores && !device.driver) {
+            findings.push_back({"storage-without-driver", Severity::incomplete, device.address,
+                                "This storage controller has no working driver, so its disks were not seen",
+                                "Look in the kernel log for why its driver failed."});
+        } else if (device.class_id == "0108" &&
+                   std::ranges::count(report.inventory.disks, device.address, &Disk::address) == 0) {
+            findings.push_back({"no-namespace", Severity::warning, device.address,
+                                "This NVMe controller shows no disk",
+                                "Create a namespace on it, unless it is a second path to another disk."});
+        }
+    }
+    if (const auto left = unmeasured_disks(report); !left.empty()) {
+        findings.push_back({"disks-left-out", Severity::warning, whole_node,
+                            "Disks not measured: " + some_of(left),
+                            "Add --disk all, --write-disk SERIAL, or --scratch on each."});
+    }
+}
+
 }  // namespace
+
+std::vector<std::string> unmeasured_disks(const Report& report) {
+    std::set<std::string> measured;
+    for (const Measurement& m : report.measurements) {
+        if (m.measured() && m.probe.starts_with("disk.")) measured.insert(m.subject);
+    }
+    std::vector<std::string> left;
+    for (const Disk& disk : report.inventory.disks) {
+        if (!measured.contains(disk_subject(disk, report.inventory))) left.push_back(disk.name);
+    }
+    return left;
+}
 
 void check_coverage(const Report& report, Findings& findings) {
     check_run(report, findings);
     check_outcomes(report, findings);
     check_required(report, findings);
     check_gpus(report, findings);
+    check_disks(report, findings);
 }
 
 }  // namespace assay

@@ -48,7 +48,8 @@ void check_slow_cores(const Report& report, const std::set<std::string>& busy, F
     for (const auto& [kind, cores] : kinds) {
         std::vector<double> values;
         for (const Measurement* m : cores) values.push_back(m->value.value_or(0));
-        const double usual = quantile(values, values.size() == 2 ? 1 : 0.5);
+        // Not the median, which a whole slow socket would drag down with it.
+        const double usual = quantile(values, values.size() == 2 ? 1 : 0.75);
         for (const Measurement* m : cores) {
             const double best_case = m->interval ? m->interval->high : m->value.value_or(0);
             if (best_case >= slow_core_share * usual || busy.contains(m->subject)) continue;

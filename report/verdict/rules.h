@@ -14,6 +14,8 @@ void check_figures(const Report& report, Findings& findings);
 // Did tuning take, and was it undone?
 void check_tuning(const Report& report, Findings& findings);
 
+std::vector<std::string> unmeasured_disks(const Report& report);
+
 // "a, b, c and 4 more"
 std::string some_of(const std::vector<std::string>& items);
 

@@ -17,6 +17,9 @@ std::string scope_of(const Report& report) {
     std::string scope = fmt::format("{} of plan {}", counted(ran.size(), "probe"), run.plan);
     if (!run.only.empty()) scope += fmt::format(" (only {})", join(run.only, ", "));
     scope += fmt::format(" on {} of {} CPUs", run.threads_used, run.threads_online);
+    if (const std::size_t disks = report.inventory.disks.size(); disks > 0) {
+        scope += fmt::format(" and {} of {}", disks - unmeasured_disks(report).size(), counted(disks, "disk"));
+    }
     if (report.node.platform.kind == PlatformKind::emulated) scope += " of an emulated machine";
     scope += report.final_phase() == Phase::tuned ? ", tuned." : ", as delivered.";
     return scope + " Judges completion and correct results, not speed against a specification.";

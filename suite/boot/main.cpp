@@ -67,7 +67,7 @@ private:
     }
 
     // Settings may name other files, a key or a plan, so all of them are copied into one folder.
-    void collect_files(const fs::path& from) const {
+    static void collect_files(const fs::path& from) {
         for (const std::string& name : Root(from).list("")) {
             if (!fs::is_regular_file(from / name) || fs::file_size(from / name) > mib) continue;
             // Windows hides the extension that Notepad adds.

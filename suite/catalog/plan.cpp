@@ -53,8 +53,7 @@ Plan base_of(const std::vector<Entry>& entries) {
 
 Plan parse_plan(const std::string& text, const std::string& source) {
     const std::vector<Entry> entries = parse_document(text, source);
-    if (entries.empty())
-        throw InputError("{}: is empty. Give at least base = \"quick\" or \"standard\".", source);
+    if (entries.empty()) throw InputError(R"({}: is empty. Give at least base = "quick".)", source);
     Plan plan = base_of(entries);
     plan.name = fs::path(source).filename();
     plan.total.reset();
@@ -82,6 +81,7 @@ Plan parse_plan(const std::string& text, const std::string& source) {
                              suggest(key, {"base", "probes", "seconds", "precision", "grace", "trial-pairs"}));
         }
     }
+    plan.names_its_probes = !chosen.empty();
     if (!chosen.empty())
         std::erase_if(plan.seconds,
                       [&](const auto& row) { return std::ranges::count(chosen, row.first) == 0; });

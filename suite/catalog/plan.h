@@ -16,6 +16,7 @@ struct Plan {
     int trial_pairs = 3;
     double trial_seconds = 0.5;
     bool essentials_when_tuning = false;
+    bool names_its_probes = false;  // Then each is required, as with --only.
 };
 
 // "quick", "standard" or a file. Throws InputError.

@@ -58,15 +58,16 @@ std::optional<Unusable> unmet_need(const ProbeInfo& probe, const Resources& reso
 void deal_cores(std::vector<Job>& jobs, const Resources& resources) {
     constexpr std::size_t most = 8;
     std::vector<Cpu> spare = jobs.size() == 1 ? resources.cpus : one_per_core(resources.cpus);
-    std::ranges::stable_partition(spare, [](const Cpu& cpu) { return cpu.id == cpu.core; });
+    std::stable_partition(spare.begin(), spare.end(), [](const Cpu& cpu) { return cpu.id == cpu.core; });
     if (spare.size() < jobs.size()) {
         for (Job& job : jobs) job.marks.push_back(Mark::shared_link);
         return;
     }
     const auto each = static_cast<std::ptrdiff_t>(std::min(most, spare.size() / jobs.size()));
     for (Job& job : jobs) {
-        std::ranges::stable_partition(spare,
-                                      [&](const Cpu& cpu) { return cpu.numa == job.disks.front().numa; });
+        std::stable_partition(spare.begin(), spare.end(),
+                              [&](const Cpu& cpu) { return cpu.numa == job.disks.front().numa; });
+        job.crowded = jobs.size() > 1 && each < std::ptrdiff_t{most};
         job.resources.cpus.assign(spare.begin(), spare.begin() + each);
         spare.erase(spare.begin(), spare.begin() + each);
     }
@@ -78,14 +79,20 @@ std::vector<Step> disk_steps(const ProbeInfo& probe, double seconds, const Plan&
                              const Resources& resources, const Storage& storage) {
     std::map<std::string, std::vector<DiskTarget>> links;
     for (const DiskTarget& disk : storage.targets) links[disk.link].push_back(disk);
+    // A folder on RAID or LVM may lie on any of the others, so it runs alone.
+    const std::vector<DiskTarget> loners = links[""];
+    links.erase("");
     const std::size_t cores = one_per_core(resources.cpus).size();
-    std::size_t turns = (storage.targets.size() + cores - 1) / cores;
+    // A fast disk takes four cores to saturate.
+    const std::size_t at_once = std::max<std::size_t>(cores / 4, 1);
+    std::size_t turns = (storage.targets.size() - loners.size() + at_once - 1) / at_once;
     for (const auto& [link, disks] : links) turns = std::max(turns, disks.size());
-    const std::size_t together = storage.targets.size() > 1 ? 1 : 0;
+    const bool together = storage.targets.size() > 1;
+    const std::size_t others = loners.size() + (together ? 1 : 0);
     const auto affordable = static_cast<std::size_t>(seconds / least_disk_seconds);
-    turns = std::clamp<std::size_t>(turns, 1, std::max<std::size_t>(affordable, 1 + together) - together);
-    const double each =
-        std::max(seconds / static_cast<double>(turns + together), std::min(seconds, least_disk_seconds));
+    turns = std::min(turns, std::max(affordable, others + 1) - others);
+    const auto step_count = static_cast<double>(std::max<std::size_t>(turns + others, 1));
+    const double each = std::max(seconds / step_count, std::min(seconds, least_disk_seconds));
     const Job blank = job_for(probe, each, plan, resources);
 
     std::vector<Step> steps(turns, Step{probe.name});
@@ -99,11 +106,15 @@ std::vector<Step> disk_steps(const ProbeInfo& probe, double seconds, const Plan&
             steps[next++ % turns].jobs.push_back(job);
         }
     }
-    for (Step& step : steps) {
-        if (!step.jobs.empty()) deal_cores(step.jobs, resources);
+    for (const DiskTarget& disk : loners) {
+        Job& job = steps.emplace_back(Step{probe.name, {blank}}).jobs.front();
+        job.subject = disk.subject;
+        job.disks = {disk};
     }
+    for (Step& step : steps) deal_cores(step.jobs, resources);
+    if (steps.empty()) steps.push_back({probe.name});
     for (const Unusable& disk : storage.unusable) skip(steps.front(), blank, disk);
-    if (together != 0) {
+    if (together) {
         steps.push_back({probe.name, {blank}});
         steps.back().jobs.front().disks = storage.targets;
     }
@@ -116,6 +127,11 @@ std::vector<const ProbeInfo*> selected_probes(const Plan& plan, const Selection&
     bool all_by_wildcard = false;
     for (const std::string& glob : selection.only) {
         const auto matches = probes_matching(glob);
+        if (std::ranges::none_of(matches,
+                                 [&](const std::string& probe) { return plan.seconds.contains(probe); })) {
+            throw InputError("Plan {} holds no probe that matches '{}'. Add one to it, or use another plan.",
+                             plan.name, glob);
+        }
         if (matches.size() == catalog().size()) {
             all_by_wildcard = true;
         } else {
@@ -124,8 +140,9 @@ std::vector<const ProbeInfo*> selected_probes(const Plan& plan, const Selection&
     }
     std::vector<const ProbeInfo*> probes;
     for (const ProbeInfo& probe : catalog()) {
-        const bool by_default = (probe.needs != Needs::shared_path || !storage.shared.empty()) &&
-                                (probe.essential || !selection.tuning || !plan.essentials_when_tuning);
+        const bool by_default =
+            (probe.needs != Needs::shared_path || !storage.shared.empty() || plan.names_its_probes) &&
+            (probe.essential || !selection.tuning || !plan.essentials_when_tuning);
         const bool wanted =
             named.contains(probe.name) || (by_default && (selection.only.empty() || all_by_wildcard));
         if (wanted && plan.seconds.contains(probe.name)) probes.push_back(&probe);
@@ -170,7 +187,7 @@ std::vector<Step> schedule(const Plan& plan, const Selection& selection, const R
         }
         Step step{probe->name};
         Job job = job_for(*probe, seconds, plan, resources);
-        job.shared_path = storage.shared;
+        if (probe->needs == Needs::shared_path) job.shared_path = storage.shared;
         if (const auto need = unmet_need(*probe, resources, storage)) {
             skip(step, job, *need);
         } else {

@@ -11,16 +11,14 @@
 namespace assay {
 namespace {
 
-// Namespaces of one NVMe drive share its serial.
-std::string subject_of(const Disk& disk, const Inventory& inventory) {
-    if (!disk.serial) return "disk:" + disk.name;
-    const bool unique = std::ranges::count(inventory.disks, disk.serial, &Disk::serial) == 1;
-    return unique ? *disk.serial : *disk.serial + "/" + disk.name;
-}
-
 DiskTarget target_on(const Disk& disk, Access access, const Inventory& inventory) {
-    DiskTarget target{subject_of(disk, inventory),      "/dev/" + disk.name, access, disk.serial.value_or(""),
-                      disk.address.value_or(disk.name), disk.numa_node};
+    DiskTarget target{disk_subject(disk, inventory),
+                      "/dev/" + disk.name,
+                      access,
+                      disk.serial.value_or(""),
+                      disk.address.value_or(disk.name),
+                      disk.numa_node,
+                      disk.rotational == true};
     const auto device = std::ranges::find(inventory.pci, target.link, &PciDevice::address);
     if (device != inventory.pci.end()) target.link = device->root_port.value_or(target.link);
     return target;
@@ -30,7 +28,7 @@ std::optional<Unusable> fault_of_scratch(const std::string& folder) {
     struct statfs system {};
     if (statfs(folder.c_str(), &system) != 0 || !fs::is_directory(folder)) {
         return Unusable{"scratch", Cause::device_absent,
-                        fmt::format("{} is not a folder that can be reached", folder)};
+                        fmt::format("{} is not a folder that can be reached", folder), true};
     }
     if (system.f_type == TMPFS_MAGIC || static_cast<std::uint32_t>(system.f_type) == RAMFS_MAGIC) {
         return Unusable{"scratch", Cause::resources, fmt::format("{} is in RAM, not on a disk", folder)};
@@ -40,6 +38,15 @@ std::optional<Unusable> fault_of_scratch(const std::string& folder) {
         return Unusable{"scratch", Cause::permission, fmt::format("{} cannot be written: {}", folder, why)};
     }
     return std::nullopt;
+}
+
+bool is_remote(const std::string& folder) {
+    // NFS, SMB twice, Ceph, 9P, FUSE, Lustre, BeeGFS, GPFS and WekaFS.
+    constexpr std::array<std::uint32_t, 10> magics{0x6969,     0xFF534D42, 0xFE534D42, 0x00C36400, 0x01021997,
+                                                   0x65735546, 0x0BD00BD0, 0x19830326, 0x47504653, 0x18031977};
+    struct statfs system {};
+    return statfs(folder.c_str(), &system) == 0 &&
+           std::ranges::count(magics, static_cast<std::uint32_t>(system.f_type)) > 0;
 }
 
 class Chooser {
@@ -56,7 +63,8 @@ public:
         stat(path.c_str(), &status);
         const std::string name = disk_folder(Root(), status.st_dev).value_or("").filename();
         const auto disk = std::ranges::find(inventory_.disks, name, &Disk::name);
-        DiskTarget target{.subject = name.empty() ? "folder:" + path : "disk:" + name, .link = name};
+        DiskTarget target{.subject = name.empty() ? "folder:" + path : "disk:" + name,
+                          .remote = is_remote(path)};
         if (disk != inventory_.disks.end()) target = target_on(*disk, Access::scratch, inventory_);
         target.path = path;
         add(target);
@@ -66,23 +74,31 @@ public:
         std::vector<Disk> found = inventory_.disks;
         const bool every = lower(serial) == "all" && access == Access::read_device;
         std::erase_if(found, [&](const Disk& disk) {
-            // A management controller's virtual media show as removable disks.
-            return every ? disk.bytes.value_or(0) < 64 * mib || disk.removable == true : disk.serial != serial;
+            // A management controller's virtual media show as removable disks, and a cloud's settings as a tiny
+            // one.
+            const bool tiny = disk.bytes > 0 && disk.bytes < 64 * mib;
+            return every ? tiny || disk.removable == true : disk.serial != serial;
         });
         if (found.empty() && !every) {
             storage_.unusable.push_back(
                 {serial, Cause::device_absent,
-                 fmt::format("no disk has the serial '{}'; 'assay inventory' lists them", serial)});
+                 fmt::format("no disk has the serial '{}'; 'assay inventory' lists them", serial), true});
         } else if (found.size() > 1 && access == Access::write_device) {
             storage_.unusable.push_back(
                 {serial, Cause::refused,
                  fmt::format("{} disks have this serial, so it names none", found.size())});
         } else {
-            for (const Disk& disk : found) add(target_on(disk, access, inventory_));
+            for (const Disk& disk : found) add_device(disk, access);
         }
     }
 
 private:
+    void add_device(const Disk& disk, Access access) {
+        if (disk.bytes != 0) return add(target_on(disk, access, inventory_));
+        storage_.unusable.push_back({disk_subject(disk, inventory_), Cause::device_absent,
+                                     disk.name + " has a size of zero, as a failed drive does"});
+    }
+
     // A disk is measured once, in the first way that it was asked for.
     void add(const DiskTarget& target) {
         if (std::ranges::count(storage_.targets, target.subject, &DiskTarget::subject) == 0)
@@ -95,7 +111,12 @@ private:
 
 }  // namespace
 
-Storage choose_storage(const StorageRequest& request, const Inventory& inventory) {
+Storage choose_storage(const StorageRequest& request, const Machine& machine) {
+    Inventory inventory = machine.inventory;
+    // Virtual disks claim to spin, whatever lies behind them.
+    if (machine.node.platform.kind != PlatformKind::bare_metal) {
+        for (Disk& disk : inventory.disks) disk.rotational = false;
+    }
     Storage storage{.shared = request.shared.empty() ? "" : fs::absolute(request.shared).string()};
     Chooser chooser(inventory, storage);
     for (const std::string& serial : request.write_disks) chooser.add_named(serial, Access::write_device);
@@ -105,7 +126,8 @@ Storage choose_storage(const StorageRequest& request, const Inventory& inventory
 
     if (request.read_disks.empty()) {
         for (const std::string& folder : request.default_scratch) {
-            if (storage.targets.empty() && !fault_of_scratch(folder)) chooser.add_scratch(folder);
+            if (storage.targets.empty() && !fault_of_scratch(folder) && !is_remote(folder))
+                chooser.add_scratch(folder);
         }
     }
     if (storage.targets.empty()) {
@@ -113,7 +135,7 @@ Storage choose_storage(const StorageRequest& request, const Inventory& inventory
         storage.unusable.push_back(
             diskless ? Unusable{whole_node, Cause::not_applicable, "the machine has no disk to measure"}
                      : Unusable{whole_node, Cause::permission,
-                                "no folder on a disk can be written; name one with --scratch"});
+                                "no folder on a local disk can be written; name one with --scratch"});
     }
     return storage;
 }

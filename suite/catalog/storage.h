@@ -16,6 +16,7 @@ struct Unusable {
     std::string subject;
     Cause cause;
     std::string reason;
+    bool misnamed = false;  // The user can mend it by naming something else.
 };
 
 struct Storage {
@@ -25,6 +26,6 @@ struct Storage {
 };
 
 // Opens no device: the worker makes the last checks itself, on the descriptor that it then writes through.
-Storage choose_storage(const StorageRequest& request, const Inventory& inventory);
+Storage choose_storage(const StorageRequest& request, const Machine& machine);
 
 }  // namespace assay

@@ -1,6 +1,7 @@
 #include "suite/harness/bench.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 
 #include "report/record/json.h"
 
@@ -58,6 +59,11 @@ void Bench::finish() { send({.done = true}); }
 
 int serve(int argc, char** argv, std::span<const ProbeEntry> probes) try {
     if (argc != 2) throw InputError("This is a worker, which 'assay run' starts.");
+    // Some probes need a descriptor for each core.
+    if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = std::max(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 16384));
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
     Bench bench(argv[1]);
     try {
         const auto probe = std::ranges::find(probes, bench.job().probe, &ProbeEntry::name);

@@ -1,5 +1,7 @@
 #include "suite/inventory/inventory.h"
 
+#include <sched.h>
+
 #include <cmath>
 
 #include "report/record/error.h"
@@ -12,7 +14,7 @@ namespace {
 
 Root root_of(const Source& source) {
     if (source.root.empty()) return Root();
-    const Root root(source.root);
+    Root root(source.root);
     if (root.exists("sys") || root.exists("proc")) return root;
     // An unpacked snapshot has one folder at its top.
     const auto entries = root.list("");
@@ -27,6 +29,10 @@ void obey_quota(Resources& resources, double quota) {
     resources.cpu_quota = quota;
     const auto count = static_cast<std::size_t>(std::max(1.0, std::floor(quota)));
     std::vector<Cpu> chosen = one_per_core(resources.cpus);
+    // From where the scheduler put us, so that two containers on one host do not pick the same cores.
+    const auto here = std::ranges::find(resources.cpus, sched_getcpu(), &Cpu::id);
+    if (here != resources.cpus.end())
+        std::rotate(chosen.begin(), std::ranges::find(chosen, here->core, &Cpu::core), chosen.end());
     for (const Cpu& cpu : resources.cpus) {
         if (std::ranges::count(chosen, cpu.id, &Cpu::id) == 0) chosen.push_back(cpu);
     }
@@ -65,6 +71,7 @@ Resources read_resources(const Source& source) {
         const Limits limits = read_limits(root);
         resources.memory_bytes = limits.memory_bytes.value_or(resources.memory_bytes);
         if (limits.cpus) obey_quota(resources, *limits.cpus);
+        topology->size_caches(resources);
         resources.emulated = hypervisor_from_cpuid() == "tcg";
     }
     return resources;

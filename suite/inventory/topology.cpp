@@ -200,6 +200,14 @@ Resources Topology::resources() const {
         if (hwloc_bitmap_isset(allowed.get(), thread->os_index) != 0)
             resources.cpus.push_back(cpu_of(thread, memories));
     }
+    size_caches(resources);
+    return resources;
+}
+
+void Topology::size_caches(Resources& resources) const {
+    const Bitmap allowed(hwloc_bitmap_alloc(), hwloc_bitmap_free);
+    for (const Cpu& cpu : resources.cpus) hwloc_bitmap_set(allowed.get(), cpu.id);
+    resources.core_cache_bytes = resources.total_cache_bytes = 0;
     for (const auto type : {HWLOC_OBJ_L2CACHE, HWLOC_OBJ_L3CACHE, HWLOC_OBJ_L4CACHE}) {
         for (hwloc_obj_t cache : objects(type)) {
             if (hwloc_bitmap_intersects(cache->cpuset, allowed.get()) == 0) continue;
@@ -207,7 +215,6 @@ Resources Topology::resources() const {
             resources.total_cache_bytes += size_of(cache);
         }
     }
-    return resources;
 }
 
 }  // namespace assay

@@ -18,6 +18,8 @@ public:
 
     void describe(Inventory& inventory) const;
     Resources resources() const;
+    // Sets the cache sizes from its CPUs.
+    void size_caches(Resources& resources) const;
     std::vector<hwloc_obj_t> objects(hwloc_obj_type_t type) const;
     // From the first package or else the machine, where hwloc keeps such facts.
     MaybeText fact(const std::string& name) const;

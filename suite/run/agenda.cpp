@@ -6,27 +6,38 @@
 namespace assay {
 namespace {
 
-Storage storage_for(const Settings& settings, const Source& source, const Inventory& inventory) {
+Storage storage_for(const Settings& settings, const Source& source, const Machine& machine) {
     StorageRequest request = settings.storage;
     if (!source.is_live()) {
         // This machine's folders say nothing about another's disks.
         request.scratch.clear();
         if (request.read_disks.empty()) request.read_disks = {"all"};
-        return choose_storage(request, inventory);
+        return choose_storage(request, machine);
     }
     const char* home = std::getenv("HOME");
     request.default_scratch = {".", "/var/tmp", home != nullptr ? home : "/", "/tmp"};
-    Storage storage = choose_storage(request, inventory);
+    Storage storage = choose_storage(request, machine);
     // The image has nobody to ask, so there a wrong name becomes a finding.
     if (image_identity()) return storage;
     for (const Unusable& disk : storage.unusable) {
-        if (disk.cause == Cause::device_absent) throw InputError("Cannot measure a disk: {}.", disk.reason);
+        if (disk.misnamed) throw InputError("Cannot measure a disk: {}.", disk.reason);
     }
     if (std::error_code ignored; !storage.shared.empty() && !fs::is_directory(storage.shared, ignored)) {
         throw InputError("{}: is not a folder. Give --shared a folder on the shared file system.",
                          storage.shared);
     }
     return storage;
+}
+
+// Switching SMT takes each sibling down or up in turn, at some 30 ms apiece.
+double hotplug_seconds(const Agenda& agenda) {
+    const auto switches_smt = [](const std::vector<Setting>& settings) {
+        return std::ranges::count(settings, "smt", &Setting::knob) > 0;
+    };
+    int switches = switches_smt(agenda.profile.settings) ? 2 : 0;
+    for (const Candidate& trial : agenda.profile.trials)
+        switches += switches_smt(trial.settings) ? agenda.plan.trial_pairs + 2 : 0;
+    return 0.03 * switches * agenda.machine.inventory.cpu.cores;
 }
 
 }  // namespace
@@ -41,7 +52,7 @@ Agenda make_agenda(const Settings& settings, const Source& source) {
                   .plan = load_plan(settings.plan),
                   .profile = load_profile(settings.tune)};
     if (!settings.name.empty()) agenda.machine.node.name = settings.name;
-    agenda.storage = storage_for(settings, source, agenda.machine.inventory);
+    agenda.storage = storage_for(settings, source, agenda.machine);
     agenda.selection = {.only = settings.only, .tuning = !agenda.profile.empty()};
     if (source.topology.empty() && agenda.profile.settings.empty()) {
         const Root root(source.root.empty() ? "/" : source.root);
@@ -51,6 +62,7 @@ Agenda make_agenda(const Settings& settings, const Source& source) {
     const double each = trial_job(agenda.plan, agenda.resources).seconds;
     agenda.selection.trial_seconds =
         each * 2 * agenda.plan.trial_pairs * static_cast<double>(agenda.profile.trials.size());
+    agenda.selection.trial_seconds += hotplug_seconds(agenda);
     agenda.steps = schedule(agenda.plan, agenda.selection, agenda.resources, agenda.storage);
     return agenda;
 }

@@ -38,6 +38,7 @@ Run describe_run(const Settings& settings, const Agenda& agenda) {
     for (const Step& step : agenda.steps) {
         if (run.required.empty() || run.required.back() != step.probe) run.required.push_back(step.probe);
     }
+    if (agenda.plan.names_its_probes && run.only.empty()) run.only = run.required;
     return run;
 }
 
@@ -138,7 +139,11 @@ Report run_node(const Settings& settings, const Agenda& agenda, Interrupts& inte
         std::optional<TuningScope> tuning;
         if (agenda.selection.tuning) tuning.emplace();
         runner.measure(agenda.steps, Phase::delivered);
-        if (tuning && !interrupts.requested()) runner.tune_and_measure(tuning->tuner());
+        try {
+            if (tuning && !interrupts.requested()) runner.tune_and_measure(tuning->tuner());
+        } catch (const std::exception& error) {
+            report.run.fault = error.what();
+        }
     }
     read_back(Root(), report.tuning);
 

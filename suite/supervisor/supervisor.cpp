@@ -25,8 +25,15 @@ Descriptor open_channel(const fs::path& path) {
     return channel;
 }
 
+// A job's own folder on the shared file system. Its name is new, so all that it holds is ours.
+fs::path workspace_of(const Job& job, const fs::path& folder) {
+    if (job.shared_path.empty()) return {};
+    return fs::path(job.shared_path) / fmt::format(".{}-{}", folder.filename().string(), getpid());
+}
+
 Command command_for(const fs::path& program, Job job, const fs::path& folder) {
     job.channel = folder / "channel";
+    job.shared_path = workspace_of(job, folder);
     job.started = now();
     create_file(folder / "job.json", to_json(job));
     // An outer MPI or Slurm job's variables would make our ranks try to join it.
@@ -73,7 +80,13 @@ public:
         return false;
     }
     bool timed_out() const { return ending_.timed_out; }
-    std::vector<Measurement> close() { return transcript_.close(ending_); }
+    std::vector<Measurement> close() {
+        process_.signal(SIGKILL);
+        // In a child, which can be abandoned if the server is gone.
+        if (!job_.shared_path.empty())
+            run_command({{"rm", "-rf", "--", workspace_of(job_, folder_.path())}}, 60);
+        return transcript_.close(ending_);
+    }
 
 private:
     Job job_;

@@ -63,7 +63,7 @@ void Transcript::add(std::string_view bytes) {
 
 void Transcript::add_line(const std::string& line) {
     try {
-        Message message = from_json<Message>(line, "channel");
+        auto message = from_json<Message>(line, "channel");
         const bool owed = message.measurement && message.measurement->probe == job_.probe &&
                           !message.measurement->metric.empty();
         if (!done_ && owed != message.done) {

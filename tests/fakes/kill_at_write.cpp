@@ -6,6 +6,7 @@
 #include <csignal>
 #include <cstdlib>
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's names are reserved.
 extern "C" ssize_t write(int fd, const void* bytes, size_t count) {
     static long writes = 0;
     const char* fatal = std::getenv("KILL_AT_WRITE");

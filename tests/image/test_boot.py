@@ -27,7 +27,7 @@ def boot(tmp_path_factory):
     work = tmp_path_factory.mktemp("boot")
     # The layout, names and labels of the real boot disk, and settings that must not be read.
     decoy = work / "decoy.img"
-    (work / "data").write_bytes(b"somebody's data" * 1000)
+    (work / "data").write_bytes(b"somebody's data " * 5000000)
     sh(TOP / "image/make-disk", work / "data", decoy)
     start = re.search(r"start= *(\d+),.*assay-results", sh("sfdisk", "--dump", decoy).stdout)[1]
     sh("mcopy", "-i", f"{decoy}@@{start}s", "-", "::assay.toml", input='name = "decoy"\n')

@@ -88,6 +88,21 @@ TEST(Verdict, NamesOneSlowCore) {
     EXPECT_THAT(findings_on(report), ElementsAre("warning slow-core core:2"));
 }
 
+TEST(Verdict, AWholeSlowSocketDoesNotHideItself) {
+    EXPECT_EQ(judge(with_cores({100, 100, 100, 70, 70, 70})).result, Result::incomplete);
+}
+
+TEST(Verdict, NamesDisksThatWereLeftOutOrNeverCameUp) {
+    Report report = sound_report();
+    report.run.required.emplace_back("disk.iops");
+    report.measurements.push_back(figure("disk.iops", "randread-4k", 1, "A"));
+    report.inventory.disks = {{.name = "sda", .serial = "A"}, {.name = "sdb", .serial = "B"}};
+    report.inventory.pci = {{.address = "0000:01:00.0", .class_id = "0108"}};
+    EXPECT_THAT(findings_on(report),
+                ElementsAre("incomplete storage-without-driver 0000:01:00.0", "warning disks-left-out node"));
+    EXPECT_THAT(judge(report).scope, HasSubstr("1 of 2 disks"));
+}
+
 TEST(Verdict, EfficiencyCoresAreNotSlowCores) {
     Report report = with_cores({100, 100, 100, 30, 30});
     for (const std::size_t i : {4, 5}) report.measurements[i].details["core_kind"] = 1;

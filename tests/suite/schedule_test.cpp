@@ -77,6 +77,23 @@ TEST(Schedule, OneCpuSkipsWhatNeedsTwo) {
     EXPECT_EQ(steps.at(0).skipped.at(0).cause, Cause::not_applicable);
 }
 
+TEST(Schedule, AFolderOnUnknownDisksRunsAlone) {
+    Storage storage = disks_on(2, 2);
+    storage.targets.push_back({.subject = "disk:md0"});
+    const auto steps = iops_steps(96, storage);
+    ASSERT_EQ(steps.size(), 3);
+    EXPECT_THAT(steps[1].jobs, ElementsAre(testing::Field(&Job::subject, "disk:md0")));
+}
+
+TEST(Schedule, NothingThatWasAskedForIsDroppedInSilence) {
+    const Plan plan = parse_plan(R"(probes = ["cpu.flops", "fs.metadata"])", "p");
+    EXPECT_THROW(schedule(plan, {.only = {"cpu.flops", "disk.iops"}}, machine_of(2), {}), InputError);
+    EXPECT_THAT(schedule(plan, {}, machine_of(2), {}).at(1).skipped, Not(IsEmpty()));
+    const Storage storage =
+        choose_storage({.read_disks = {"all"}}, {.inventory = {.disks = {{.name = "dead", .bytes = 0}}}});
+    EXPECT_EQ(storage.unusable.at(0).cause, Cause::device_absent);
+}
+
 TEST(Plan, AFileChoosesProbesAndBudgets) {
     const Plan plan = parse_plan(
         "Base = \"Standard\"\nprobes = [\"cpu.*\", \"mpi\"]\n[seconds]\ncpu.flops = 90\n\"mpi.*\" = 2\n",
@@ -96,8 +113,9 @@ TEST(Storage, OnlyADiskNamedByItsOwnUniqueSerialIsWritten) {
                                         {.name = "sdb", .serial = "TWIN", .bytes = gib},
                                         {.name = "sdc", .serial = "TWIN", .bytes = gib},
                                         {.name = "sdd", .bytes = gib}}};
-    const Storage storage = choose_storage(
-        {.read_disks = {"all"}, .write_disks = {"A", "TWIN", "all", "sdd", "/dev/sdd", "a"}}, inventory);
+    const Storage storage =
+        choose_storage({.read_disks = {"all"}, .write_disks = {"A", "TWIN", "all", "sdd", "/dev/sdd", "a"}},
+                       {.inventory = inventory});
     ASSERT_EQ(storage.targets.size(), 4);
     for (const DiskTarget& disk : storage.targets)
         EXPECT_EQ(disk.access == Access::write_device, disk.path == "/dev/sda");

@@ -46,6 +46,24 @@ TEST(Tuner, ACpuThatWasOfflineStaysSoAfterSmtComesBack) {
     EXPECT_EQ(server.get(server.cpus / "cpu2/online"), "0");
 }
 
+TEST(Tuner, ACpuThatAHalfFailedSwitchLeftOfflineComesBack) {
+    const Server server;
+    Tuner tuner(server.root());
+    tuner.apply({{"smt", "off"}});
+    server.put(server.cpus / "smt/control", "on\n");
+    server.put(server.cpus / "cpu1/online", "0\n");
+    tuner.restore();
+    EXPECT_EQ(server.get(server.cpus / "cpu1/online"), "1");
+}
+
+TEST(Tuner, LeavesSmtAloneWhereCpusetsWouldShrinkForGood) {
+    const Server server;
+    server.put("proc/self/mountinfo", "1 1 0:1 / /sys/fs/cgroup/cpuset rw - cgroup cgroup rw,cpuset\n");
+    server.put("sys/fs/cgroup/cpuset/slurm/tasks", "");
+    EXPECT_EQ(Tuner(server.root()).apply({{"smt", "off"}}).at(0).outcome, ChangeOutcome::unsupported);
+    EXPECT_EQ(server.get(server.cpus / "smt/control"), "on");
+}
+
 TEST(Tuner, MissingAndLockedKnobsAreUnsupported) {
     const Tree bare;
     bare.put("sys/devices/system/cpu/smt/control", "notsupported\n");

@@ -89,7 +89,7 @@ void Process::watch(std::vector<pollfd>& descriptors) const {
 
 std::string Process::read_output() { return read_available(output_); }
 
-std::optional<Exit> Process::exit() {
+std::optional<Exit> Process::exit() const {
     // Left a zombie until the destructor, so that its id cannot pass to a stranger whom `signal` would hit.
     siginfo_t info{};
     waitid(P_PID, static_cast<id_t>(pid_), &info, WEXITED | WNOHANG | WNOWAIT);

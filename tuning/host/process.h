@@ -42,7 +42,7 @@ public:
     void watch(std::vector<pollfd>& descriptors) const;
     // Neither of these blocks.
     std::string read_output();
-    std::optional<Exit> exit();
+    std::optional<Exit> exit() const;
     void signal(int number) const;
 
 private:

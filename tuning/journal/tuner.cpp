@@ -45,9 +45,15 @@ Change Tuner::change(const Knob& knob, const Target& target) {
     if (*before == target.wanted) return ending(ChangeOutcome::unchanged, target.note);
     if (!journal_) return ending(ChangeOutcome::denied, refusal_);
 
+    if (change.knob == "smt" && has_fragile_cpusets(root_)) {
+        return ending(ChangeOutcome::unsupported, "version 1 cpusets would not get their CPUs back");
+    }
+
+    const std::size_t start = checkpoint();
     try {
         if (change.knob == "smt") {
-            for (const fs::path& file : offline_cpu_switches(root_)) journal_->append({file, "0"});
+            for (const fs::path& file : cpu_switches(root_))
+                journal_->append({file, root_.text(file).value_or("1")});
         }
         journal_->append({target.file, *before});
     } catch (const std::system_error& error) {
@@ -60,6 +66,7 @@ Change Tuner::change(const Knob& knob, const Target& target) {
     }
     if (change.after != before)
         return ending(ChangeOutcome::partial, "the kernel gave less than was asked for");
+    restore(start);  // A write that failed may have done part of its work.
     if (error) return ending(outcome_of(error), error.message());
     return ending(ChangeOutcome::failed, "the write was accepted, and the old value was read back");
 }

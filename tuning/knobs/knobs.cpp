@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "report/record/units.h"
+#include "tuning/host/mounts.h"
 
 namespace assay {
 namespace {
@@ -71,8 +72,7 @@ std::vector<Target> governor(const Root& root, const std::string& value) {
 }
 
 std::vector<Target> boost(const Root& root, const std::string& value) {
-    const auto inverted =
-        single(root, fs::path(cpu_folder) / "intel_pstate/no_turbo", value == "on" ? "0" : "1");
+    auto inverted = single(root, fs::path(cpu_folder) / "intel_pstate/no_turbo", value == "on" ? "0" : "1");
     if (!inverted.empty()) return inverted;
     return single(root, fs::path(cpu_folder) / "cpufreq/boost", value == "on" ? "1" : "0");
 }
@@ -158,11 +158,22 @@ const Knob* find_knob(std::string_view name) {
     return found == all_knobs().end() ? nullptr : &*found;
 }
 
-std::vector<fs::path> offline_cpu_switches(const Root& root) {
+bool has_fragile_cpusets(const Root& root) {
+    return std::ranges::any_of(read_mounts(root), [&](const Mount& mount) {
+        if (mount.type != "cgroup" || !contains(mount.options, "cpuset") ||
+            contains(mount.options, "cpuset_v2_mode"))
+            return false;
+        return std::ranges::any_of(root.list(mount.point), [&](const std::string& child) {
+            return root.exists(mount.point / child / "tasks");
+        });
+    });
+}
+
+std::vector<fs::path> cpu_switches(const Root& root) {
     std::vector<fs::path> files;
     for (const std::string& cpu : root.numbered(cpu_folder, "cpu")) {
         const fs::path file = fs::path(cpu_folder) / cpu / "online";
-        if (root.text(file) == "0") files.push_back(file);
+        if (root.text(file)) files.push_back(file);
     }
     return files;
 }

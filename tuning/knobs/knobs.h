@@ -29,7 +29,9 @@ struct Knob {
 const std::vector<Knob>& all_knobs();
 const Knob* find_knob(std::string_view name);
 
-// The `online` files of the CPUs that are off. Switching SMT on would wake them all.
-std::vector<fs::path> offline_cpu_switches(const Root& root);
+// Each CPU's `online` file. Switching SMT on wakes every CPU, and switching it off can stop half way.
+std::vector<fs::path> cpu_switches(const Root& root);
+// A version 1 cpuset loses for good each CPU that goes offline.
+bool has_fragile_cpusets(const Root& root);
 
 }  // namespace assay

@@ -1,9 +1,13 @@
 // FP64 matrix products with OpenBLAS: one on each core, in its own local memory, counted as 2n^3 operations.
 // Independent products need no thread count built into the library, and no core waits for another.
 #include <cblas.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cmath>
+#include <csignal>
 #include <random>
 
 #include "kernels/cpu/kernels.h"
@@ -85,12 +89,61 @@ private:
     double multiple_ = 0;
 };
 
+// OpenBLAS has a fixed table of buffers, which some 128 callers overflow. So each core's product lives in a
+// process of its own, and a thread of the team waits for it.
+class ProductProcess {
+public:
+    ProductProcess(int order, const Cpu& cpu) {
+        std::array<int, 2> ends{};
+        if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0)
+            throw std::system_error(last_error(), "socketpair");
+        socket_ = Descriptor(ends[0]);
+        const Descriptor childs_end(ends[1]);
+        pid_ = fork();
+        if (pid_ < 0) throw std::bad_alloc();
+        if (pid_ == 0) obey(childs_end.get(), order, cpu);
+    }
+    ProductProcess(const ProductProcess&) = delete;
+    ProductProcess& operator=(const ProductProcess&) = delete;
+    ~ProductProcess() {
+        kill(pid_, SIGKILL);
+        waitpid(pid_, nullptr, 0);
+    }
+
+    double multiply() const { return ask('m'); }
+    bool is_right() const { return ask('v') != 0; }
+
+private:
+    [[noreturn]] static void obey(int socket, int order, const Cpu& cpu) try {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        pin_to({cpu});
+        Product product(order, cpu);
+        for (char command = 0; read(socket, &command, 1) == 1;) {
+            const double answer = command == 'm' ? product.multiply() : static_cast<double>(product.is_right());
+            send(socket, &answer, sizeof answer, MSG_NOSIGNAL);
+        }
+        _exit(0);
+    } catch (...) {
+        _exit(1);
+    }
+
+    double ask(char command) const {
+        double answer = 0;
+        send(socket_.get(), &command, 1, MSG_NOSIGNAL);
+        if (recv(socket_.get(), &answer, sizeof answer, MSG_WAITALL) == sizeof answer) return answer;
+        throw ProbeFailure(Cause::internal, "the process of a matrix product died");
+    }
+
+    Descriptor socket_;
+    pid_t pid_;
+};
+
 class Products {
 public:
-    Products(Team& team, int order) : team_(team), products_(team.size()) {
-        team.run(team.everyone(), [&](std::size_t member) {
-            products_[member] = std::make_unique<Product>(order, team.cpu(member));
-        });
+    Products(Team& team, int order) : team_(team) {
+        for (const std::size_t member : team.everyone())
+            products_.push_back(std::make_unique<ProductProcess>(order, team.cpu(member)));
+        verify();  // Waits until all are set up.
     }
     double rate(double seconds) {
         const auto rates = team_.rates(team_.everyone(), seconds,
@@ -119,7 +172,7 @@ private:
     }
 
     Team& team_;
-    std::vector<std::unique_ptr<Product>> products_;
+    std::vector<std::unique_ptr<ProductProcess>> products_;
 };
 
 // The largest matrices that fit in memory and leave time for eight products. Larger ones come nearer the peak.

@@ -1,6 +1,7 @@
 #include "suite/probes/disk/fio.h"
 
 #include <cmath>
+#include <numeric>
 
 #include "suite/probes/disk/fio_output.h"
 #include "tuning/host/process.h"
@@ -24,15 +25,34 @@ Workload suited_to(Workload workload, const std::string& engine) {
     return workload;
 }
 
-void throw_if_conclusive(int error, const std::string& subject) {
+bool is_io_error(int error) {
+    return error == EIO || error == ENODATA || error == EREMOTEIO || error == ETIMEDOUT;
+}
+
+// Any other error may be the engine's, so the next one gets its turn.
+void throw_if_conclusive(const FioSummary& summary, const std::vector<const Area*>& areas,
+                         const std::string& subject) {
+    const int error = summary.error;
     const std::string text = std::generic_category().message(error);
     if (error == EILSEQ)
         throw ProbeFailure(Cause::wrong_result, "the disk returned other data than was written to it", subject);
-    if (error == ENOSPC || error == EDQUOT || error == ENOMEM)
-        throw ProbeFailure(Cause::resources, "fio: " + text, subject);
-    if (error == EIO || error == ENODATA || error == EREMOTEIO || error == ETIMEDOUT) {
-        throw ProbeFailure(Cause::device_error, "the disk failed a request: " + text, subject);
+    if (error == ENOSPC || error == EDQUOT) throw ProbeFailure(Cause::resources, "fio: " + text, subject);
+    if (!is_io_error(error)) return;
+    for (std::size_t i = 0; i < areas.size(); ++i) {
+        if (areas[i]->target.remote)
+            throw ProbeFailure(Cause::resources, "the file server failed a request: " + text, subject);
+        if (!areas[i]->is_writable() && summary.result.bytes_by_area[i] == 0) {
+            throw ProbeFailure(Cause::permission,
+                               "no read succeeded; the disk is locked, a standby path, or dead: " + text,
+                               areas[i]->target.subject);
+        }
     }
+    throw ProbeFailure(Cause::device_error, "the disk failed a request: " + text, subject);
+}
+
+// What the kernel has fetched from storage for this process's finished children, if it keeps count.
+std::optional<std::int64_t> bytes_fetched() {
+    return parse_number<std::int64_t>(Root().field("proc/self/io", "read_bytes").value_or(""));
 }
 
 void read_logs(const fs::path& folder, double seconds, FioResult& result) {
@@ -64,7 +84,7 @@ std::vector<std::string> Fio::arguments(const std::vector<const Area*>& areas, c
                                    "--allow_file_create=0",
                                    "--fallocate=none",
                                    "--disk_util=0",
-                                   "--norandommap",
+
                                    "--randrepeat=0",
                                    "--random_generator=tausworthe64",
                                    "--verify_state_save=0",
@@ -100,18 +120,24 @@ FioResult Fio::run(const std::vector<const Area*>& areas, const Workload& worklo
         const TempFolder folder(bench_.job_file().parent_path(), "fio-");
         const Workload suited = suited_to(workload, engines_.front());
         const double start = now();
+        const auto fetched = bytes_fetched();
         // The supervisor holds the deadline, and tells a hung disk from a failed one.
         const Finished fio =
             run_command({arguments(areas, suited, seconds, folder.path())}, 2 * bench_.job().deadline);
         const std::string output = try_read_file(folder.path() / "output").value_or("");
         auto summary = parse_fio_json(output, areas.size());
-        if (summary) throw_if_conclusive(summary->error, subject);
+        if (summary) throw_if_conclusive(*summary, areas, subject);
 
         if (fio.ok() && summary && summary->error == 0) {
             engine_proven_ = true;
             if (now() - start > seconds) start_up_ = now() - start - seconds;
             FioResult& result = summary->result;
             read_logs(folder.path(), seconds, result);
+            // ZFS, and an overlay on tmpfs, accept direct I/O and answer it from RAM.
+            const std::int64_t moved =
+                std::accumulate(result.bytes_by_area.begin(), result.bytes_by_area.end(), std::int64_t{0});
+            result.from_memory =
+                !workload.writes() && fetched && bytes_fetched().value_or(0) - *fetched < moved / 2;
             result.details.insert(
                 {{"engine", engines_.front()}, {"depth", suited.depth}, {"threads", suited.threads}});
             return result;

@@ -21,6 +21,8 @@ struct FioResult {
     std::vector<double> rates;      // Operations per second, in equal spans of the run.
     std::vector<double> latencies;  // The mean in each of fio's windows.
     Percentiles latency;
+    double cpu_share = 0;  // Of the busiest thread.
+    bool from_memory = false;
     Scalars details;
 };
 

@@ -51,7 +51,7 @@ Objection other_opener(const Root& root, dev_t device) {
         for (const std::string& descriptor : root.list("proc/" + process + "/fd")) {
             // Only links into /dev are followed: a look at a file on a dead server would hang.
             std::error_code ignored;
-            const fs::path link = root / ("proc/" + process + "/fd/" + descriptor);
+            const fs::path link = root / "proc" / process / "fd" / descriptor;
             struct stat status {};
             if (!fs::read_symlink(link, ignored).string().starts_with("/dev/") ||
                 stat(link.c_str(), &status) != 0)

@@ -47,6 +47,14 @@ public:
         }
     }
 
+    // Checksums would slow the timed runs, so a deep queue of small writes is checked in a run of its own.
+    void check_deep_writes() {
+        if (writable_.empty()) return;
+        fio_.run(writable_,
+                 {"randwrite", 4 * kib, 64, 1, {"--verify=crc32c", "--verify_backlog=256", "--verify_fatal=1"}},
+                 0.2);
+    }
+
     // Threads for one disk at saturation. One thread drives some 300,000 requests a second.
     int threads() const {
         return static_cast<int>(std::clamp<std::size_t>(bench_.cpus().size() / all_.size(), 1, 8));
@@ -66,13 +74,14 @@ private:
         }
         const FioResult checked =
             fio_.run(writable_, {"read", mib, 8, 1, checksums}, std::max(0.2, bench_.job().seconds * 0.06));
+        from_memory_ = checked.from_memory;
         for (const std::int64_t count : checked.bytes_by_area) verified_bytes_ += count;
     }
 
     void measure(const Figure& figure, double seconds) {
         const std::vector<const Area*>& areas = figure.workload.writes() ? writable_ : all_;
         Workload workload = figure.workload;
-        workload.options.emplace_back("--time_based");
+        workload.options.insert(workload.options.end(), {"--time_based", "--norandommap"});
         const FioResult result = fio_.run(areas, workload, seconds);
 
         Measurement m{.metric = figure.metric,
@@ -86,11 +95,14 @@ private:
         if (figure.unit == Unit::bytes_per_second) {
             for (double& sample : m.samples) sample *= static_cast<double>(workload.block_bytes);
         }
+        if (bench_.job().crowded && result.cpu_share > 0.9) m.mark(Mark::cpu_bound);
         std::int64_t span = 0;
         for (const Area* area : areas) {
             span += area->bytes;
             if (!area->is_writable()) m.mark(Mark::unwritten_blocks);
-            if (!area->direct) m.mark(Mark::buffered);
+            if (!area->direct || from_memory_) m.mark(Mark::buffered);
+            if (area->is_writable() && area->target.spins && workload.pattern.starts_with("rand"))
+                m.mark(Mark::short_stroke);
         }
         m.details.insert(
             {{"span_bytes", span}, {"verified_bytes", verified_bytes_}, {"disks", std::ssize(areas)}});
@@ -114,6 +126,7 @@ private:
     std::list<Area> areas_;
     std::vector<const Area*> all_, writable_;
     std::int64_t verified_bytes_ = 0;
+    bool from_memory_ = false;
 };
 
 constexpr std::int64_t page = 4 * kib;
@@ -127,6 +140,7 @@ void probe_disk_iops(Bench& bench) {
     disks.measure({{"randread-4k", Unit::ops_per_second, {"randread", page, depth, threads}, 2, true},
                    {"randwrite-4k", Unit::ops_per_second, {"randwrite", page, depth, threads}},
                    {"mixed-4k", Unit::ops_per_second, {"randrw", page, depth, threads, {"--rwmixread=70"}}}});
+    disks.check_deep_writes();
 }
 
 void probe_disk_latency(Bench& bench) {

@@ -12,7 +12,7 @@ namespace {
 
 // Twelve cores make 66 pairs. The first two are neighbours, so that the nearest pair is among them.
 constexpr std::size_t paired_cores = 12;
-constexpr std::uint64_t stop = UINT64_MAX;
+constexpr std::uint64_t hang_up = UINT64_MAX;
 
 struct alignas(256) Line {
     std::atomic<std::uint64_t> counter = 0;
@@ -22,8 +22,8 @@ void answer(Line& line) {
     for (std::uint64_t due = 1;; due += 2) {
         std::uint64_t seen = 0;
         while ((seen = line.counter.load(std::memory_order_acquire)) == due - 1) continue;
-        if (seen == stop) return;
-        line.counter.store(seen == due ? due + 1 : stop, std::memory_order_release);
+        if (seen == hang_up) return;
+        line.counter.store(seen == due ? due + 1 : hang_up, std::memory_order_release);
         if (seen != due) return;
     }
 }
@@ -36,7 +36,7 @@ double ask(Line& line, double seconds, Histogram& histogram) {
             std::uint64_t seen = 0;
             while ((seen = line.counter.load(std::memory_order_acquire)) == next) continue;
             if (seen == next + 1) continue;
-            line.counter = stop;
+            line.counter = hang_up;
             throw ProbeFailure(Cause::wrong_result, "a counter changed on its way between two cores");
         }
     };
@@ -49,7 +49,7 @@ double ask(Line& line, double seconds, Histogram& histogram) {
         trips(batch);
         histogram.add(latencies.emplace_back((now() - start) / batch / 2));
     } while (now() < end);
-    line.counter = stop;
+    line.counter = hang_up;
     return median(latencies);
 }
 

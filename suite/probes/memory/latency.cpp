@@ -27,6 +27,8 @@ std::vector<std::int64_t> curve_sizes(const Bench& bench) {
     std::vector<std::int64_t> sizes;
     for (std::int64_t bytes = 16 * kib; bytes <= largest; bytes *= 2) sizes.push_back(bytes);
     if (sizes.empty()) throw std::bad_alloc();
+    // Largest first, so that what their set-up takes is known when the rest of the time is shared out.
+    std::ranges::reverse(sizes);
     return sizes;
 }
 
@@ -51,17 +53,16 @@ void probe_memory_latency_curve(Bench& bench) {
     const std::vector<std::int64_t> sizes = curve_sizes(bench);
     auto series_left = static_cast<double>(2 * sizes.size());
     for (const auto& [pages, name] : {std::pair{Pages::small, "4k"}, {Pages::huge, "huge"}}) {
-        const Buffer buffer(sizes.back(), pages, cpu.numa);
+        const Buffer buffer(sizes.front(), pages, cpu.numa);
         if (pages == Pages::huge && !buffer.is_huge()) {
             bench.skip("load", Cause::not_applicable, "the kernel gave no huge pages", {{"pages", name}});
             continue;
         }
-        // Largest first, so that what their set-up takes is known when the rest of the time is shared out.
-        for (auto bytes = sizes.rbegin(); bytes != sizes.rend(); ++bytes) {
-            Chain chain(buffer, *bytes, Chain::Order::scattered);
-            if (*bytes <= bench.resources().core_cache_bytes) chain.warm();
+        for (const std::int64_t bytes : sizes) {
+            Chain chain(buffer, bytes, Chain::Order::scattered);
+            if (bytes <= bench.resources().core_cache_bytes) chain.warm();
             Measurement m = time_chain(chain, cpu, bench.budget(series_left--), "load");
-            m.params = {{"bytes", *bytes}, {"pages", name}};
+            m.params = {{"bytes", bytes}, {"pages", name}};
             bench.emit(m);
         }
     }

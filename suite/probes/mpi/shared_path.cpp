@@ -21,19 +21,10 @@ constexpr std::int64_t transfer_bytes = 4 * mib;
 // A rank cannot throw alone, so it keeps its first failure for the next collective check.
 class Workspace {
 public:
-    Workspace(const Bench& bench, const Ranks& ranks) : ranks_(ranks) {
-        std::array<char, 4096> name{};
-        if (ranks.rank() == 0) {
-            try {
-                own_ = std::make_unique<TempFolder>(bench.job().shared_path, ".assay-");
-                own_->path().string().copy(name.data(), name.size() - 1);
-            } catch (const std::runtime_error& error) {
-                failure_.emplace(Cause::permission, error.what());
-            }
-        }
+    // The supervisor removes the folder, however the ranks end.
+    Workspace(const Bench& bench, const Ranks& ranks) : ranks_(ranks), folder_(bench.job().shared_path) {
+        if (ranks.rank() == 0) expect(mkdir(folder_.c_str(), 0700) == 0, "make a folder");
         check();
-        MPI_Bcast(name.data(), name.size(), MPI_CHAR, 0, MPI_COMM_WORLD);
-        folder_ = name.data();
         statfs(folder_.c_str(), &system_);
     }
 
@@ -45,7 +36,9 @@ public:
     // Notes `errno` if the call failed.
     bool expect(bool succeeded, const char* what) {
         const std::error_code error = last_error();
-        const Cause cause = error == std::errc::io_error ? Cause::device_error : Cause::resources;
+        // Even an I/O error may be the server's or the network's, so none is held against this node.
+        const bool denied = error == std::errc::permission_denied || error == std::errc::read_only_file_system;
+        const Cause cause = denied ? Cause::permission : Cause::resources;
         if (!succeeded && !failure_)
             failure_.emplace(cause, fmt::format("cannot {} in {}: {}", what, folder_.parent_path().string(),
                                                 error.message()));
@@ -57,7 +50,7 @@ public:
 
 private:
     const Ranks& ranks_;
-    std::unique_ptr<TempFolder> own_;
+
     fs::path folder_;
     struct statfs system_ {};
     std::optional<ProbeFailure> failure_;
@@ -186,8 +179,12 @@ void metadata(Bench& bench, const Ranks& ranks) {
             space.expect(static_cast<bool>(open_file(path, O_WRONLY | O_CREAT | O_EXCL)), "create a file");
         }));
         rates["stat"].push_back(each_file(1, count, [&](const fs::path& path) {
-            struct stat status {};
-            if (space.expect(stat(path.c_str(), &status) == 0, "stat a file") && !S_ISREG(status.st_mode))
+            // NFS would else answer from this client's cache.
+            struct statx status {};
+            if (space.expect(
+                    statx(AT_FDCWD, path.c_str(), AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &status) == 0,
+                    "stat a file") &&
+                !S_ISREG(status.stx_mode))
                 space.wrong("a new file is no file");
         }));
         rates["remove"].push_back(each_file(

@@ -1,0 +1,14 @@
+#include "report/record/machine.h"
+
+#include <algorithm>
+
+namespace assay {
+
+std::string disk_subject(const Disk& disk, const Inventory& inventory) {
+    if (!disk.serial) return "disk:" + disk.name;
+    // The namespaces of one NVMe drive share its serial.
+    const bool unique = std::ranges::count(inventory.disks, disk.serial, &Disk::serial) == 1;
+    return unique ? *disk.serial : *disk.serial + "/" + disk.name;
+}
+
+}  // namespace assay
