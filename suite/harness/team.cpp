@@ -64,6 +64,11 @@ void Team::serve(std::size_t member) {
         if (!error_) error_ = error;
         has_task_[member] = false;
         if (--busy_ == 0) finished_.notify_one();
+        const std::uint64_t finished = tasks_given_;
+        lock.unlock();
+        // A vCPU that goes idle between samples is placed anew by its host, often beside the one that woke it.
+        for (const double end = now() + 0.005; tasks_given_ == finished && now() < end;) sched_yield();
+        lock.lock();
     }
 }
 
@@ -85,6 +90,7 @@ void Team::run(const Members& members, const std::function<void(std::size_t)>& t
     busy_ = members.size();
     for (const std::size_t member : members) has_task_[member] = true;
     lock.unlock();
+    ++tasks_given_;
     for (const std::size_t member : members) called_[member].notify_one();
     lock.lock();
     finished_.wait(lock, [this] { return busy_ == 0; });

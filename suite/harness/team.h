@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <functional>
 #include <mutex>
@@ -48,6 +49,7 @@ private:
     std::vector<bool> has_task_;
     const std::function<void(std::size_t)>* task_ = nullptr;
     std::size_t busy_ = 0;
+    std::atomic<std::uint64_t> tasks_given_ = 0;
     bool stopping_ = false;
     std::exception_ptr error_;
     std::vector<std::thread> threads_;

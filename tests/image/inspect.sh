@@ -10,9 +10,9 @@ listens() { grep -qE '^ *[0-9]+: \S+ \S+ (0A|07) ' "$1"/{tcp,tcp6,udp,udp6} 2>/d
 case $1 in
 kill)
     echo "CHECK before: $(settings)"
-    printf 'seconds = 0.1\n[seconds]\n"system.syscall" = 3\n' >/run/plan.toml
-    assay run --plan /run/plan.toml --only system.syscall --tune latency --out /run/killed &>/dev/null &
-    until grep -q numa_balancing /run/assay/tuning.journal 2>/dev/null; do sleep 0.2; done
+    echo 'seconds = 3' >/run/plan.toml
+    assay run --plan /run/plan.toml --only system.syscall --tune latency --out /run/killed >/dev/null &
+    until grep -q numa_balancing /run/assay/tuning.journal 2>/dev/null || ! kill -0 $!; do sleep 0.2; done
     kill -9 $!
     wait
     echo "CHECK killed: $(settings)"
