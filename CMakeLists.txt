@@ -34,9 +34,12 @@ pkg_check_modules(numa REQUIRED IMPORTED_TARGET numa)
 # Without one of these, its worker is not built, and its probes say so.
 pkg_check_modules(blkid IMPORTED_TARGET blkid)
 pkg_check_modules(curl IMPORTED_TARGET libcurl)
+pkg_check_modules(fabric IMPORTED_TARGET libfabric)
 pkg_check_modules(fftw IMPORTED_TARGET fftw3)
 pkg_check_modules(mpi IMPORTED_TARGET ompi-c)
 pkg_check_modules(openblas IMPORTED_TARGET openblas)
+pkg_check_modules(verbs IMPORTED_TARGET libibverbs)
+find_library(scalapack scalapack-openmpi)
 
 set(generated ${PROJECT_BINARY_DIR}/generated)
 include_directories(${PROJECT_SOURCE_DIR} ${generated})

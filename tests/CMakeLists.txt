@@ -16,6 +16,6 @@ target_link_libraries(kernel_check PRIVATE assay_cpu_kernels)
 add_test(NAME kernels COMMAND kernel_check)
 
 # Loaded with LD_PRELOAD, to make the real programs meet faults.
-foreach(fake bad_blas kill_at_write)
+foreach(fake bad_blas bad_wire kill_at_write)
   add_library(${fake} MODULE fakes/${fake}.cpp)
 endforeach()

@@ -23,21 +23,54 @@ FIGURES = {
     "gemm": ("cpu.gemm", "fp64"),
     "iops": ("disk.iops", "randread-4k"),
     "jitter": ("system.jitter", "longest-gap"),
+    "mpi-latency": ("mpi.latency", "half-round-trip"),
+    "mpi-bandwidth": ("mpi.bandwidth", "one-way"),
+    "tcp-latency": ("tcp.latency", "round-trip"),
+    "tcp-bandwidth": ("tcp.bandwidth", "one-way"),
+    "lu": ("job.lu", "fp64"),
+}
+# Rounds, and Assay's seconds in each. A shared host changes within seconds, so rounds are short and many.
+SCHEDULE = {
+    "flops": (31, 1),
+    "triad": (15, 3),
+    "gemm": (15, 2),
+    "iops": (15, 4),
+    "jitter": (7, 2),
+    "mpi-latency": (15, 0.8),
+    "mpi-bandwidth": (15, 1),
+    "tcp-latency": (11, 1),
+    "tcp-bandwidth": (11, 2),
+    "lu": (7, 3),
 }
 
 
 @dataclass
 class Target:
     ratio: float
-    either_side: bool = False
+    floor: bool = True
+    ceiling: bool = False
 
     def is_met(self, low: float, median: float, high: float) -> bool:
         """The interval reaches the target, and the median is within 3% of it."""
         not_below = high >= self.ratio and median >= 0.97 * self.ratio
-        return not_below and (not self.either_side or (low <= self.ratio and median <= 1.03 * self.ratio))
+        not_above = low <= self.ratio and median <= 1.03 * self.ratio
+        return (not_below or not self.floor) and (not_above or not self.ceiling)
+
+    def __str__(self) -> str:
+        return f"{'' if self.floor and self.ceiling else 'at least ' if self.floor else 'at most '}{self.ratio:.2f}"
 
 
-TARGETS = {"flops": Target(1.0), "triad": Target(1.0), "gemm": Target(0.98), "iops": Target(1.0, either_side=True)}
+TARGETS = {
+    "flops": Target(1.0),
+    "triad": Target(1.0),
+    "gemm": Target(0.98),
+    "iops": Target(1.0, ceiling=True),
+    "mpi-latency": Target(1.02, floor=False, ceiling=True),
+    "mpi-bandwidth": Target(0.98),
+    "tcp-latency": Target(1.02, floor=False, ceiling=True),
+    "tcp-bandwidth": Target(1.0),
+    "lu": Target(0.9),
+}
 
 
 def note(text: str) -> None:
@@ -57,10 +90,16 @@ def value_of(report: tools.Record, name: str) -> float:
 
 
 def likwid_finalists(family: str, total_bytes: int) -> dict[str, Run]:
-    """One pass is too noisy to pick the best kernel, so the best three of two passes all stay in the race."""
-    runs: dict[str, Run] = {name: partial(tools.likwid, name, total_bytes) for name in tools.likwid_kernels(family)}
-    ranked = sorted(runs, key=lambda name: max(runs[name](), runs[name]()), reverse=True)
-    return {f"likwid-bench {name}": runs[name] for name in ranked[:3]}
+    """One pass is too noisy to pick the best kernel, so the best two stay in the race, for half a second a run."""
+    iterations = max(10, 10**9 // total_bytes * (4 if family == "peakflops" else 1))
+    trials = {name: tools.likwid(name, total_bytes, "-i", iterations) for name in tools.likwid_kernels(family)}
+
+    def rate(name: str) -> float:
+        return tools.likwid(name, total_bytes, "-i", math.ceil(0.5 / trials[name][1]))[0]
+
+    best = sorted(trials, key=lambda name: trials[name][0], reverse=True)[:4]
+    best.sort(key=lambda name: max(trials[name][0], rate(name)), reverse=True)
+    return {f"likwid-bench {name}": partial(rate, name) for name in best[:2]}
 
 
 def peers_for(name: str, work: Path, details: tools.Record) -> dict[str, Run]:
@@ -68,15 +107,22 @@ def peers_for(name: str, work: Path, details: tools.Record) -> dict[str, Run]:
         return likwid_finalists("peakflops", L1_BYTES)
     if name == "triad":
         return likwid_finalists("stream", 3 * details["array_bytes"])
-    if name == "gemm":
-        return {f"OpenBLAS {details['kernel']}": partial(tools.openblas, 3072)}
-    if name == "iops":
-        return {f"fio {details['engine']}": partial(tools.fio, work / "peer.bin", details, 2)}
-    return {"oslat": partial(tools.oslat, work, 2)}
+    others: dict[str, tuple[str, Run]] = {
+        "gemm": (f"OpenBLAS {details.get('kernel')}", partial(tools.openblas, 3072)),
+        "iops": (f"fio {details.get('engine')}", partial(tools.fio, work / "peer.bin", details, 2)),
+        "jitter": ("oslat", partial(tools.oslat, work, 2)),
+        "mpi-latency": ("NetPIPE", partial(tools.netpipe_seconds, work, 8)),
+        "mpi-bandwidth": ("NetPIPE", lambda: 2**20 / tools.netpipe_seconds(work, 2**20)),
+        "tcp-latency": ("sockperf", tools.sockperf),
+        "tcp-bandwidth": ("iperf3", tools.iperf3),
+        "lu": ("hpcc HPL", partial(tools.hpl, work, details)),
+    }
+    return dict([others[name]])
 
 
 def compare(name: str, work: Path, rounds: int) -> bool:
-    only = ("--only", FIGURES[name][0])
+    (work / "plan.toml").write_text(f"seconds = {SCHEDULE[name][1]}\n")
+    only = ("--only", FIGURES[name][0], "--plan", str(work / "plan.toml"))
     peers = peers_for(name, work, tools.figure(tools.assay(work, *only), *FIGURES[name])["details"])
     runs: dict[str, Run] = {"assay": lambda: value_of(tools.assay(work, *only), name), **peers}
     results: dict[str, list[float]] = {label: [] for label in runs}
@@ -89,7 +135,7 @@ def compare(name: str, work: Path, rounds: int) -> bool:
     low, median, high = median_interval([ours / theirs for ours, theirs in zip(results["assay"], results[best])])
     target = TARGETS.get(name)
     met = target is None or target.is_met(low, median, high)
-    goal = "none" if target is None else f"{target.ratio:.2f}, {'met' if met else 'MISSED'}"
+    goal = "none" if target is None else f"{target}, {'met' if met else 'MISSED'}"
     print(
         f"| {' '.join(FIGURES[name])} | {best} | {statistics.median(results['assay']):.4g} "
         f"| {statistics.median(results[best]):.4g} | {median:.3f} | {low:.3f} to {high:.3f} | {goal} |",
@@ -111,8 +157,8 @@ def compare_time(work: Path) -> bool:
     arrays = 3 * tools.figure(report, *FIGURES["triad"])["details"]["array_bytes"]
     disk = tools.figure(report, *FIGURES["iops"])["details"]
     peers: dict[str, Run] = {
-        "flops": lambda: max(tools.likwid(kernel, L1_BYTES) for kernel in tools.likwid_kernels("peakflops")),
-        "triad": lambda: max(tools.likwid(kernel, arrays) for kernel in tools.likwid_kernels("stream")),
+        "flops": lambda: max(tools.likwid(kernel, L1_BYTES)[0] for kernel in tools.likwid_kernels("peakflops")),
+        "triad": lambda: max(tools.likwid(kernel, arrays)[0] for kernel in tools.likwid_kernels("stream")),
         "iops": lambda: tools.fio(work / "peer.bin", disk, 30),
         "jitter": lambda: tools.oslat(work, 30),
     }
@@ -148,16 +194,16 @@ def check_overhead(work: Path) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="ci/peers", description=__doc__)
-    parser.add_argument("--rounds", type=int, default=11, help="at least 6")
+    parser.add_argument("--rounds", type=int, help="at least 6; by default, 7 to 31")
     parser.add_argument("--only", action="append", choices=[*FIGURES, "time"])
     options = parser.parse_args()
-    if options.rounds < 6:
+    if options.rounds is not None and options.rounds < 6:
         parser.error("a 95% interval needs at least 6 rounds")
     chosen = options.only or [*FIGURES, "time"]
 
     with tempfile.TemporaryDirectory(prefix="assay-peers-", dir="/var/tmp") as folder:
         print("| Figure | Peer | Assay | Peer's | Ratio | 95% interval | Target |\n" + "| --- " * 7 + "|", flush=True)
-        met = [compare(name, Path(folder), options.rounds) for name in FIGURES if name in chosen]
+        met = [compare(name, Path(folder), options.rounds or SCHEDULE[name][0]) for name in FIGURES if name in chosen]
         if "time" in chosen:
             met += [compare_time(Path(folder)), check_overhead(Path(folder))]
     return 0 if all(met) else 1

@@ -3,9 +3,13 @@
 import json
 import os
 import re
+import socket
 import subprocess
 import sys
 import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +21,9 @@ HUGE_PAGES = {**os.environ, "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 Record = dict[str, Any]
 
 
-def output_of(*command: object) -> str:
+def output_of(*command: object, folder: Path | None = None) -> str:
     words = [str(word) for word in command]
-    return subprocess.run(words, check=True, capture_output=True, text=True, env=HUGE_PAGES).stdout
+    return subprocess.run(words, check=True, capture_output=True, text=True, env=HUGE_PAGES, cwd=folder).stdout
 
 
 def assay(work: Path, *flags: str) -> Record:
@@ -33,8 +37,9 @@ def assay(work: Path, *flags: str) -> Record:
 
 
 def figure(report: Record, probe: str, metric: str) -> Record:
-    """The first is the whole node's, or the only disk's."""
-    found: Record = next(m for m in report["measurements"] if (m["probe"], m["metric"]) == (probe, metric))
+    """The headline one of that name, or else the first: the whole node's, or the only disk's."""
+    named = [m for m in report["measurements"] if (m["probe"], m["metric"]) == (probe, metric)]
+    found: Record = next((m for m in named if m["headline"] and probe != "tcp.bandwidth"), named[0])
     if found["outcome"] != "measured":
         sys.exit(f"{probe} was not measured: {found['reason']}")
     return found
@@ -48,10 +53,16 @@ def likwid_kernels(family: str) -> list[str]:
     return [name for name in names if all(needs[part] in flags for part in name.split("_") if part in needs)]
 
 
-def likwid(kernel: str, total_bytes: int) -> float:
-    text = output_of("likwid-bench", "-t", kernel, "-W", f"N:{total_bytes // 1000}kB:{len(CPUS)}")
+def likwid(kernel: str, total_bytes: int, *options: object) -> tuple[float, float]:
+    """Its rate, and the seconds of one iteration. A kernel that crashes, as 5.2's stream_mem can, has no rate."""
+    try:
+        text = output_of("likwid-bench", "-t", kernel, "-W", f"N:{total_bytes // 1000}kB:{len(CPUS)}", *options)
+    except subprocess.CalledProcessError as error:
+        print(f"likwid-bench {kernel} failed with status {error.returncode}", file=sys.stderr)
+        return 0, 1
+    field = dict(re.findall(r"^([^:\n]+):\s+(\S+)", text, re.M))
     unit = "MFlops/s" if kernel.startswith("peakflops") else "MByte/s"
-    return float(re.findall(rf"^{unit}:\s+(\S+)", text, re.M)[0]) * 1e6
+    return float(field[unit]) * 1e6, float(field["Time"]) / int(field["Iterations per thread"])
 
 
 def openblas(order: int) -> float:
@@ -73,3 +84,54 @@ def oslat(work: Path, seconds: int) -> float:
     result = work / "oslat.json"
     output_of("oslat", "--quiet", "--duration", seconds, "--cpu-list", ",".join(map(str, CPUS)), f"--json={result}")
     return max(float(thread["max"]) for thread in json.loads(result.read_text())["thread"].values()) / 1e6
+
+
+def mpirun(ranks: int, *command: object, folder: Path) -> str:
+    options = ["--allow-run-as-root", "--bind-to", "core", "--mca", "pml", "ob1", "--mca", "btl", "self,vader"]
+    loopback = ["--mca", "oob_tcp_if_include", "lo", "-x", "OPENBLAS_NUM_THREADS=1"]
+    return output_of("mpirun.openmpi", *options, *loopback, "-n", ranks, *command, folder=folder)
+
+
+def netpipe_seconds(work: Path, size: int) -> float:
+    """Half a round trip, from its rate in 2^20 bits a second, which has more digits than its time."""
+    mpirun(2, "NPopenmpi", "-l", size, "-u", size, "-p", 0, "-o", "np.out", folder=work)
+    return 8 * size / (float((work / "np.out").read_text().split()[1]) * 2**20)
+
+
+@contextmanager
+def server(*command: str) -> Iterator[int]:
+    """On loopback and the second CPU, until the block ends. Yields its port."""
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    words = ["taskset", "-c", str(CPUS[1]), *command, "-p", str(port)]
+    with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            time.sleep(0.3)
+            yield port
+        finally:
+            process.kill()
+
+
+def iperf3() -> float:
+    with server("iperf3", "--server", "--bind", "127.0.0.1") as port:
+        text = output_of("taskset", "-c", CPUS[0], "iperf3", "--client", "127.0.0.1", "-p", port, "-t", 1, "--json")
+    return float(json.loads(text)["end"]["sum_received"]["bits_per_second"]) / 8
+
+
+def sockperf() -> float:
+    """The mean round trip of 64 bytes."""
+    with server("sockperf", "server", "--tcp", "-i", "127.0.0.1") as port:
+        client = ["sockperf", "ping-pong", "--tcp", "-i", "127.0.0.1", "-p", port, "-m", 64, "-t", 1, "--full-rtt"]
+        text = output_of("taskset", "-c", CPUS[0], *client)
+    return float(re.findall(r"Round trip is ([\d.]+) usec", text)[0]) / 1e6
+
+
+def hpl(work: Path, like: Record) -> float:
+    """hpcc's HPL at the order, block and grid that Assay reported, with its example's other settings."""
+    lines = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt").read_text().splitlines()
+    rows, columns = like["grid"].split("x")
+    lines[5], lines[7], lines[10], lines[11] = str(like["order"]), str(like["block"]), rows, columns
+    (work / "hpccinf.txt").write_text("\n".join(lines) + "\n")
+    (work / "hpccoutf.txt").unlink(missing_ok=True)
+    mpirun(like["ranks"], "hpcc", folder=work)
+    return float(re.findall(r"HPL_Tflops=(\S+)", (work / "hpccoutf.txt").read_text())[0]) * 1e12

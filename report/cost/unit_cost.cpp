@@ -46,6 +46,14 @@ std::vector<Cost> unit_costs(const Report& report, const Price& price) {
                          price.currency + "/" + work.unit, price,
                          fmt::format("{} {} of {}", m->probe, m->metric, m->subject), m->phase, m->marks});
     }
+    for (const Measurement* m : report.figures("job.command", "wall-time")) {
+        const double cost = per_second * m->value.value_or(0);
+        const std::string unit = m->params.contains("unit") ? to_text(m->params.at("unit")) : "units";
+        const std::string basis = "job.command wall-time";
+        costs.push_back({"per-job", cost, price.currency + "/job", price, basis, m->phase, m->marks});
+        costs.push_back({"per-million-units", cost * 1e6 / number_in(m->params, "units").value_or(1),
+                         price.currency + "/million " + unit, price, basis, m->phase, m->marks});
+    }
     costs.push_back({"run", per_second * report.run.seconds, price.currency, price, "run.seconds"});
     return costs;
 }

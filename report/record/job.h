@@ -56,6 +56,24 @@ struct DiskTarget {
     ASSAY_FIELDS(subject, path, access, serial, link, numa, spins, remote)
 };
 
+// The hosts of a group run, and how to reach them.
+struct Group {
+    std::vector<std::string> hosts;
+    std::string remote_shell;
+    std::string interface;  // A name or a subnet. Empty to follow the routes.
+    int ranks_per_host = 1;
+    ASSAY_FIELDS(hosts, remote_shell, interface, ranks_per_host)
+};
+
+// The user's own command, and how much work one run of it does.
+struct OwnJob {
+    std::vector<std::string> command;
+    double units = 1;
+    std::string unit = "units";
+    int runs = 1;
+    ASSAY_FIELDS(command, units, unit, runs)
+};
+
 // All that a worker is told.
 struct Job {
     std::string probe;
@@ -73,17 +91,28 @@ struct Job {
     Resources resources;
     std::vector<DiskTarget> disks;
     std::string shared_path;
+    Group group;
+    OwnJob own_job;
+    std::string fabric_provider;
+    // For a host's own run: its settings, as NAME=VALUE, and the files that they name.
+    std::vector<std::string> flags;
+    std::map<std::string, std::string> files;
     std::string channel;
     ASSAY_FIELDS(probe, worker, method, subject, metrics, seconds, started, deadline, precision, silent,
-                 crowded, marks, resources, disks, shared_path, channel)
+                 crowded, marks, resources, disks, shared_path, group, own_job, fabric_provider, flags, files,
+                 channel)
 };
 
 // One line on a worker's channel. The last has `done` set.
 struct Message {
     std::optional<Measurement> measurement;
+    MaybeText report;  // A host's own report, in a group run.
     bool done = false;
-    ASSAY_FIELDS(measurement, done)
+    ASSAY_FIELDS(measurement, report, done)
 };
+
+// The subject of a figure between two hosts, in that direction.
+inline std::string link_subject(const std::string& from, const std::string& to) { return from + ">" + to; }
 
 // The record of a figure that `job` did not yield.
 Measurement missing_figure(const Job& job, const std::string& metric, Outcome outcome, Cause cause,

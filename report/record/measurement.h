@@ -35,14 +35,16 @@ enum class Cause {
     refused,
     interrupted,
     protocol,
+    misconfigured,
+    peer_lost,
     internal,
     wrong_result,
     device_error,
 };
 constexpr auto names(Cause) {
-    return std::array{"not-applicable", "not-built",    "library-missing", "driver-missing", "device-absent",
-                      "permission",     "resources",    "refused",         "interrupted",    "protocol",
-                      "internal",       "wrong-result", "device-error"};
+    return std::array{"not-applicable", "not-built", "library-missing", "driver-missing", "device-absent",
+                      "permission",     "resources", "refused",         "interrupted",    "protocol",
+                      "misconfigured",  "peer-lost", "internal",        "wrong-result",   "device-error"};
 }
 
 // Why a figure is not the hardware's own. A marked figure is never judged.

@@ -91,11 +91,21 @@ struct Cost {
     ASSAY_FIELDS(metric, value, unit, price, basis, phase, marks)
 };
 
+// A host of a group run.
+struct Member {
+    std::string host;
+    MaybeText node_id;
+    MaybeText folder;  // Its own report, within the group's. Nothing if it gave none.
+    Result result = Result::incomplete;
+    ASSAY_FIELDS(host, node_id, folder, result)
+};
+
 struct Report {
     std::string schema;
     Run run;
     Node node;
     Inventory inventory;
+    std::vector<Member> members;  // Only in a group's report.
     std::vector<Change> tuning;
     std::vector<Trial> trials;
     std::vector<Advice> advice;
@@ -103,7 +113,8 @@ struct Report {
     std::vector<Assessment> assessment;
     Verdict verdict;
     std::vector<Cost> cost;
-    ASSAY_FIELDS(schema, run, node, inventory, tuning, trials, advice, measurements, assessment, verdict, cost)
+    ASSAY_FIELDS(schema, run, node, inventory, members, tuning, trials, advice, measurements, assessment,
+                 verdict, cost)
 
     // The phase that verdicts and costs use: the tuned one, where there is one.
     Phase final_phase() const;

@@ -92,9 +92,13 @@ std::vector<Table> overview_tables(const Report& report) {
         claims.rows.push_back({a.claim, std::string(name_of(a.answer)), a.evidence});
     Table advice{"What only firmware or a kernel parameter can fix", {"Where", "What", "Remedy"}, {}};
     for (const Advice& a : report.advice) advice.rows.push_back({a.where, a.message, a.remedy});
-    return {finding_table(report.verdict), cost_table(report.cost),     claims,
-            trial_table(report.trials),    change_table(report.tuning), advice,
-            run_table(report.run)};
+    Table hosts{"Hosts", {"Host", "Result", "Report"}, {}};
+    for (const Member& member : report.members) {
+        hosts.rows.push_back(
+            {member.host, std::string(name_of(member.result)), member.folder.value_or("none")});
+    }
+    return {finding_table(report.verdict), hosts,  cost_table(report.cost), claims, trial_table(report.trials),
+            change_table(report.tuning),   advice, run_table(report.run)};
 }
 
 std::string render_changes(const std::vector<Change>& changes) { return as_text(change_table(changes)); }

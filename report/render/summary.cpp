@@ -23,7 +23,11 @@ void add_wrapped(Lines& lines, std::string_view label, const std::string& text, 
     for (const std::string& line : wrapped) lines.push_back(line.substr(0, line.size() - 1));
 }
 
-// One row for each headline figure: the whole node's where there is one, else its first part's.
+bool is_worse(const Measurement& m, const Measurement& other) {
+    return m.better == Better::higher ? m.value < other.value : m.value > other.value;
+}
+
+// One row for each headline figure: the whole node's where there is one, else its worst part's.
 std::vector<FigureRow> headline_rows(const Report& report) {
     std::vector<FigureRow> rows;
     for (const FigureRow& row : figure_rows(report)) {
@@ -34,7 +38,8 @@ std::vector<FigureRow> headline_rows(const Report& report) {
         });
         if (same == rows.end()) {
             rows.push_back(row);
-        } else if (m.subject == whole_node) {
+        } else if (m.subject == whole_node ||
+                   (same->latest().subject != whole_node && is_worse(m, same->latest()))) {
             *same = row;
         }
     }

@@ -6,6 +6,7 @@
 #include "report/record/text.h"
 #include "report/sign/encoding.h"
 #include "report/sign/envelope.h"
+#include "tuning/host/root.h"
 
 namespace assay {
 namespace {
@@ -42,13 +43,6 @@ Digests digests_of(const Files& files) {
         if (name != envelope_file) digests[name] = hex(sha256(bytes));
     }
     return digests;
-}
-
-void seal(Files& files, const Key& key) {
-    files[signer_file] = key.public_pem();
-    Envelope envelope = Envelope::about(digests_of(files));
-    envelope.add_signature(key);
-    files[envelope_file] = envelope.text();
 }
 
 void compare_digests(const Digests& promised, const Digests& found, std::vector<std::string>& problems) {
@@ -95,6 +89,13 @@ fs::path staging_parent(const fs::path& target) { return fs::exists(target) ? ta
 
 }  // namespace
 
+void seal(Files& files, const Key& key) {
+    files[signer_file] = key.public_pem();
+    Envelope envelope = Envelope::about(digests_of(files));
+    envelope.add_signature(key);
+    files[envelope_file] = envelope.text();
+}
+
 void check_destination(const fs::path& folder) {
     const fs::path target = real_path(folder);
     std::error_code error;
@@ -116,12 +117,16 @@ void write_signed_folder(const fs::path& folder, Files files, const Key& key) {
     const TempFolder staging(parent, ".assay-");
     const fs::path whole = staging.path() / "report";
     fs::create_directory(whole);
-    for (const auto& [name, bytes] : files) create_file(whole / name, bytes);
+    for (const auto& [name, bytes] : files) {
+        fs::create_directories((whole / name).parent_path());
+        create_file(whole / name, bytes);
+    }
     sync_folder(whole);
     if (parent == target) {
         // The envelope goes last: without it the folder does not verify.
-        files.erase(envelope_file);
-        for (const auto& [name, bytes] : files) fs::rename(whole / name, target / name);
+        for (const std::string& name : Root(whole).list("")) {
+            if (name != envelope_file) fs::rename(whole / name, target / name);
+        }
         fs::rename(whole / envelope_file, target / envelope_file);
     } else {
         fs::rename(whole, target);

@@ -17,7 +17,9 @@ using Files = std::map<std::string, std::string>;
 
 // Throws InputError unless a report could be written at `folder` without replacing anything.
 void check_destination(const fs::path& folder);
-// Adds the signer's key and the envelope. The folder appears whole, or not at all.
+// Adds the signer's key and the envelope.
+void seal(Files& files, const Key& key);
+// Seals and writes them. The folder appears whole, or not at all.
 void write_signed_folder(const fs::path& folder, Files files, const Key& key);
 
 enum class Trust { broken, signer_unknown, verified };

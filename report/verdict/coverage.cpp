@@ -23,6 +23,9 @@ const char* remedy_for(const Measurement& m) {
         case Cause::device_absent:
             return "Check that the device is there and works, or leave its probes out with --only.";
         case Cause::not_applicable: return "Give the probe what it needs, or leave it out with --only.";
+        case Cause::misconfigured: return "Correct the configuration, and run again.";
+        case Cause::peer_lost:
+            return "Check that host, its link and its MTU, and that it has this Assay at the same path.";
         case Cause::interrupted: return "Run again to the end.";
         case Cause::protocol:
         case Cause::internal: break;
@@ -76,7 +79,7 @@ void check_required(const Report& report, Findings& findings) {
                        "None, if that is the machine that was ordered."};
         findings.push_back(finding);
     }
-    if (std::ranges::none_of(report.measurements, &Measurement::measured)) {
+    if (report.members.empty() && std::ranges::none_of(report.measurements, &Measurement::measured)) {
         findings.push_back({"nothing-measured", Severity::incomplete, whole_node, "No figure was measured",
                             "See the other findings, and 'assay plan'."});
     }

@@ -11,6 +11,8 @@ using Findings = std::vector<Finding>;
 void check_coverage(const Report& report, Findings& findings);
 // What do the figures say?
 void check_figures(const Report& report, Findings& findings);
+// Did the hosts of a group pass, and did they talk over the fabric that they have?
+void check_network(const Report& report, Findings& findings);
 // Did tuning take, and was it undone?
 void check_tuning(const Report& report, Findings& findings);
 

@@ -17,6 +17,7 @@ std::string scope_of(const Report& report) {
     std::string scope = fmt::format("{} of plan {}", counted(ran.size(), "probe"), run.plan);
     if (!run.only.empty()) scope += fmt::format(" (only {})", join(run.only, ", "));
     scope += fmt::format(" on {} of {} CPUs", run.threads_used, run.threads_online);
+    if (!report.members.empty()) scope += " of " + counted(report.members.size(), "host");
     if (const std::size_t disks = report.inventory.disks.size(); disks > 0) {
         scope += fmt::format(" and {} of {}", disks - unmeasured_disks(report).size(), counted(disks, "disk"));
     }
@@ -38,6 +39,7 @@ Verdict judge(const Report& report) {
     Verdict verdict{.result = Result::accept, .scope = scope_of(report), .phase = report.final_phase()};
     check_coverage(report, verdict.findings);
     check_figures(report, verdict.findings);
+    check_network(report, verdict.findings);
     check_tuning(report, verdict.findings);
     std::ranges::stable_sort(verdict.findings, {}, &Finding::severity);
     const Severity worst = verdict.findings.empty() ? Severity::warning : verdict.findings.front().severity;

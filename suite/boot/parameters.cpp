@@ -38,6 +38,8 @@ void apply_boot_setting(BootPlan& plan, const Assignment& assignment) {
         if (!plan.finish)
             throw InputError("{}: cannot be '{}'. {}", place, value,
                              suggest(word, {"poweroff", "reboot", "wait"}));
+    } else if (name == "hosts" || name == "hostfile") {
+        throw InputError("{}: the image cannot lead a group run. Run Assay on the installed hosts.", place);
     } else if (name == "out" || name == "scratch" || name == "shared") {
         throw InputError("{}: the image mounts no folder for it. Use disk, write-disk or url.", place);
     } else {

@@ -16,11 +16,13 @@ double numa_seconds(const Resources& resources) {
 
 const std::vector<ProbeInfo>& catalog() {
     using enum Needs;
+    using enum Reach;
     // clang-format off
     static const std::vector<ProbeInfo> probes{
-        // Name, worker, method, needs, quick and standard seconds, essential, metrics, summary.
+        // Name, worker, method, needs, quick and standard seconds, essential, metrics, summary,
+        // reach, all cores, silent.
         {"system.jitter", "cpu", 1, one_cpu, 2, 20, true, {"lost", "contention", "steal", "longest-gap"},
-         "Time that each core loses to the OS, other work and the host", true},
+         "Time that each core loses to the OS, other work and the host", node, false, true},
         {"cpu.flops", "cpu", 1, one_cpu, 3.5, 20, true, {"fp64", "fp32", "bf16", "int8", "clock"},
          "Peak arithmetic of each core, socket and the node; clock under load"},
         {"cpu.gemm", "blas", 1, one_cpu, 3, 20, true, {"fp64"}, "Matrix products with OpenBLAS, on every core"},
@@ -32,9 +34,9 @@ const std::vector<ProbeInfo>& catalog() {
          "Latency from L1 to DRAM, with 4 KiB and huge pages"},
         {"memory.loaded-latency", "cpu", 1, two_cores, 2, 8, false, {"dram"}, "Latency while the other cores stream"},
         {"memory.numa", "cpu", 1, one_cpu, 2, 16, false, {"latency", "bandwidth"},
-         "Node-to-node matrices of latency and bandwidth", false, numa_seconds},
+         "Node-to-node matrices of latency and bandwidth", node, false, false, numa_seconds},
         {"memory.core-to-core", "cpu", 1, two_cores, 1.2, 8, false, {"one-way"}, "A cache line's trip between two cores"},
-        {"system.wakeup", "cpu", 1, one_cpu, 0.8, 6, false, {"timer"}, "How late a sleeping thread wakes", true},
+        {"system.wakeup", "cpu", 1, one_cpu, 0.8, 6, false, {"timer"}, "How late a sleeping thread wakes", node, false, true},
         {"system.syscall", "cpu", 1, one_cpu, 0.3, 2, false, {"getppid"}, "The cost of entering the kernel"},
         {"system.smt", "cpu", 1, two_cores, 1.2, 8, false, {"kept-throughput"}, "Whether two 'cores' are threads of one"},
         {"system.halves", "cpu", 1, two_cores, 2, 10, false, {"compute-loss", "bandwidth-loss"},
@@ -44,9 +46,26 @@ const std::vector<ProbeInfo>& catalog() {
         {"disk.latency", "disk", 1, disk, 4.5, 20, false, {"randread-4k", "randwrite-4k", "sync-4k"},
          "4 KiB random I/O at depth 1, and durable writes"},
         {"disk.bandwidth", "disk", 1, disk, 4.5, 20, false, {"read", "write"}, "Sequential I/O in 1 MiB blocks"},
-        {"mpi.latency", "mpi", 1, two_cpus, 1.3, 4, true, {"half-round-trip"}, "8-byte ping-pong between two local ranks"},
-        {"mpi.bandwidth", "mpi", 1, two_cpus, 1.3, 4, true, {"one-way"}, "Large messages between two local ranks"},
-        {"mpi.allreduce", "mpi", 1, two_cpus, 1.8, 8, true, {"time", "bus-bandwidth"}, "All-reduce over local ranks"},
+        {"tcp.latency", "net", 1, peer, 2, 6, true, {"round-trip"}, "TCP ping-pong between hosts", group},
+        {"tcp.bandwidth", "net", 1, peer, 6, 20, true, {"one-way", "two-way"},
+         "TCP with one and many streams, in each direction and both", group},
+        {"udp.stream", "net", 1, peer, 1.5, 6, true, {"loss", "jitter"}, "UDP loss and jitter at a steady rate", group},
+        {"rdma.verbs", "verbs", 1, rdma, 5, 20, true,
+         {"write-latency", "read-latency", "send-latency", "write-bandwidth", "read-bandwidth", "send-bandwidth",
+          "message-rate"}, "InfiniBand and RoCE through libibverbs, on each port", both},
+        {"fabric.messages", "fabric", 1, fabric, 3, 10, true, {"half-round-trip", "one-way", "message-rate"},
+         "Messages through libfabric, as EFA needs", both},
+        {"mpi.latency", "mpi", 1, two_cpus, 1.3, 5, true, {"half-round-trip"}, "Ping-pong between two ranks", both},
+        {"mpi.bandwidth", "mpi", 1, two_cpus, 1.6, 8, true, {"one-way", "two-way", "message-rate"},
+         "Windows of messages between two ranks", both},
+        {"mpi.allreduce", "mpi", 1, two_cpus, 1.3, 6, true, {"time", "algorithm-bandwidth", "bus-bandwidth"},
+         "All-reduce over a rank on each core", both, true},
+        {"mpi.collectives", "mpi", 1, two_cpus, 1.8, 12, false, {"time", "algorithm-bandwidth", "bus-bandwidth"},
+         "All-gather, reduce-scatter, all-to-all, broadcast and barrier", both, true},
+        {"job.lu", "lu", 1, peer, 6, 40, false, {"fp64"}, "A distributed LU solve with HPL's residual test", group, true},
+        {"job.cg", "mpi", 1, peer, 6, 30, false, {"time", "efficiency", "collective-share"},
+         "A conjugate-gradient solve on 1, 2, 4 ... hosts", group, true},
+        {"job.command", "cpu", 1, command, 600, 600, true, {"wall-time", "rate"}, "Your own command, from the plan", group},
         {"fs.bandwidth", "mpi", 1, shared_path, 5, 30, true, {"write", "read"},
          "Parallel I/O on --shared: a file each, and one shared file"},
         {"fs.metadata", "mpi", 1, shared_path, 3, 15, true, {"create", "stat", "remove"},

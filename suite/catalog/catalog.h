@@ -4,7 +4,10 @@
 
 namespace assay {
 
-enum class Needs { one_cpu, two_cpus, two_cores, disk, shared_path };
+enum class Needs { one_cpu, two_cpus, two_cores, disk, shared_path, peer, rdma, fabric, command };
+
+// Whether a probe runs within each node, between the hosts of a group, or both.
+enum class Reach { node, group, both };
 
 struct ProbeInfo {
     std::string name;
@@ -16,6 +19,8 @@ struct ProbeInfo {
     bool essential;  // Kept when the quick plan must also find time for tuning.
     std::vector<std::string> metrics;
     std::string summary;
+    Reach reach = Reach::node;
+    bool all_cores = false;  // In a group: a rank on each core, not one on each host.
     bool silent = false;
     // For a probe whose work grows with the machine.
     double (*least_seconds)(const Resources&) = nullptr;

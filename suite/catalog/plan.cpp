@@ -38,6 +38,22 @@ std::vector<std::string> probes_at(const Entry& entry, const std::string& glob) 
     }
 }
 
+void set_own_job(OwnJob& job, const Entry& entry) {
+    const std::string key = canonical_name(entry.path.back());
+    if (key == "command") {
+        job.command.push_back(entry.value);
+    } else if (key == "units") {
+        job.units = number_between(entry, 1e-9, 1e18);
+    } else if (key == "unit") {
+        job.unit = entry.value;
+    } else if (key == "runs") {
+        job.runs = static_cast<int>(number_between(entry, 1, 1000));
+    } else {
+        throw InputError("{}: a job has no setting '{}'. {}", entry.place, key,
+                         suggest(key, {"command", "units", "unit", "runs"}));
+    }
+}
+
 Plan base_of(const std::vector<Entry>& entries) {
     std::string name = "quick";
     for (const Entry& entry : entries) {
@@ -66,6 +82,8 @@ Plan parse_plan(const std::string& text, const std::string& source) {
             const std::string glob = join({entry.path.begin() + 1, entry.path.end()}, ".");
             for (const auto& probe : probes_at(entry, glob))
                 plan.seconds[probe] = number_between(entry, 0.1, 86400);
+        } else if (key == "job" && entry.path.size() == 2) {
+            set_own_job(plan.own_job, entry);
         } else if (key == "probes") {
             for (const auto& probe : probes_at(entry, entry.value)) chosen.push_back(probe);
         } else if (key == "precision") {
@@ -77,10 +95,12 @@ Plan parse_plan(const std::string& text, const std::string& source) {
         } else if (key == "seconds") {
             for (auto& [probe, seconds] : plan.seconds) seconds = number_between(entry, 0.1, 86400);
         } else if (key != "base") {
-            throw InputError("{}: a plan has no setting '{}'. {}", entry.place, entry.path.front(),
-                             suggest(key, {"base", "probes", "seconds", "precision", "grace", "trial-pairs"}));
+            throw InputError(
+                "{}: a plan has no setting '{}'. {}", entry.place, entry.path.front(),
+                suggest(key, {"base", "probes", "seconds", "precision", "grace", "trial-pairs", "job"}));
         }
     }
+    if (!chosen.empty() && !plan.own_job.command.empty()) chosen.emplace_back("job.command");
     plan.names_its_probes = !chosen.empty();
     if (!chosen.empty())
         std::erase_if(plan.seconds,

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <map>
-#include <optional>
-#include <string>
+#include "report/record/job.h"
 
 namespace assay {
 
@@ -15,6 +13,7 @@ struct Plan {
     double grace = 30;                      // A job's deadline is twice its budget, plus this.
     int trial_pairs = 3;
     double trial_seconds = 0.5;
+    OwnJob own_job;
     bool essentials_when_tuning = false;
     bool names_its_probes = false;  // Then each is required, as with --only.
 };

@@ -44,9 +44,21 @@ void skip(Step& step, Job job, const Unusable& why) {
     }
 }
 
-std::optional<Unusable> unmet_need(const ProbeInfo& probe, const Resources& resources, const Storage& storage) {
+std::optional<Unusable> unmet_need(const ProbeInfo& probe, const Plan& plan, const Selection& selection,
+                                   const Resources& resources, const Storage& storage) {
     const auto lacks = [](const char* reason) { return Unusable{whole_node, Cause::not_applicable, reason}; };
-    if (probe.needs == Needs::two_cpus && resources.cpus.size() < 2) return lacks("it needs two CPUs");
+    if (probe.needs == Needs::rdma && !selection.has_rdma) return lacks("it needs an RDMA port");
+    if (probe.needs == Needs::fabric && selection.fabric_provider.empty())
+        return lacks("it needs EFA, or --fabric-provider");
+    if (probe.needs == Needs::command && plan.own_job.command.empty())
+        return lacks("it needs a [job] in the plan file");
+    if (selection.stage == Stage::group) {
+        if (selection.group.hosts.size() > 1) return std::nullopt;
+        return Unusable{whole_node, Cause::peer_lost, "fewer than two hosts answered"};
+    }
+    const bool two_ranks = probe.needs == Needs::two_cpus || probe.worker == "net" ||
+                           probe.needs == Needs::rdma || probe.needs == Needs::fabric;
+    if (two_ranks && resources.cpus.size() < 2) return lacks("it needs two CPUs");
     if (probe.needs == Needs::two_cores && one_per_core(resources.cpus).size() < 2)
         return lacks("it needs two cores");
     if (probe.needs == Needs::shared_path && storage.shared.empty())
@@ -121,6 +133,25 @@ std::vector<Step> disk_steps(const ProbeInfo& probe, double seconds, const Plan&
     return steps;
 }
 
+// Whether a probe runs without being named: those that need something special do only where there is one.
+bool runs_by_default(const ProbeInfo& probe, const Plan& plan, const Selection& selection,
+                     const Storage& storage) {
+    if (plan.names_its_probes) return true;
+    if (selection.tuning && plan.essentials_when_tuning && !probe.essential) return false;
+    switch (probe.needs) {
+        case Needs::shared_path: return !storage.shared.empty();
+        case Needs::peer: return selection.stage == Stage::group;
+        case Needs::rdma: return selection.has_rdma;
+        case Needs::fabric: return !selection.fabric_provider.empty();
+        case Needs::command: return !plan.own_job.command.empty();
+        default: return true;
+    }
+}
+
+bool belongs_to(Stage stage, const ProbeInfo& probe) {
+    return stage == Stage::alone || probe.reach != (stage == Stage::group ? Reach::node : Reach::group);
+}
+
 std::vector<const ProbeInfo*> selected_probes(const Plan& plan, const Selection& selection,
                                               const Storage& storage) {
     std::set<std::string> named;
@@ -140,14 +171,13 @@ std::vector<const ProbeInfo*> selected_probes(const Plan& plan, const Selection&
     }
     std::vector<const ProbeInfo*> probes;
     for (const ProbeInfo& probe : catalog()) {
-        const bool by_default =
-            (probe.needs != Needs::shared_path || !storage.shared.empty() || plan.names_its_probes) &&
-            (probe.essential || !selection.tuning || !plan.essentials_when_tuning);
+        const bool by_default = runs_by_default(probe, plan, selection, storage);
         const bool wanted =
             named.contains(probe.name) || (by_default && (selection.only.empty() || all_by_wildcard));
-        if (wanted && plan.seconds.contains(probe.name)) probes.push_back(&probe);
+        if (wanted && plan.seconds.contains(probe.name) && belongs_to(selection.stage, probe))
+            probes.push_back(&probe);
     }
-    if (probes.empty()) {
+    if (probes.empty() && selection.stage == Stage::alone) {
         throw InputError("Plan {} has nothing to run here. Widen --only, or name a folder with --shared.",
                          plan.name);
     }
@@ -175,7 +205,7 @@ std::vector<Step> schedule(const Plan& plan, const Selection& selection, const R
     double wanted = 0;
     for (const ProbeInfo* probe : probes) wanted += budget(*probe) * (selection.tuning ? 2 : 1);
     const double room = plan.total ? std::max(*plan.total - selection.trial_seconds, *plan.total / 2) : wanted;
-    const double scale = std::min(1.0, room / wanted);
+    const double scale = wanted > room ? room / wanted : 1;
 
     std::vector<Step> steps;
     for (const ProbeInfo* probe : probes) {
@@ -188,7 +218,11 @@ std::vector<Step> schedule(const Plan& plan, const Selection& selection, const R
         Step step{probe->name};
         Job job = job_for(*probe, seconds, plan, resources);
         if (probe->needs == Needs::shared_path) job.shared_path = storage.shared;
-        if (const auto need = unmet_need(*probe, resources, storage)) {
+        job.fabric_provider = selection.fabric_provider;
+        job.group = selection.group;
+        if (!probe->all_cores) job.group.ranks_per_host = 1;
+        if (probe->needs == Needs::command) job.own_job = plan.own_job;
+        if (const auto need = unmet_need(*probe, plan, selection, resources, storage)) {
             skip(step, job, *need);
         } else {
             step.jobs.push_back(job);

@@ -15,11 +15,17 @@ struct Step {
     double predicted_seconds() const;
 };
 
-// What a plan comes to for one run.
+// Where the steps will run: on a machine alone, on one host of a group, or between its hosts.
+enum class Stage { alone, member, group };
+
 struct Selection {
     std::vector<std::string> only;
     bool tuning = false;       // There are two phases to fit in.
     double trial_seconds = 0;  // And this much between them.
+    Stage stage = Stage::alone;
+    Group group;
+    bool has_rdma = false;
+    std::string fabric_provider;
 };
 
 // One phase. Throws InputError if `only` selects nothing.

@@ -18,6 +18,7 @@ void add_keygen(CLI::App& app, int& status);
 void add_sign(CLI::App& app, int& status);
 void add_verify(CLI::App& app, int& status);
 void add_show(CLI::App& app, int& status);
+void add_rank(CLI::App& app, int& status);
 
 // Adds a subcommand with --json. Its options live in a new `Options`, which has a `json` member.
 template <class Options>

@@ -14,8 +14,8 @@ int dispatch(int argc, char** argv) {
         "3 incomplete, or from no signer that was named; 4 a fault of Assay itself.");
     app.require_subcommand(0, 1);
     int status = exit_bad_input;
-    for (const auto add :
-         {add_run, add_list, add_plan, add_inventory, add_tune, add_keygen, add_sign, add_verify, add_show}) {
+    for (const auto add : {add_run, add_list, add_plan, add_inventory, add_tune, add_keygen, add_sign,
+                           add_verify, add_show, add_rank}) {
         add(app, status);
     }
     try {

@@ -1,6 +1,7 @@
 #include "report/render/table.h"
 #include "suite/cli/commands.h"
-#include "suite/run/agenda.h"
+#include "suite/group/group.h"
+#include "suite/settings/hosts.h"
 #include "suite/supervisor/supervisor.h"
 
 namespace assay {
@@ -31,7 +32,7 @@ std::vector<PlannedJob> planned_jobs(const std::vector<Step>& steps) {
             PlannedJob& planned = jobs.emplace_back(
                 PlannedJob{number, job.probe, job.subject, step.predicted_seconds(), {}, job.disks, job.marks});
             for (const Cpu& cpu : job.resources.cpus) planned.cpus.push_back(cpu.id);
-            if (!fs::exists(worker_program(worker_folder(), job.worker)))
+            if (job.flags.empty() && !fs::exists(worker_program(worker_folder(), job.worker)))
                 planned.skipped = "its worker is not installed";
         }
         for (const Measurement& m : step.skipped) {
@@ -53,7 +54,10 @@ std::string note_on(const PlannedJob& job) {
 }
 
 ExitCode plan(const PlanOptions& options) {
-    const Agenda agenda = make_agenda(options.flags.resolve(), options.source);
+    Settings settings = options.flags.resolve();
+    if (options.source.is_live()) add_slurm_hosts(settings.group.hosts);
+    const Agenda agenda =
+        settings.group.hosts.empty() ? make_agenda(settings, options.source) : make_group_agenda(settings);
     const std::vector<PlannedJob> jobs = planned_jobs(agenda.steps);
     std::vector<std::string> trials;
     for (const Candidate& trial : agenda.profile.trials) trials.push_back(trial.name);

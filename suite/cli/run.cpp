@@ -5,6 +5,8 @@
 #include "report/render/render.h"
 #include "report/verdict/verdict.h"
 #include "suite/cli/commands.h"
+#include "suite/group/group.h"
+#include "suite/settings/hosts.h"
 
 namespace assay {
 namespace {
@@ -35,15 +37,19 @@ fs::path save(const Files& files, const fs::path& folder, const Key& key) {
 }
 
 ExitCode run(const RunOptions& options) {
-    const Settings settings = options.flags.resolve();
+    Settings settings = options.flags.resolve();
+    add_slurm_hosts(settings.group.hosts);
+    const bool group = !settings.group.hosts.empty();
     const Key key = settings.key.empty() ? Key::generate() : Key::load_private(settings.key);
-    const Agenda agenda = make_agenda(settings);
+    const Agenda agenda = group ? make_group_agenda(settings) : make_agenda(settings);
     const fs::path folder = settings.out.empty() ? default_folder(agenda.machine.node) : fs::path(settings.out);
     check_destination(folder);
 
     Interrupts interrupts;
-    const Report report = run_node(settings, agenda, interrupts);
-    const Files files = report_files(report);
+    Files files;
+    const Report report =
+        group ? run_group(settings, agenda, interrupts, key, files) : run_node(settings, agenda, interrupts);
+    files.merge(report_files(report));
     const fs::path saved = save(files, folder, key);
 
     const std::string where =

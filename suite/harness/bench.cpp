@@ -43,16 +43,24 @@ void Bench::skip(const std::string& metric, Cause cause, const std::string& reas
     emit(skipped);
 }
 
-void Bench::fail(const ProbeFailure& failure) {
+std::vector<Measurement> Bench::records_of(const ProbeFailure& failure,
+                                           const std::vector<std::string>& metrics) const {
     const bool ran = failure.cause == Cause::wrong_result || failure.cause == Cause::device_error ||
-                     failure.cause == Cause::internal;
-    const std::vector<std::string> metrics = owed_.empty() ? std::vector<std::string>{"completion"} : owed_;
+                     failure.cause == Cause::internal || failure.cause == Cause::peer_lost;
+    std::vector<Measurement> records;
     for (const std::string& metric : metrics) {
         Measurement missing = missing_figure(job_, metric, ran ? Outcome::failed : Outcome::skipped,
                                              failure.cause, failure.what());
         if (!failure.subject.empty()) missing.subject = failure.subject;
-        emit(missing);
+        records.push_back(missing);
     }
+    return records;
+}
+
+void Bench::fail(const ProbeFailure& failure) {
+    for (const Measurement& m :
+         records_of(failure, owed_.empty() ? std::vector<std::string>{"completion"} : owed_))
+        emit(m);
 }
 
 void Bench::finish() { send({.done = true}); }

@@ -35,6 +35,8 @@ public:
     std::int64_t memory_budget() const;
 
     double seconds_left() const;
+    // Moves the end of the budget, for a probe that works in rounds.
+    void end_in(double seconds) { job_.seconds = now() - job_.started + seconds; }
     // An equal share of the time left, for the next of `series_left` series.
     Budget budget(double series_left = 1) const { return budget_of(seconds_left() / series_left); }
     Budget budget_of(double seconds) const;
@@ -42,6 +44,9 @@ public:
     // The supervisor works out the value and its interval from the samples.
     void emit(Measurement measurement);
     void skip(const std::string& metric, Cause cause, const std::string& reason, const Scalars& params = {});
+
+    std::vector<Measurement> records_of(const ProbeFailure& failure,
+                                        const std::vector<std::string>& metrics) const;
     void fail(const ProbeFailure& failure);
     void finish();
 

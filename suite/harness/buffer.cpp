@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <numaif.h>
+#include <sched.h>
 #include <sys/mman.h>
 
 #include <new>
@@ -45,6 +46,7 @@ bool Buffer::map_reserved(int numa_node) {
 
 Buffer::Buffer(std::int64_t bytes, Pages pages, int numa_node)
     : bytes_((static_cast<std::size_t>(bytes) + huge_page - 1) / huge_page * huge_page) {
+    if (unsigned here = 0; numa_node < 0) numa_node = getcpu(nullptr, &here) == 0 ? static_cast<int>(here) : 0;
     reserved_ = pages == Pages::huge && map_reserved(numa_node);
     if (reserved_) return;
     mapping_ = map(bytes_ + 2 * huge_page, 0);

@@ -13,7 +13,7 @@ enum class Pages { small, huge };
 // if there are any, else transparent ones if the kernel will give them.
 class Buffer {
 public:
-    // Throws std::bad_alloc.
+    // A `numa_node` below 0 is that of the calling thread. Throws std::bad_alloc.
     Buffer(std::int64_t bytes, Pages pages, int numa_node);
     Buffer(const Buffer&) = delete;
     Buffer& operator=(const Buffer&) = delete;

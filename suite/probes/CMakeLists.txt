@@ -18,6 +18,7 @@ endfunction()
 
 assay_worker(cpu
   PROBES cpu.flops                                                   SOURCES cpu/flops.cpp
+  PROBES job.command                                                 SOURCES job/command.cpp
   PROBES memory.bandwidth                                            SOURCES memory/bandwidth.cpp
   PROBES memory.core-to-core                                         SOURCES memory/core_to_core.cpp
   PROBES memory.latency memory.latency-curve memory.loaded-latency   SOURCES memory/latency.cpp
@@ -30,7 +31,8 @@ assay_worker(cpu
   PROBES tuning.trial                                                SOURCES system/trial.cpp)
 
 if(openblas_FOUND)
-  assay_worker(blas PROBES cpu.gemm SOURCES cpu/gemm.cpp LINKS PkgConfig::openblas)
+  assay_module(openblas SOURCES cpu/openblas.cpp USES loads LINKS PkgConfig::openblas)
+  assay_worker(blas PROBES cpu.gemm SOURCES cpu/gemm.cpp LINKS assay_openblas)
 endif()
 if(fftw_FOUND)
   assay_worker(fft PROBES cpu.fft SOURCES cpu/fft.cpp LINKS PkgConfig::fftw)
@@ -40,8 +42,25 @@ if(blkid_FOUND)
     SOURCES disk/area.cpp disk/fio.cpp disk/fio_output.cpp disk/guard.cpp disk/probes.cpp LINKS PkgConfig::blkid)
 endif()
 if(mpi_FOUND)
-  assay_worker(mpi SOURCES mpi/ranks.cpp LINKS PkgConfig::mpi
-    PROBES mpi.latency mpi.bandwidth mpi.allreduce   SOURCES mpi/messages.cpp
-    PROBES fs.bandwidth fs.metadata                  SOURCES mpi/shared_path.cpp)
-  target_compile_definitions(assay_mpi_probes PRIVATE OMPI_SKIP_MPICXX)
+  assay_module(ranks DIRECTORY ranks USES harness LINKS PkgConfig::mpi)
+  target_compile_definitions(assay_ranks PUBLIC OMPI_SKIP_MPICXX)
+  assay_worker(mpi LINKS assay_ranks
+    PROBES fs.bandwidth fs.metadata        SOURCES mpi/shared_path.cpp
+    PROBES job.cg                          SOURCES job/cg.cpp
+    PROBES mpi.allreduce mpi.collectives   SOURCES mpi/collectives.cpp
+    PROBES mpi.latency mpi.bandwidth       SOURCES mpi/messages.cpp)
+  # job.cg's digest must be the same on CPUs with and without fused multiply-add.
+  target_compile_options(assay_mpi_probes PRIVATE -O3 -ffp-contract=off)
+  assay_worker(net SOURCES net/endpoint.cpp LINKS assay_ranks
+    PROBES tcp.latency tcp.bandwidth       SOURCES net/tcp.cpp
+    PROBES udp.stream                      SOURCES net/udp.cpp)
+endif()
+if(mpi_FOUND AND openblas_FOUND AND scalapack)
+  assay_worker(lu PROBES job.lu SOURCES job/lu.cpp LINKS assay_ranks assay_openblas ${scalapack})
+endif()
+if(mpi_FOUND AND verbs_FOUND)
+  assay_worker(verbs PROBES rdma.verbs SOURCES rdma/queue_pair.cpp rdma/verbs.cpp LINKS assay_ranks PkgConfig::verbs)
+endif()
+if(mpi_FOUND AND fabric_FOUND)
+  assay_worker(fabric PROBES fabric.messages SOURCES rdma/fabric.cpp LINKS assay_ranks PkgConfig::fabric)
 endif()

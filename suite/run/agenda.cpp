@@ -46,14 +46,30 @@ double Agenda::predicted_seconds() const {
     return assay::predicted_seconds(steps) * (selection.tuning ? 2 : 1) + selection.trial_seconds;
 }
 
-Agenda make_agenda(const Settings& settings, const Source& source) {
+void note_fabric(const Inventory& inventory, Selection& selection) {
+    for (const RdmaPort& port : inventory.rdma_ports) {
+        // EFA has no reliable-connected queue pairs. A port that is down may simply have no cable.
+        const auto device = std::ranges::find(inventory.pci, port.address.value_or(""), &PciDevice::address);
+        if (device != inventory.pci.end() && device->driver == "efa") {
+            if (selection.fabric_provider.empty()) selection.fabric_provider = "efa";
+        } else if (port.state != "DOWN") {
+            selection.has_rdma = true;
+        }
+    }
+}
+
+Agenda make_agenda(const Settings& settings, const Source& source, Stage stage) {
     Agenda agenda{.machine = read_machine(source),
                   .resources = read_resources(source),
                   .plan = load_plan(settings.plan),
                   .profile = load_profile(settings.tune)};
     if (!settings.name.empty()) agenda.machine.node.name = settings.name;
     agenda.storage = storage_for(settings, source, agenda.machine);
-    agenda.selection = {.only = settings.only, .tuning = !agenda.profile.empty()};
+    agenda.selection = {.only = settings.only,
+                        .tuning = !agenda.profile.empty(),
+                        .stage = stage,
+                        .fabric_provider = settings.fabric_provider};
+    note_fabric(agenda.machine.inventory, agenda.selection);
     if (source.topology.empty() && agenda.profile.settings.empty()) {
         const Root root(source.root.empty() ? "/" : source.root);
         std::erase_if(agenda.profile.trials,

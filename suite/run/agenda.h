@@ -21,7 +21,10 @@ struct Agenda {
 };
 
 // Throws InputError.
-Agenda make_agenda(const Settings& settings, const Source& source = {});
+Agenda make_agenda(const Settings& settings, const Source& source = {}, Stage stage = Stage::alone);
+
+// Notes what the machine has for the RDMA and libfabric probes.
+void note_fabric(const Inventory& inventory, Selection& selection);
 
 // Nothing outside Assay's own image.
 std::optional<ImageIdentity> image_identity();

@@ -17,31 +17,6 @@
 namespace assay {
 namespace {
 
-Run describe_run(const Settings& settings, const Agenda& agenda) {
-    Run run{.id = hex(random_bytes(16)),
-            .nonce = settings.nonce,
-            .started = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr))),
-            .predicted_seconds = agenda.predicted_seconds(),
-            .plan = agenda.plan.name,
-            .tune = agenda.profile.name,
-            .only = settings.only,
-            .threads_used = static_cast<int>(agenda.resources.cpus.size()),
-            .threads_online = agenda.machine.inventory.cpu.threads,
-            .cpu_quota = agenda.resources.cpu_quota,
-            .tuned_before = Journal::has_entries(Root()),
-            .ignored_settings = settings.ignored,
-            .labels = settings.labels,
-            .image = image_identity(),
-            .versions = {{"assay", assay_version()},
-                         {"hwloc", HWLOC_VERSION},
-                         {"openssl", OpenSSL_version(OPENSSL_VERSION_STRING)}}};
-    for (const Step& step : agenda.steps) {
-        if (run.required.empty() || run.required.back() != step.probe) run.required.push_back(step.probe);
-    }
-    if (agenda.plan.names_its_probes && run.only.empty()) run.only = run.required;
-    return run;
-}
-
 // Undoes a run's tuning however the run ends.
 class TuningScope {
 public:
@@ -126,6 +101,38 @@ private:
 
 }  // namespace
 
+Run describe_run(const Settings& settings, const Agenda& agenda) {
+    Run run{.id = hex(random_bytes(16)),
+            .nonce = settings.nonce,
+            .started = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr))),
+            .predicted_seconds = agenda.predicted_seconds(),
+            .plan = agenda.plan.name,
+            .tune = agenda.profile.name,
+            .only = settings.only,
+            .threads_used = static_cast<int>(agenda.resources.cpus.size()),
+            .threads_online = agenda.machine.inventory.cpu.threads,
+            .cpu_quota = agenda.resources.cpu_quota,
+            .tuned_before = Journal::has_entries(Root()),
+            .ignored_settings = settings.ignored,
+            .labels = settings.labels,
+            .image = image_identity(),
+            .versions = {{"assay", assay_version()},
+                         {"hwloc", HWLOC_VERSION},
+                         {"openssl", OpenSSL_version(OPENSSL_VERSION_STRING)}}};
+    for (const Step& step : agenda.steps) {
+        if (run.required.empty() || run.required.back() != step.probe) run.required.push_back(step.probe);
+    }
+    if (agenda.plan.names_its_probes && run.only.empty()) run.only = run.required;
+    return run;
+}
+
+void conclude(Report& report, const Settings& settings) {
+    if (report.members.empty()) report.assessment = assess(report);
+    report.verdict = judge(report);
+    const auto nodes = static_cast<double>(std::max<std::size_t>(report.members.size(), 1));
+    if (settings.price) report.cost = unit_costs(report, {*settings.price * nodes, settings.currency});
+}
+
 Report run_node(const Settings& settings, const Agenda& agenda, Interrupts& interrupts) {
     const double start = now();
     Report report{.schema = report_schema,
@@ -151,9 +158,7 @@ Report run_node(const Settings& settings, const Agenda& agenda, Interrupts& inte
     report.run.seconds = now() - start;
     report.run.overhead_seconds = report.run.seconds - runner.seconds_with_workers();
     report.run.overhead_bytes = Root().kilobyte_field("proc/self/status", "VmHWM").value_or(0);
-    report.assessment = assess(report);
-    report.verdict = judge(report);
-    if (settings.price) report.cost = unit_costs(report, {*settings.price, settings.currency});
+    conclude(report, settings);
     return report;
 }
 

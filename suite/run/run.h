@@ -9,6 +9,11 @@ namespace assay {
 // Measure as delivered, tune, measure, restore, judge and price.
 Report run_node(const Settings& settings, const Agenda& agenda, Interrupts& interrupts);
 
+// The record of a run that is about to start.
+Run describe_run(const Settings& settings, const Agenda& agenda);
+// Fills in the assessment, the verdict and the costs. The price is for one node.
+void conclude(Report& report, const Settings& settings);
+
 // All the files of a report folder but the signer's key and the envelope.
 Files report_files(const Report& report);
 

@@ -5,6 +5,7 @@
 #include "report/record/text.h"
 #include "suite/catalog/catalog.h"
 #include "suite/catalog/plan.h"
+#include "suite/settings/hosts.h"
 #include "tuning/profiles/profile.h"
 
 namespace assay {
@@ -83,6 +84,17 @@ const std::vector<SettingInfo>& setting_table() {
          [](Settings& s, Text v) { add_serials(s.storage.write_disks, v); }},
         {"shared", "DIR", one, "Measure this shared file system with MPI ranks",
          [](Settings& s, Text v) { s.storage.shared = v; }},
+        {"hosts", "A,B,...", many, "Measure these hosts, and the network between them",
+         [](Settings& s, Text v) { add_hosts(s.group.hosts, v); }},
+        {"hostfile", "FILE", one, "The same, with one host on each line",
+         [](Settings& s, Text v) { add_hosts_from_file(s.group.hosts, v); }},
+        {"remote-shell", "COMMAND", one, "How Open MPI reaches a host (ssh)",
+         [](Settings& s, Text v) { s.group.remote_shell = v; }},
+        {"interface", "NAME|SUBNET", one,
+         "The network for TCP, UDP and MPI over TCP (the one that the hosts' names lead to)",
+         [](Settings& s, Text v) { s.group.interface = trim(v); }},
+        {"fabric-provider", "NAME", one, "The libfabric provider to measure (efa, where there is one)",
+         [](Settings& s, Text v) { s.fabric_provider = lower(trim(v)); }},
         {"out", "DIR", one, "The report folder to make (assay-NODE-TIME)",
          [](Settings& s, Text v) { s.out = v; }},
         {"ignored-setting", "TEXT", many,
@@ -126,6 +138,7 @@ void apply_setting(Settings& settings, const Assignment& assignment,
             throw InputError("{}: {} has no value. Give {}.", place, name, setting.placeholder);
         try {
             setting.apply(settings, value);
+            settings.given.emplace_back(name, value);
             return;
         } catch (const InputError& error) {
             throw InputError("{}: {}", place, error.what());

@@ -18,8 +18,11 @@ struct Settings {
     std::string key;
     MaybeText nonce;
     StorageRequest storage;
+    Group group;
+    std::string fabric_provider;
     std::string out;
     std::vector<std::string> ignored;
+    std::vector<std::pair<std::string, std::string>> given;  // Every name and value, in order.
 };
 
 enum class Arity { one, many };

@@ -7,6 +7,7 @@
 #include <list>
 
 #include "report/record/json.h"
+#include "suite/supervisor/remote.h"
 #include "suite/supervisor/transcript.h"
 #include "tuning/host/clock.h"
 
@@ -16,26 +17,22 @@ namespace {
 // From SIGTERM to SIGKILL, and from there to giving up.
 constexpr double patience = 2;
 
-// A FIFO rather than a pipe, because mpirun passes no descriptor on to its ranks.
-Descriptor open_channel(const fs::path& path) {
-    mkfifo(path.c_str(), 0600);
-    Descriptor channel = open_file(path, O_RDWR | O_NONBLOCK);
-    if (!channel) throw std::system_error(last_error(), path);
-    fcntl(channel.get(), F_SETPIPE_SZ, 1 << 20);
-    return channel;
-}
-
 // A job's own folder on the shared file system. Its name is new, so all that it holds is ours.
 fs::path workspace_of(const Job& job, const fs::path& folder) {
     if (job.shared_path.empty()) return {};
     return fs::path(job.shared_path) / fmt::format(".{}-{}", folder.filename().string(), getpid());
 }
 
+// The user's own command starts here, and reaches the hosts in its own way.
+bool is_remote(const Job& job) { return !job.group.hosts.empty() && job.own_job.command.empty(); }
+
 Command command_for(const fs::path& program, Job job, const fs::path& folder) {
+    if (is_remote(job)) return group_command(job, folder / "channel");
     job.channel = folder / "channel";
     job.shared_path = workspace_of(job, folder);
     job.started = now();
     create_file(folder / "job.json", to_json(job));
+    if (!job.own_job.command.empty()) return {.arguments = {program, folder / "job.json"}, .isolate = true};
     // An outer MPI or Slurm job's variables would make our ranks try to join it.
     return {
         .arguments = {program, folder / "job.json"},
@@ -48,6 +45,7 @@ public:
     RunningJob(const fs::path& program, const Job& job)
         : job_(job),
           transcript_(job),
+          roll_(is_remote(job) ? job.group.hosts : std::vector<std::string>()),
           channel_(open_channel(folder_.path() / "channel")),
           process_(command_for(program, job, folder_.path())),
           next_deadline_(now() + job.deadline) {}
@@ -64,11 +62,15 @@ public:
         ending_.exit = process_.exit();
         transcript_.add(read_available(channel_));
         std::string& output = ending_.last_output;
-        output += process_.read_output();
+        output += roll_.add(process_.read_output(), now());
         output.erase(0, output.size() - std::min<std::size_t>(output.size(), 4096));
+        // Who is missing is noted before our own signals make everybody so.
+        const bool failed = ending_.exit ? !ending_.exit->ok() : now() >= next_deadline_;
+        if (signals_sent_ == 0) ending_.lost_peer = roll_.casualty(now(), failed, output);
         if (ending_.exit) return true;
 
-        const bool must_stop = signals_sent_ == 0 && (interrupted || transcript_.is_garbled());
+        const bool must_stop =
+            signals_sent_ == 0 && (interrupted || transcript_.is_garbled() || ending_.lost_peer);
         if (!must_stop && now() < next_deadline_) return false;
         if (signals_sent_ == 2) return true;
         if (signals_sent_ == 0) {
@@ -79,6 +81,7 @@ public:
         next_deadline_ = now() + patience;
         return false;
     }
+    const MaybeText& report() const { return transcript_.report(); }
     bool timed_out() const { return ending_.timed_out; }
     std::vector<Measurement> close() {
         process_.signal(SIGKILL);
@@ -91,6 +94,7 @@ public:
 private:
     Job job_;
     Transcript transcript_;
+    RollCall roll_;
     TempFolder folder_;
     Descriptor channel_;
     Process process_;
@@ -105,6 +109,14 @@ void add_for_each_metric(std::vector<Measurement>& results, const Job& job, cons
 
 }  // namespace
 
+Descriptor open_channel(const fs::path& path) {
+    mkfifo(path.c_str(), 0600);
+    Descriptor channel = open_file(path, O_RDWR | O_NONBLOCK);
+    if (!channel) throw std::system_error(last_error(), path);
+    fcntl(channel.get(), F_SETPIPE_SZ, 1 << 20);
+    return channel;
+}
+
 fs::path worker_folder() { return this_program().parent_path().parent_path() / "libexec/assay"; }
 fs::path worker_program(const fs::path& folder, const std::string& worker) {
     return folder / ("assay-worker-" + worker);
@@ -117,7 +129,11 @@ std::optional<Measurement> Supervisor::obstacle(const Job& job) const {
     if (interrupts_.requested())
         return missing_figure(job, "", Outcome::skipped, Cause::interrupted, "the run was stopped");
     const fs::path program = worker_program(workers_, job.worker);
-    if (access(program.c_str(), X_OK) != 0) {
+    if (is_remote(job) && !find_mpirun()) {
+        return missing_figure(job, "", Outcome::skipped, Cause::library_missing,
+                              "Open MPI's mpirun is not installed");
+    }
+    if (job.flags.empty() && access(program.c_str(), X_OK) != 0) {
         return missing_figure(job, "", Outcome::skipped, Cause::not_built,
                               program.string() + " is not installed");
     }
@@ -160,6 +176,7 @@ std::vector<Measurement> Supervisor::run(const std::vector<Job>& jobs) {
             if (job.timed_out()) {
                 for (const DiskTarget& disk : job.job().disks) hung_disks_.insert(disk.subject);
             }
+            if (job.report()) reports_[job.job().subject] = *job.report();
             for (Measurement& m : job.close()) results.push_back(std::move(m));
             return true;
         });

@@ -12,6 +12,9 @@ namespace assay {
 fs::path worker_folder();
 fs::path worker_program(const fs::path& folder, const std::string& worker);
 
+// A FIFO rather than a pipe, because mpirun passes no descriptor on to its ranks.
+Descriptor open_channel(const fs::path& path);
+
 // Starts workers, bounds them, and collects what they say. Whatever a worker does costs its own job alone.
 class Supervisor {
 public:
@@ -19,6 +22,8 @@ public:
 
     // Runs the jobs at the same time.
     std::vector<Measurement> run(const std::vector<Job>& jobs);
+    // The reports that hosts have sent, by host.
+    const std::map<std::string, std::string>& reports() const { return reports_; }
     double seconds_with_workers() const { return busy_seconds_; }
 
 private:
@@ -28,6 +33,7 @@ private:
     Interrupts& interrupts_;
     std::function<void()> tick_;
     std::set<std::string> hung_disks_;
+    std::map<std::string, std::string> reports_;
     double busy_seconds_ = 0;
 };
 

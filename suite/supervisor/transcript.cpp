@@ -9,7 +9,7 @@
 namespace assay {
 namespace {
 
-constexpr std::size_t longest_line = 4 * mib;
+constexpr std::size_t longest_line = 32 * mib;
 constexpr std::size_t longest_transcript = 64 * mib;
 
 bool is_work(double value, Unit unit) { return std::isfinite(value) && (value > 0 || unit == Unit::ratio); }
@@ -64,6 +64,10 @@ void Transcript::add(std::string_view bytes) {
 void Transcript::add_line(const std::string& line) {
     try {
         auto message = from_json<Message>(line, "channel");
+        if (message.report && !job_.flags.empty() && !done_) {
+            report_ = std::move(message.report);
+            return;
+        }
         const bool owed = message.measurement && message.measurement->probe == job_.probe &&
                           !message.measurement->metric.empty();
         if (!done_ && owed != message.done) {
@@ -84,6 +88,7 @@ std::optional<Measurement> Transcript::failure(const Ending& ending) const {
     };
     if (garble_) return as(Outcome::failed, Cause::protocol, "the worker wrote " + *garble_);
     if (ending.interrupted) return as(Outcome::skipped, Cause::interrupted, "the run was stopped");
+    if (ending.lost_peer) return as(Outcome::failed, Cause::peer_lost, *ending.lost_peer);
     if (ending.timed_out || !ending.exit) {
         return as(Outcome::timed_out, Cause::internal,
                   fmt::format("no end after {:.0f} s{}", job_.deadline,

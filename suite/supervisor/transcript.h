@@ -11,6 +11,7 @@ struct Ending {
     bool timed_out = false;
     bool interrupted = false;
     std::string last_output;
+    MaybeText lost_peer;  // What became of a host, in a group job that failed.
 };
 
 // What a worker says on its channel. None of it is trusted.
@@ -20,6 +21,7 @@ public:
 
     void add(std::string_view bytes);
     bool is_garbled() const { return garble_.has_value(); }
+    const MaybeText& report() const { return report_; }
     // Its figures, and a record of every one that it owed and did not give.
     std::vector<Measurement> close(const Ending& ending);
 
@@ -31,6 +33,7 @@ private:
     std::string unfinished_;
     std::size_t bytes_ = 0;
     std::vector<Measurement> measurements_;
+    MaybeText report_;
     bool done_ = false;
     std::optional<std::string> garble_;
 };

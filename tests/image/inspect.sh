@@ -19,6 +19,20 @@ kill)
     assay tune restore
     echo "CHECK restored: $(settings)"
     ;;
+verbs)
+    # Soft-RoCE on a dummy interface, which leads nowhere. It is gone again before the image's own run.
+    modprobe -a dummy rdma_rxe
+    ip link add name roce up type dummy
+    ip address add 10.213.0.1/24 dev roce
+    rdma link add rxe0 type rxe netdev roce
+    udevadm settle
+    report() { assay run --plan quick --only rdma.verbs --json --out "/run/$1" 2>/dev/null | base64 -w0; }
+    echo "CHECK verbs: $(report verbs)"
+    export -f report
+    echo "CHECK low memlock: $(ulimit -l 64 && setpriv --bounding-set=-ipc_lock bash -c 'report memlock')"
+    rdma link delete "$(ls /sys/class/infiniband)"
+    ip link delete roce
+    ;;
 watch)
     while sleep 1; do
         listens /proc/net && echo "CHECK listening: $(cat /proc/net/{tcp,tcp6,udp,udp6} | xargs)"

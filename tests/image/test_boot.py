@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import json
 import re
 from pathlib import Path
 from types import SimpleNamespace
@@ -13,8 +14,9 @@ SCRIPT = "/bin/bash ${CREDENTIALS_DIRECTORY}/assay.inspect"
 CREDENTIALS = {
     "assay.inspect": (Path(__file__).parent / "inspect.sh").read_text(),
     "assay.settings": '[labels]\nfrom = "credential"\n',
-    "systemd.extra-unit.watch.service": f"[Service]\nImportCredential=assay.*\nExecStart={SCRIPT} watch\n",
-    "systemd.unit-dropin.assay.service": f"[Unit]\nWants=watch.service\n[Service]\nExecStartPre={SCRIPT} kill\n",
+    "systemd.extra-unit.watch.service": f"[Unit]\nAfter=verbs.service\n[Service]\nImportCredential=assay.*\nExecStart={SCRIPT} watch\n",
+    "systemd.extra-unit.verbs.service": f"[Service]\nType=oneshot\nImportCredential=assay.*\nExecStart={SCRIPT} verbs\n",
+    "systemd.unit-dropin.assay.service": f"[Unit]\nWants=verbs.service watch.service\nAfter=verbs.service\n[Service]\nExecStartPre={SCRIPT} kill\n",
 }
 
 
@@ -79,6 +81,17 @@ def test_smt_and_hugepages_are_tried_read_back_and_restored(boot, knob, targets)
 def test_restore_undoes_a_run_that_was_killed_while_tuned(boot):
     assert boot.checks["before"] == boot.checks["restored"] == "on 0-3 0 0"
     assert re.fullmatch(r"off 0,2 [1-9]\d* [1-9]\d*", boot.checks["killed"])
+
+
+def test_verbs_run_on_soft_roce_in_loopback(boot):
+    report = json.loads(base64.b64decode(boot.checks["verbs"]))
+    assert report["verdict"]["result"] == "accept", report["verdict"]
+    assert len(figures(report, "rdma.verbs", outcome="measured")) == 13
+
+
+def test_a_low_memlock_limit_is_named(boot):
+    verdict = json.loads(base64.b64decode(boot.checks["low memlock"]))["verdict"]
+    assert verdict["result"] == "incomplete" and "memlock limit is only 64 KiB" in verdict["findings"][0]["message"]
 
 
 def test_nothing_listens(boot):

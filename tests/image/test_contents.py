@@ -59,7 +59,7 @@ def test_every_program_and_ucxs_infiniband_transport_can_load(root):
     files = [root / "usr/bin/assay", root / "usr/bin/fio", *(root / "usr/libexec/assay").iterdir(),
              *(libraries / "ucx" / name for name in ("libuct_ib.so.0", "libuct_ib_mlx5.so.0", "libuct_rdmacm.so.0")),
              next(libraries.glob("libibverbs/libmlx5-*.so")), next(libraries.glob("libibverbs/libefa-*.so"))]
-    assert len(files) == 13
+    assert len(files) == 17
     for file in files:
         assert "not found" not in sh("chroot", root, "ldd", f"/{file.relative_to(root)}").stdout, file
     assert "MCA pml: ucx" in sh("chroot", root, "ompi_info").stdout

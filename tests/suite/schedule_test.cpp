@@ -98,7 +98,7 @@ TEST(Plan, AFileChoosesProbesAndBudgets) {
     const Plan plan = parse_plan(
         "Base = \"Standard\"\nprobes = [\"cpu.*\", \"mpi\"]\n[seconds]\ncpu.flops = 90\n\"mpi.*\" = 2\n",
         "p.toml");
-    EXPECT_EQ(plan.seconds.size(), 6);
+    EXPECT_EQ(plan.seconds.size(), 7);
     EXPECT_EQ(plan.seconds.at("cpu.flops"), 90);
     EXPECT_EQ(plan.seconds.at("cpu.gemm"), 20);
     EXPECT_EQ(plan.seconds.at("mpi.latency"), 2);

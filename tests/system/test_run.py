@@ -41,7 +41,7 @@ def test_a_quick_run_without_root_measures_everything_and_changes_nothing(work):
     assert undocumented(report, SCHEMA) == set()
 
     for probe in assay_json("list")["probes"]:
-        for metric in probe["metrics"] if not probe["name"].startswith("fs.") else []:
+        for metric in probe["metrics"] if probe["name"].split(".")[0] in ("cpu", "memory", "system", "disk", "mpi") else []:
             found = figures(report, probe["name"], metric)
             assert found and all(m["outcome"] == "measured" or m["cause"] == "not-applicable" for m in found)
     for m in report["measurements"]:

@@ -20,6 +20,8 @@
 namespace assay {
 namespace {
 
+constexpr std::size_t kept_output = std::size_t{1} << 20U;
+
 std::vector<char*> visible_environment(const Command& command) {
     std::vector<char*> variables;
     for (char** variable = environ; *variable != nullptr; ++variable) {
@@ -43,7 +45,8 @@ std::vector<char*> visible_environment(const Command& command) {
     const rlimit no_core{0, 0};  // A worker's core dump would hold gigabytes of test patterns.
     setrlimit(RLIMIT_CORE, &no_core);
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-    dup2(output, STDOUT_FILENO);
+    dup2(command.output_file.empty() ? output : open(command.output_file.c_str(), O_WRONLY | O_CLOEXEC),
+         STDOUT_FILENO);
     dup2(output, STDERR_FILENO);
     execvpe(arguments[0], arguments, variables);
     dprintf(STDERR_FILENO, "cannot start %s: %s\n", arguments[0], std::strerror(errno));
@@ -138,6 +141,8 @@ Finished run_command(const Command& command, double seconds,
         const std::string output = process.read_output();
         if (on_output) on_output(output);
         finished.output += output;
+        if (finished.output.size() > 2 * kept_output)
+            finished.output.erase(0, finished.output.size() - kept_output);
     }
     return finished;
 }
@@ -149,6 +154,11 @@ std::optional<fs::path> find_program(const std::string& name) {
         if (access(candidate.c_str(), X_OK) == 0) return candidate;
     }
     return std::nullopt;
+}
+
+std::optional<fs::path> find_mpirun() {
+    const auto debians = find_program("mpirun.openmpi");
+    return debians ? debians : find_program("mpirun");
 }
 
 fs::path this_program() { return fs::read_symlink("/proc/self/exe"); }

@@ -18,6 +18,8 @@ struct Command {
     bool isolate = false;
     // What the child gets if this process dies.
     int parent_death_signal = 9;
+    // Standard output goes to this existing file or FIFO instead of the pipe.
+    std::string output_file;
 };
 
 struct Exit {
@@ -58,13 +60,15 @@ void wait_for(std::vector<pollfd>& descriptors, double seconds);
 
 struct Finished {
     std::optional<Exit> exit;  // Nothing if the deadline passed.
-    std::string output;
+    std::string output;        // At least its last MiB.
     bool ok() const { return exit && exit->ok(); }
 };
 Finished run_command(const Command& command, double seconds,
                      const std::function<void(std::string_view)>& on_output = {});
 
 std::optional<fs::path> find_program(const std::string& name);
+// Open MPI's: on Debian, plain mpirun may be MPICH's.
+std::optional<fs::path> find_mpirun();
 fs::path this_program();
 
 }  // namespace assay

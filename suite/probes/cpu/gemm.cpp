@@ -10,34 +10,13 @@
 #include <csignal>
 #include <random>
 
-#include "kernels/cpu/kernels.h"
-#include "report/record/text.h"
 #include "suite/harness/bench.h"
 #include "suite/harness/buffer.h"
 #include "suite/harness/team.h"
+#include "suite/probes/cpu/openblas.h"
 
 namespace assay {
 namespace {
-
-constexpr const char* core_type_variable = "OPENBLAS_CORETYPE";
-constexpr const char* fallback_variable = "ASSAY_OPENBLAS_FELL_BACK_TO";
-
-// On a CPU newer than itself, OpenBLAS picks kernels from 2004 and reaches a fraction of the true rate.
-// It reads its override only as it loads, so the worker starts again. A choice of the user's own stands.
-void correct_fallback(const Bench& bench) {
-    if (std::getenv(core_type_variable) != nullptr) return;
-    const std::string chosen = lower(openblas_get_corename());
-    const std::string_view widest = peak_kernels(Arithmetic::fp64).front().name;
-    const bool uses_avx512 = chosen == "skylakex" || chosen == "cooperlake" || chosen == "sapphirerapids";
-    const bool uses_avx2 = chosen == "haswell" || chosen == "zen" || chosen == "excavator";
-    if (uses_avx512 || (widest != "avx512" && (widest != "avx2" || uses_avx2))) return;
-    setenv(fallback_variable, openblas_get_corename(), 1);
-    setenv(core_type_variable, widest == "avx512" ? "SkylakeX" : "Haswell", 1);
-    setenv("OPENBLAS_NUM_THREADS", "1", 1);
-    execl("/proc/self/exe", "assay-worker-blas", bench.job_file().c_str(), nullptr);
-    throw ProbeFailure(Cause::internal,
-                       "cannot restart with other OpenBLAS kernels: " + last_error().message());
-}
 
 // Operands are multiples of 1/1024 below 1, so that every sum is exact and any wrong bit shows.
 class Product {
@@ -191,20 +170,13 @@ int choose_order(const Bench& bench, Team& team) {
 }  // namespace
 
 void probe_cpu_gemm(Bench& bench) {
-    correct_fallback(bench);
-    openblas_set_num_threads(1);
+    prepare_openblas(bench);
     Team team(one_per_core(bench.cpus()));
     const int order = choose_order(bench, team);
     Products products(team, order);
 
-    Measurement m{.metric = "fp64",
-                  .unit = Unit::flops,
-                  .headline = true,
-                  .details = {{"order", order},
-                              {"threads", static_cast<std::int64_t>(team.size())},
-                              {"kernel", openblas_get_corename()},
-                              {"library", join(split(openblas_get_config(), " "), " ")}}};
-    if (const char* fallback = std::getenv(fallback_variable)) m.details["corrected_from"] = fallback;
+    Measurement m{.metric = "fp64", .unit = Unit::flops, .headline = true, .details = openblas_details()};
+    m.details.insert({{"order", order}, {"threads", static_cast<std::int64_t>(team.size())}});
     const Budget budget = bench.budget();
     m.samples = sample(budget, [&] { return products.rate(budget.window); });
     bench.emit(m);

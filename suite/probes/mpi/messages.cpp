@@ -1,172 +1,80 @@
-// Open MPI between ranks of this node, over shared memory. Every payload is checked on arrival.
-#include <mpi.h>
-
-#include <numeric>
-
-#include "report/stats/histogram.h"
-#include "suite/probes/mpi/ranks.h"
+// Open MPI between two ranks: neighbouring cores of a node, or neighbouring hosts of a group.
+#include "suite/probes/ranks/traffic.h"
 
 namespace assay {
 namespace {
 
-// Two neighbouring cores: the best case, and the same pair on every machine of a kind.
-std::vector<Cpu> neighbours(const Bench& bench) {
-    std::vector<Cpu> cpus = one_per_core(bench.cpus());
-    if (cpus.size() < 2) cpus = bench.cpus();
-    cpus.resize(2);
-    return cpus;
+void latencies(const Ranks& pair) {
+    const Scalars transport = mpi_transport(pair);
+    const int peer = 1 - pair.rank();
+    double shares = 4;  // The smallest size is the headline, and comes last, with two.
+    for (const int bytes : {64 * 1024, 1024, 8}) {
+        std::vector<std::uint64_t> out(bytes / 8);
+        std::vector<std::uint64_t> in(bytes / 8);
+        Measurement m = ping_pong(
+            pair, pair.bench().budget(bytes == 8 ? 1 : shares--), 0.5, out, in,
+            [&] { MPI_Send(out.data(), bytes, MPI_BYTE, peer, 0, pair.comm()); },
+            [&](std::uint64_t /*count*/) {
+                MPI_Recv(in.data(), bytes, MPI_BYTE, peer, 0, pair.comm(), MPI_STATUS_IGNORE);
+            });
+        m.metric = "half-round-trip";
+        m.headline = bytes == 8;
+        m.details = transport;
+        pair.emit(m);
+    }
 }
 
-Scalars pair_details(const std::vector<Cpu>& cpus) {
-    return {{"cpus", fmt::format("{},{}", cpus[0].id, cpus[1].id)}, {"transport", "shared-memory"}};
-}
+struct Flow {
+    const char* metric;
+    int bytes;
+    int window;
+};
 
-std::optional<ProbeFailure> unless(bool intact, const char* what) {
-    if (intact) return std::nullopt;
-    return ProbeFailure(Cause::wrong_result, fmt::format("{} arrived changed", what));
-}
-
-void ping_pong(Bench& bench, const Ranks& ranks) {
-    const int peer = 1 - ranks.rank();
-    std::uint64_t counter = 0;
-    bool intact = true;
-    const auto send = [&] { MPI_Send(&++counter, 1, MPI_UINT64_T, peer, 0, MPI_COMM_WORLD); };
-    const auto receive = [&] {
-        std::uint64_t got = 0;
-        MPI_Recv(&got, 1, MPI_UINT64_T, peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-        intact = got == ++counter && intact;
-    };
-    const auto trips = [&](int count) {
-        for (int trip = 0; trip < count; ++trip) {
-            if (ranks.rank() == 0) send();
-            receive();
-            if (ranks.rank() != 0) send();
-        }
-    };
-
-    const int count = ranks.calibrate(bench.budget().window, trips);
-    Histogram histogram;
-    Measurement m{.metric = "half-round-trip",
-                  .params = {{"bytes", 8}},
-                  .unit = Unit::seconds,
-                  .headline = true,
-                  .details = pair_details(neighbours(bench))};
-    m.samples = ranks.sample(bench.budget(), [&] {
-        const double seconds = ranks.timed([&] { trips(count); });
-        // Timed one by one for the histogram, apart from the sample: reading the clock takes time too.
-        for (int trip = 0; trip < count / 8 + 1; ++trip) {
-            const double start = now();
-            trips(1);
-            histogram.add((now() - start) / 2);
-        }
-        ranks.check(unless(intact, "a counter"));
-        return seconds / count / 2;
-    });
-    m.histogram = histogram.percentiles();
-    ranks.emit(m);
-}
-
-// A window of messages in flight, then an acknowledgement, as the OSU benchmark does it.
-void stream_messages(Bench& bench, const Ranks& ranks) {
-    constexpr int words = mib / sizeof(std::uint64_t);
-    constexpr int window = 8;
-    std::vector<std::uint64_t> data(std::size_t{words} * window);
-    const auto windows = [&](int count) {
+// A window of messages in flight, then an acknowledgement, as the OSU benchmarks do it.
+Measurement stream_messages(const Ranks& pair, const Flow& flow, const Budget& budget) {
+    const std::string_view metric = flow.metric;
+    const bool sends = pair.rank() == 0 || metric == "two-way";
+    const bool receives = pair.rank() == 1 || metric == "two-way";
+    const std::size_t words = flow.bytes / 8;
+    std::vector<std::uint64_t> out(sends ? words * flow.window : 0);
+    std::vector<std::uint64_t> in(receives ? words * flow.window : 0);
+    std::vector<MPI_Request> requests(2 * static_cast<std::size_t>(flow.window), MPI_REQUEST_NULL);
+    const int peer = 1 - pair.rank();
+    const auto rounds = [&](int count) {
         for (int round = 0; round < count; ++round) {
-            std::array<MPI_Request, window> requests{};
-            for (std::size_t i = 0; i < window; ++i) {
-                if (ranks.rank() == 0)
-                    MPI_Isend(&data[i * words], words, MPI_UINT64_T, 1, 0, MPI_COMM_WORLD, &requests.at(i));
-                if (ranks.rank() == 1)
-                    MPI_Irecv(&data[i * words], words, MPI_UINT64_T, 0, 0, MPI_COMM_WORLD, &requests.at(i));
+            for (int i = 0; receives && i < flow.window; ++i)
+                MPI_Irecv(&in[i * words], flow.bytes, MPI_BYTE, peer, 0, pair.comm(), &requests[i]);
+            for (int i = 0; sends && i < flow.window; ++i) {
+                MPI_Isend(&out[i * words], flow.bytes, MPI_BYTE, peer, 0, pair.comm(),
+                          &requests[flow.window + i]);
             }
-            MPI_Waitall(window, requests.data(), MPI_STATUSES_IGNORE);
-            MPI_Barrier(MPI_COMM_WORLD);
+            MPI_Waitall(2 * flow.window, requests.data(), MPI_STATUSES_IGNORE);
+            MPI_Barrier(pair.comm());
         }
     };
-
-    const int count = ranks.calibrate(bench.budget().window, windows);
-    std::uint64_t first = 0;
-    Measurement m{.metric = "one-way",
-                  .params = {{"bytes", mib}},
-                  .unit = Unit::bytes_per_second,
-                  .headline = true,
-                  .details = pair_details(neighbours(bench))};
-    m.samples = ranks.sample(bench.budget(), [&] {
-        first += data.size();
-        if (ranks.rank() == 0) std::iota(data.begin(), data.end(), first);
-        const double seconds = ranks.timed([&] { windows(count); });
-        ranks.check(unless(
-            std::ranges::all_of(data, [due = first](std::uint64_t word) mutable { return word == due++; }),
-            "a message"));
-        return static_cast<double>(count) * window * mib / seconds;
-    });
-    ranks.emit(m);
+    const bool counts_messages = metric == "message-rate";
+    const double work = flow.window * (counts_messages ? 1.0 : flow.bytes) * (metric == "two-way" ? 2 : 1);
+    return {.metric = flow.metric,
+            .params = {{"bytes", flow.bytes}},
+            .unit = counts_messages ? Unit::ops_per_second : Unit::bytes_per_second,
+            .headline = metric == "one-way" && flow.bytes == mib,
+            .samples = time_stream(pair, budget, out, in, work, rounds)};
 }
 
-// Seconds for one sum of `items` doubles over all ranks.
-std::vector<double> time_allreduce(const Ranks& ranks, int items, const Budget& budget, Histogram& histogram) {
-    std::vector<double> mine(static_cast<std::size_t>(items));
-    std::vector<double> sum(mine.size());
-    const auto reduce = [&](int count) {
-        for (int i = 0; i < count; ++i)
-            MPI_Allreduce(mine.data(), sum.data(), items, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
-    };
-    const int count = ranks.calibrate(budget.window, reduce);
-    const double n = ranks.size();
-    double salt = 0;
-    return ranks.sample(budget, [&] {
-        std::iota(mine.begin(), mine.end(), ++salt + ranks.rank());
-        const double seconds = ranks.timed([&] { reduce(count); });
-        for (int i = 0; i < count / 8 + 1; ++i) {
-            const double start = now();
-            reduce(1);
-            histogram.add(now() - start);
-        }
-        const auto is_due = [&, item = 0.0](double value) mutable {
-            return value == n * (salt + item++) + n * (n - 1) / 2;
-        };
-        ranks.check(unless(std::ranges::all_of(sum, is_due), "a sum"));
-        return seconds / count;
-    });
-}
-
-void allreduce(Bench& bench, const Ranks& ranks) {
-    const Scalars details{{"transport", "shared-memory"}};
-    Histogram small;
-    const std::vector<double> times = time_allreduce(ranks, 1, bench.budget(2), small);
-    ranks.emit({.metric = "time",
-                .params = {{"bytes", 8}},
-                .unit = Unit::seconds,
-                .headline = true,
-                .histogram = small.percentiles(),
-                .details = details,
-                .samples = times});
-
-    // As nccl-tests counts it: each rank must send and receive 2 (n - 1) / n times the message.
-    constexpr std::int64_t bytes = 4 * mib;
-    Histogram large;
-    std::vector<double> rates = time_allreduce(ranks, bytes / sizeof(double), bench.budget(), large);
-    for (double& rate : rates) rate = bytes * 2.0 * (ranks.size() - 1) / ranks.size() / rate;
-    ranks.emit({.metric = "bus-bandwidth",
-                .params = {{"bytes", bytes}},
-                .unit = Unit::bytes_per_second,
-                .details = details,
-                .samples = rates});
+void bandwidths(const Ranks& pair) {
+    const Scalars transport = mpi_transport(pair);
+    const std::array flows{Flow{"message-rate", 8, 64}, Flow{"two-way", mib, 4}, Flow{"one-way", 4 * kib, 64},
+                           Flow{"one-way", 64 * kib, 32}, Flow{"one-way", mib, 4}};
+    for (double shares = flows.size() + 1; const Flow& flow : flows) {
+        Measurement m = stream_messages(pair, flow, pair.bench().budget(&flow == &flows.back() ? 1 : shares--));
+        m.details = transport;
+        pair.emit(m);
+    }
 }
 
 }  // namespace
 
-void probe_mpi_latency(Bench& bench) {
-    Ranks::launch(bench, neighbours(bench), [&](Ranks& ranks) { ping_pong(bench, ranks); });
-}
-
-void probe_mpi_bandwidth(Bench& bench) {
-    Ranks::launch(bench, neighbours(bench), [&](Ranks& ranks) { stream_messages(bench, ranks); });
-}
-
-void probe_mpi_allreduce(Bench& bench) {
-    Ranks::launch(bench, rank_cpus(bench, 32), [&](Ranks& ranks) { allreduce(bench, ranks); });
-}
+void probe_mpi_latency(Bench& bench) { launch_pairs(bench, {}, latencies); }
+void probe_mpi_bandwidth(Bench& bench) { launch_pairs(bench, {}, bandwidths); }
 
 }  // namespace assay

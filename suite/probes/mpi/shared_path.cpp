@@ -10,7 +10,7 @@
 #include <numeric>
 
 #include "suite/harness/buffer.h"
-#include "suite/probes/mpi/ranks.h"
+#include "suite/probes/ranks/ranks.h"
 
 namespace assay {
 namespace {
@@ -62,7 +62,7 @@ public:
         : ranks_(ranks),
           space_(space),
           shared_file_(shared_file),
-          buffer_(transfer_bytes, Pages::huge, 0),
+          buffer_(transfer_bytes, Pages::huge, -1),
           most_transfers_(static_cast<int>(
               ranks.agree(static_cast<double>(std::min(space.free_bytes() / 8 / ranks.size(), gib))) /
               transfer_bytes)) {
@@ -210,11 +210,11 @@ void metadata(Bench& bench, const Ranks& ranks) {
 }  // namespace
 
 void probe_fs_bandwidth(Bench& bench) {
-    Ranks::launch(bench, rank_cpus(bench, most_ranks), [&](Ranks& ranks) { bandwidth(bench, ranks); });
+    launch(bench, {.most_ranks = most_ranks}, [&](const Ranks& ranks) { bandwidth(bench, ranks); });
 }
 
 void probe_fs_metadata(Bench& bench) {
-    Ranks::launch(bench, rank_cpus(bench, most_ranks), [&](Ranks& ranks) { metadata(bench, ranks); });
+    launch(bench, {.most_ranks = most_ranks}, [&](const Ranks& ranks) { metadata(bench, ranks); });
 }
 
 }  // namespace assay

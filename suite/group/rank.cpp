@@ -1,0 +1,135 @@
+#include <unistd.h>
+
+#include <condition_variable>
+#include <csignal>
+#include <thread>
+
+#include "report/record/json.h"
+#include "report/sign/encoding.h"
+#include "suite/group/group.h"
+#include "suite/supervisor/remote.h"
+#include "suite/supervisor/supervisor.h"
+#include "tuning/host/clock.h"
+
+namespace assay {
+namespace {
+
+std::string own_host(const Group& group) {
+    const char* rank = std::getenv("OMPI_COMM_WORLD_RANK");
+    if (rank == nullptr || group.hosts.empty())
+        throw InputError("'assay rank' is for 'assay run --hosts' to start.");
+    return group.hosts.at(parse_number<std::size_t>(rank).value_or(0) /
+                          static_cast<std::size_t>(group.ranks_per_host));
+}
+
+class Rank {
+public:
+    explicit Rank(Job job) : job_(std::move(job)), host_(own_host(job_.group)) {}
+
+    ExitCode serve() {
+        say("alive");
+        try {
+            if (job_.flags.empty()) return supervise_worker();
+            measure_host();
+            return exit_done;
+        } catch (const std::exception& error) {
+            say(error.what());
+            return exit_fault;
+        }
+    }
+
+private:
+    void say(std::string_view news) const { write_all(STDERR_FILENO, roll_line(host_, news)); }
+
+    // A daemon that is cut off from mpirun would wait a quarter of an hour for TCP to give up.
+    static void end_own_daemon() {
+        const auto name = Root().text(fmt::format("proc/{}/comm", getppid()));
+        if (name == "orted" || name == "prted") kill(getppid(), SIGKILL);
+    }
+
+    ExitCode supervise_worker() {
+        job_.resources = read_resources();
+        job_.channel = folder_.path() / "channel";
+        job_.started = now();
+        Descriptor channel = open_channel(job_.channel);
+        create_file(folder_.path() / "job.json", to_json(job_));
+        Process worker(
+            {.arguments = {worker_program(worker_folder(), job_.worker), folder_.path() / "job.json"}});
+
+        std::string output;
+        for (double next_word = now() + 1; !interrupts_.requested();) {
+            std::vector<pollfd> descriptors{{interrupts_.descriptor(), POLLIN, 0}, {channel.get(), POLLIN, 0}};
+            worker.watch(descriptors);
+            wait_for(descriptors, next_word - now());
+            const std::optional<Exit> exit = worker.exit();
+            write_all(STDOUT_FILENO, read_available(channel));
+            output = shorten(output + worker.read_output(), 4096);
+            if (exit) {
+                say(exit->ok()
+                        ? "done"
+                        : fmt::format("a rank {} {}", exit->describe(), join(split(output, "\n-"), " ")));
+                return exit->ok() ? exit_done : exit_fault;
+            }
+            // A little after the leader's own deadline, so that this matters only once the leader is gone.
+            if (now() > job_.started + job_.deadline + 2) {
+                end_own_daemon();
+                break;
+            }
+            if (now() < next_word) continue;
+            say("alive");
+            next_word = now() + 1;
+        }
+        return exit_incomplete;
+    }
+
+    Settings own_settings() const {
+        Settings settings;
+        for (const auto& [name, text] : job_.files) {
+            fs::create_directories((folder_.path() / name).parent_path());
+            create_file(folder_.path() / name, text);
+        }
+        for (const std::string& flag : job_.flags) {
+            const std::string value = flag.substr(flag.find('=') + 1);
+            apply_setting(settings,
+                          {flag.substr(0, flag.find('=')),
+                           job_.files.contains(value) ? (folder_.path() / value).string() : value, host_});
+        }
+        return settings;
+    }
+
+    void measure_host() {
+        const Settings settings = own_settings();
+        const Agenda agenda = make_agenda(settings, {}, Stage::member);
+        const std::jthread heart([this](const std::stop_token& stop) {
+            std::mutex mutex;
+            std::unique_lock lock(mutex);
+            std::condition_variable_any pause;
+            while (!pause.wait_for(lock, stop, std::chrono::seconds(3), [&] { return stop.stop_requested(); }))
+                say("alive");
+        });
+        const Report report = run_node(settings, agenda, interrupts_);
+        const Measurement took{.probe = job_.probe,
+                               .metric = "seconds",
+                               .subject = host_,
+                               .better = Better::lower,
+                               .samples = {report.run.seconds}};
+        for (const Message& message :
+             {Message{.report = report_json(report)}, Message{.measurement = took}, Message{.done = true}}) {
+            write_all(STDOUT_FILENO, to_json(message) + "\n");
+        }
+        say("done");
+    }
+
+    Job job_;
+    std::string host_;
+    TempFolder folder_;
+    Interrupts interrupts_;
+};
+
+}  // namespace
+
+ExitCode serve_rank(const std::string& encoded_job) {
+    return Rank(from_json<Job>(from_base64(encoded_job).value_or(""), "the job")).serve();
+}
+
+}  // namespace assay

@@ -1,0 +1,33 @@
+// The user's own command, timed from start to exit. It proves its own work: only an exit status of 0 counts.
+#include "report/record/text.h"
+#include "suite/harness/bench.h"
+#include "tuning/host/process.h"
+
+namespace assay {
+
+void probe_job_command(Bench& bench) {
+    const OwnJob& job = bench.job().own_job;
+    setenv("ASSAY_HOSTS", join(bench.job().group.hosts, ",").c_str(), 1);
+    Measurement time{.metric = "wall-time",
+                     .params = {{"units", job.units}, {"unit", job.unit}, {"program", job.command.at(0)}},
+                     .unit = Unit::seconds,
+                     .headline = true};
+    Measurement rate{.metric = "rate", .params = time.params, .unit = Unit::ops_per_second};
+    for (int run = 0; run < job.runs; ++run) {
+        const double start = now();
+        // The supervisor holds the deadline.
+        const Finished finished = run_command({job.command}, 2 * bench.job().deadline);
+        time.samples.push_back(now() - start);
+        rate.samples.push_back(job.units / time.samples.back());
+        if (finished.ok()) continue;
+        const auto lines = split(finished.output, "\r\n");
+        throw ProbeFailure(
+            Cause::misconfigured,
+            fmt::format("{} {}: {}", job.command[0], finished.exit ? finished.exit->describe() : "hung",
+                        lines.empty() ? "no output" : shorten(lines.back(), 200)));
+    }
+    bench.emit(time);
+    bench.emit(rate);
+}
+
+}  // namespace assay

@@ -1,0 +1,133 @@
+#include "suite/probes/net/endpoint.h"
+
+#include <linux/tcp.h>
+#include <poll.h>
+
+namespace assay {
+namespace {
+
+constexpr int patience_seconds = 10;
+
+sockaddr* generic(sockaddr_in& address) { return reinterpret_cast<sockaddr*>(&address); }
+
+void set_option(const Descriptor& socket, int level, int name, int value) {
+    setsockopt(socket.get(), level, name, &value, sizeof value);
+}
+
+void limit_waits(const Descriptor& socket) {
+    const timeval limit{patience_seconds, 0};
+    for (const int name : {SO_RCVTIMEO, SO_SNDTIMEO})
+        setsockopt(socket.get(), SOL_SOCKET, name, &limit, sizeof limit);
+}
+
+Interface choose_interface(const Ranks& pair) {
+    const std::string& named = pair.spans_hosts() ? pair.bench().job().group.interface : "lo";
+    const std::string& peer = pair.host(1 - pair.rank());
+    const auto address = named.empty() ? resolve_host(peer) : std::nullopt;
+    if (const auto found = address ? interface_towards(*address) : find_interface(named)) return *found;
+    throw ProbeFailure(Cause::misconfigured,
+                       named.empty()
+                           ? fmt::format("there is no IPv4 route to {}; name a network with --interface", peer)
+                           : fmt::format("no interface with an IPv4 address matches {}", named));
+}
+
+}  // namespace
+
+ProbeFailure link_failure(const char* what) {
+    const std::string why = errno == EAGAIN || errno == EINPROGRESS
+                                ? fmt::format("nothing for {} s", patience_seconds)
+                                : last_error().message();
+    return {Cause::peer_lost, fmt::format("cannot {}: {}", what, why)};
+}
+
+Endpoint::Endpoint(const Ranks& pair) : pair_(pair) {
+    pair.together([&] { interface_ = choose_interface(pair); });
+    if (pair.spans_hosts()) prove_mtu();
+}
+
+Descriptor Endpoint::bound_socket(int type, sockaddr_in& theirs) const {
+    Descriptor handle(socket(AF_INET, type | SOCK_CLOEXEC, 0));
+    sockaddr_in mine{.sin_family = AF_INET, .sin_addr = {interface_.address}};
+    socklen_t size = sizeof mine;
+    pair_.together([&] {
+        const bool listens = type == SOCK_STREAM && pair_.rank() == 1;
+        if (bind(handle.get(), generic(mine), size) != 0 ||
+            getsockname(handle.get(), generic(mine), &size) != 0 || (listens && listen(handle.get(), 4) != 0)) {
+            throw link_failure("open a socket");
+        }
+    });
+    limit_waits(handle);
+    theirs = pair_.trade(mine);
+    return handle;
+}
+
+Descriptor Endpoint::connect_tcp() const {
+    sockaddr_in theirs{};
+    Descriptor handle = bound_socket(SOCK_STREAM, theirs);
+    pair_.together([&] {
+        if (pair_.rank() == 0) {
+            if (connect(handle.get(), generic(theirs), sizeof theirs) != 0)
+                throw link_failure("connect (is there a firewall?)");
+            return;
+        }
+        // A port scanner may call first.
+        sockaddr_in caller{};
+        Descriptor accepted;
+        while (caller.sin_port != theirs.sin_port || caller.sin_addr.s_addr != theirs.sin_addr.s_addr) {
+            socklen_t size = sizeof caller;
+            accepted = Descriptor(accept4(handle.get(), generic(caller), &size, SOCK_CLOEXEC));
+            if (!accepted) throw link_failure("accept a connection");
+        }
+        handle = std::move(accepted);
+    });
+    limit_waits(handle);
+    set_option(handle, IPPROTO_TCP, TCP_NODELAY, 1);
+    return handle;
+}
+
+Descriptor Endpoint::connect_udp() const {
+    sockaddr_in theirs{};
+    Descriptor handle = bound_socket(SOCK_DGRAM, theirs);
+    set_option(handle, SOL_SOCKET, SO_RCVBUF, 4 * mib);
+    set_option(handle, IPPROTO_IP, IP_MTU_DISCOVER, IP_PMTUDISC_PROBE);  // Never fragment.
+    pair_.together([&] {
+        if (connect(handle.get(), generic(theirs), sizeof theirs) != 0)
+            throw link_failure("reach the other end");
+    });
+    return handle;
+}
+
+void Endpoint::prove_mtu() const {
+    constexpr int headers = 28;
+    constexpr int small = 64;
+    const int mine = interface_.mtu();
+    const int theirs = pair_.trade(mine);
+    const Descriptor handle = connect_udp();
+    pair_.together([&] {
+        if (mine != theirs) {
+            throw ProbeFailure(Cause::misconfigured,
+                               fmt::format("the MTU is {} on {} and {} on {}", mine, pair_.host(pair_.rank()),
+                                           theirs, pair_.host(1 - pair_.rank())));
+        }
+        std::vector<char> packet(static_cast<std::size_t>(std::min(mine, 65535) - headers));
+        for (int copy = 0; copy < 5; ++copy) {
+            for (const std::size_t bytes : {packet.size(), std::size_t{small}})
+                send(handle.get(), packet.data(), bytes, 0);
+        }
+        // Where no UDP gets through, a firewall is to blame, and nothing is learnt about the MTU.
+        bool small_came = false;
+        for (pollfd ready{handle.get(), POLLIN, 0}; poll(&ready, 1, 1000) > 0;) {
+            const ssize_t bytes = recv(handle.get(), packet.data(), packet.size(), 0);
+            if (bytes == std::ssize(packet)) return;
+            small_came = small_came || bytes == small;
+        }
+        if (small_came)
+            throw ProbeFailure(
+                Cause::misconfigured,
+                fmt::format(
+                    "small packets arrive, but not those of the MTU, {}: a switch or router has a lower one",
+                    mine));
+    });
+}
+
+}  // namespace assay

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <netinet/in.h>
+
+#include "suite/probes/ranks/ranks.h"
+#include "tuning/host/network.h"
+
+namespace assay {
+
+// One end of the path between a pair. All of it is collective, and throws ProbeFailure on both ends.
+class Endpoint {
+public:
+    // Also proves the MTU: a mismatch lets small packets through, and then stalls a transfer.
+    explicit Endpoint(const Ranks& pair);
+
+    // Connected to the other end, with time limits. No port stays open for anybody else.
+    Descriptor connect_tcp() const;
+    Descriptor connect_udp() const;
+
+    std::vector<Cpu> cores(std::size_t count) const {
+        return cores_near(pair_, "sys/class/net/" + interface_.name, count);
+    }
+    Scalars details() const { return {{"interface", interface_.name}, {"mtu", interface_.mtu()}}; }
+
+private:
+    Descriptor bound_socket(int type, sockaddr_in& theirs) const;
+    void prove_mtu() const;
+
+    const Ranks& pair_;
+    Interface interface_;
+};
+
+// The failure of a socket call, from `errno`.
+ProbeFailure link_failure(const char* what);
+
+}  // namespace assay

@@ -1,0 +1,141 @@
+#include <fcntl.h>
+#include <net/if.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "suite/harness/team.h"
+#include "suite/probes/ranks/ranks.h"
+#include "tuning/host/process.h"
+#include "tuning/host/root.h"
+
+namespace assay {
+namespace {
+
+void raise_loopback() {
+    const Descriptor handle(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+    ifreq request{};
+    std::string_view("lo").copy(request.ifr_name, IFNAMSIZ - 1);
+    request.ifr_flags = IFF_UP;
+    ioctl(handle.get(), SIOCSIFFLAGS, &request);
+}
+
+// mpirun listens on TCP even for local ranks. In a network of its own, nobody else can reach those ports.
+// Without root that takes a user namespace; where there is none, the options below bind it to loopback.
+void isolate_network() {
+    const std::string user = fmt::format("{0} {0} 1", geteuid());
+    const std::string group = fmt::format("{0} {0} 1", getegid());
+    if (unshare(CLONE_NEWNET) == 0) return raise_loopback();
+    if (unshare(CLONE_NEWUSER) != 0) return;
+    write_all(open_file("/proc/self/setgroups", O_WRONLY).get(), "deny");
+    write_all(open_file("/proc/self/uid_map", O_WRONLY).get(), user);
+    write_all(open_file("/proc/self/gid_map", O_WRONLY).get(), group);
+    if (unshare(CLONE_NEWNET) == 0) raise_loopback();
+}
+
+[[noreturn]] void become_mpirun(const Bench& bench, const Layout& layout, std::size_t ranks) {
+    const auto program = find_mpirun();
+    if (!program) throw ProbeFailure(Cause::library_missing, "Open MPI's mpirun is not installed");
+    const std::string self = this_program();
+    if (layout.own_network) isolate_network();
+
+    // All that Open MPI leaves behind when it is killed goes with the job's folder.
+    const std::string folder = bench.job_file().parent_path();
+    const std::map<const char*, std::string> variables{{"TMPDIR", folder},
+                                                       {"HOME", folder},
+                                                       {"OMPI_MCA_btl_vader_backing_directory", folder},
+                                                       {"OMPI_MCA_btl_sm_backing_directory", folder},
+                                                       {"OMPI_MCA_pml", "ob1"},
+                                                       {"OMPI_MCA_btl", "self,vader"},
+                                                       {"OMPI_MCA_osc", "^ucx"},
+                                                       {"OMPI_MCA_oob_tcp_if_include", "lo"},
+                                                       {"PRTE_MCA_prte_if_include", "lo"},
+                                                       {"OMPI_MCA_mpi_yield_when_idle", "0"},
+                                                       {"HWLOC_PLUGINS_PATH", "/nonexistent"}};
+    for (const auto& [name, value] : variables) setenv(name, value.c_str(), 1);
+    execl(program->c_str(), program->c_str(), "--allow-run-as-root", "--oversubscribe", "--bind-to", "none",
+          "-n", std::to_string(ranks).c_str(), self.c_str(), bench.job_file().c_str(), nullptr);
+    throw ProbeFailure(Cause::library_missing, "cannot start mpirun: " + last_error().message());
+}
+
+// One CPU on each core, spread over the machine; threads, if there are too few cores. Two ranks are neighbours:
+// the best case, and the same pair on every machine of a kind.
+std::vector<Cpu> rank_cpus(const Bench& bench, std::size_t most) {
+    std::vector<Cpu> cpus = one_per_core(bench.cpus());
+    if (cpus.size() < 2) cpus = bench.cpus();
+    if (most == 2 && cpus.size() > 2) cpus.resize(2);
+    return spread(cpus, most);
+}
+
+std::size_t variable(const char* name) {
+    const char* text = std::getenv(name);
+    return parse_number<std::size_t>(text != nullptr ? text : "").value_or(0);
+}
+
+// A job that is meant for many hosts and stays on one would pass for a very fast network.
+void check_placement(const Ranks& ranks, int ranks_per_host) {
+    MPI_Comm neighbours = MPI_COMM_NULL;
+    MPI_Comm_split_type(ranks.comm(), MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &neighbours);
+    const Ranks local(ranks.bench(), neighbours, whole_node);
+    ranks.together([&] {
+        if (local.size() == ranks_per_host && local.host(0) == local.host(local.size() - 1)) return;
+        throw ProbeFailure(Cause::misconfigured,
+                           fmt::format("{} ranks share a machine, not {}; are two of the hosts one?",
+                                       local.size(), ranks_per_host));
+    });
+}
+
+}  // namespace
+
+void launch(Bench& bench, const Layout& layout, const std::function<void(const Ranks&)>& body) {
+    const Group& group = bench.job().group;
+    // A rank's own libraries and buffers take some 40 MiB.
+    const auto fit = static_cast<std::size_t>(std::max<std::int64_t>(2, bench.memory_budget() / (64 * mib)));
+    const std::vector<Cpu> cpus =
+        rank_cpus(bench, group.hosts.empty() ? std::min(layout.most_ranks, fit) : group.ranks_per_host);
+    if (std::getenv("OMPI_COMM_WORLD_RANK") == nullptr) become_mpirun(bench, layout, cpus.size());
+    const int ranks_per_host = group.hosts.empty() ? static_cast<int>(cpus.size()) : group.ranks_per_host;
+    try {
+        // Pinned before MPI starts, so that its buffers are local.
+        pin_to({cpus[variable("OMPI_COMM_WORLD_LOCAL_RANK") % cpus.size()]});
+        if (variable("OMPI_COMM_WORLD_SIZE") != std::max<std::size_t>(group.hosts.size(), 1) * ranks_per_host) {
+            throw std::runtime_error("mpirun started another count of ranks than was planned");
+        }
+        MPI_Init(nullptr, nullptr);
+        const Ranks ranks(bench, MPI_COMM_WORLD, whole_node);
+        try {
+            check_placement(ranks, ranks_per_host);
+            body(ranks);
+        } catch (const ProbeFailure& failure) {
+            if (ranks.rank() == 0) bench.fail(failure);  // `check` threw it on every rank.
+        }
+        ranks.rest();
+        MPI_Finalize();
+        if (ranks.rank() != 0) std::_Exit(0);
+    } catch (const std::exception& error) {
+        // The others wait in a collective, so only mpirun can end them.
+        std::fprintf(stderr, "%s\n", error.what());
+        std::_Exit(1);
+    }
+}
+
+void launch_pairs(Bench& bench, const Layout& layout, const std::function<void(const Ranks&)>& body) {
+    launch(bench, layout, [&](const Ranks& ranks) { ranks.for_each_pair(body); });
+}
+
+std::vector<Cpu> cores_near(const Ranks& ranks, const fs::path& device, std::size_t count) {
+    std::vector<Cpu> cores = one_per_core(ranks.bench().cpus());
+    if (cores.size() < 2) cores = ranks.bench().cpus();
+    const auto node = Root().number<int>(device / "device/numa_node");
+    std::stable_partition(cores.begin(), cores.end(), [&](const Cpu& cpu) { return cpu.numa == node; });
+    // On a machine alone, the two ends of a pair take turns at choosing.
+    const std::size_t stride = ranks.spans_hosts() ? 1 : 2;
+    std::vector<Cpu> chosen;
+    for (std::size_t i = ranks.spans_hosts() ? 0 : ranks.rank(); i < cores.size() && chosen.size() < count;
+         i += stride)
+        chosen.push_back(cores[i]);
+    return chosen;
+}
+
+}  // namespace assay

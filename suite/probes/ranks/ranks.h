@@ -1,0 +1,88 @@
+#pragma once
+
+#include <mpi.h>
+
+#include "suite/harness/bench.h"
+
+namespace assay {
+
+// Some of a probe's MPI ranks: all of them, a pair, or the first few hosts.
+class Ranks {
+public:
+    // Takes `ranks` over, unless it is the world.
+    Ranks(Bench& bench, MPI_Comm ranks, std::string subject);
+    Ranks(const Ranks&) = delete;
+    Ranks& operator=(const Ranks&) = delete;
+    ~Ranks();
+
+    Bench& bench() const { return bench_; }
+    MPI_Comm comm() const { return comm_; }
+    int rank() const { return rank_; }
+    int size() const { return size_; }
+    bool spans_hosts() const { return !bench_.job().group.hosts.empty(); }
+    // Of a member, as the user named it; "local" on a machine alone.
+    const std::string& host(int rank) const { return hosts_.at(static_cast<std::size_t>(rank)); }
+    std::string subject(int from, int to) const {
+        return spans_hosts() ? link_subject(host(from), host(to)) : whole_node;
+    }
+
+    // From here on, all are collective. Rank 0 decides, so that no rank stops a loop before another.
+    double agree(double value) const;
+    double sum(double value) const;
+    // The longest time that any rank took for `work`, which all start together.
+    double timed(const std::function<void()>& work) const;
+    // A barrier that sleeps, for ranks that wait while others are being timed.
+    void rest() const;
+    // If any rank has a failure, every rank throws it.
+    void check(const std::optional<ProbeFailure>& failure) const;
+    // Runs `step`, which may throw ProbeFailure but must not communicate, and checks.
+    void together(const std::function<void()>& step) const;
+    std::vector<double> sample(const Budget& budget, const std::function<double()>& take) const;
+    // How often `work(count)` must repeat to fill `seconds`.
+    int calibrate(double seconds, const std::function<void(int)>& work) const;
+
+    // Of a pair: gives `mine`, and returns the other's.
+    template <class Plain>
+    Plain trade(const Plain& mine) const {
+        Plain theirs{};
+        MPI_Sendrecv(&mine, sizeof mine, MPI_BYTE, 1 - rank_, 1, &theirs, sizeof theirs, MPI_BYTE, 1 - rank_, 1,
+                     comm_, MPI_STATUS_IGNORE);
+        return theirs;
+    }
+
+    // Pairs each host with the one before it and the one after it, in two rounds, so that the time does not
+    // grow with the group and a bad host shows in two pairs. A pair's failure costs that pair alone.
+    void for_each_pair(const std::function<void(const Ranks&)>& body) const;
+
+    // Rank 0's counts, and the others' are dropped.
+    void emit(Measurement measurement) const;
+    // Not collective: a figure that only this rank of a pair has.
+    void emit_own(Measurement measurement) const;
+
+private:
+    void collect(const std::vector<Measurement>& mine) const;
+
+    Bench& bench_;
+    MPI_Comm comm_;
+    std::string subject_;
+    int rank_ = 0;
+    int size_ = 0;
+    std::vector<std::string> hosts_;
+    std::vector<Measurement>* outbox_ = nullptr;
+};
+
+struct Layout {
+    std::size_t most_ranks = 2;  // On a machine alone. In a group, the job says how many.
+    bool own_network = true;     // Whether local ranks may be shut into a network namespace.
+};
+
+// Runs `body` on every rank, each pinned to a core of its own, and returns only on rank 0. On a machine alone
+// the process that the supervisor started first becomes mpirun, which starts the same job for each rank.
+void launch(Bench& bench, const Layout& layout, const std::function<void(const Ranks&)>& body);
+// Two ranks at a time: neighbouring cores on a machine alone, else neighbouring hosts.
+void launch_pairs(Bench& bench, const Layout& layout, const std::function<void(const Ranks&)>& body);
+
+// Up to `count` cores for this rank, nearest a device such as "sys/class/net/eth0".
+std::vector<Cpu> cores_near(const Ranks& ranks, const fs::path& device, std::size_t count);
+
+}  // namespace assay

@@ -1,0 +1,123 @@
+#include "suite/supervisor/remote.h"
+
+#include <csignal>
+#include <limits>
+
+#include "report/record/json.h"
+#include "report/sign/encoding.h"
+#include "tuning/host/network.h"
+
+namespace assay {
+namespace {
+
+constexpr std::string_view roll_prefix = "@assay ";
+// Ranks speak every second. A saturated link or a loaded host can hold them up for a few.
+constexpr double longest_silence = 15;
+
+// Left to itself, Open MPI also tries docker0 and the like, which have the same address on every host.
+std::vector<std::string> interface_options(const Group& group) {
+    if (std::getenv("OMPI_MCA_btl_tcp_if_include") != nullptr ||
+        std::getenv("OMPI_MCA_btl_tcp_if_exclude") != nullptr)
+        return {};
+    if (!group.interface.empty()) return {"--mca", "btl_tcp_if_include", group.interface};
+    for (const Interface& interface : list_interfaces()) {
+        const auto is_on_it = [&](const std::string& host) {
+            const auto address = resolve_host(host);
+            // Debian gives a host's own name a loopback address.
+            return address &&
+                   (interface.reaches(*address) || find_interface("lo").value_or(interface).reaches(*address));
+        };
+        if (interface.name != "lo" && std::ranges::all_of(group.hosts, is_on_it))
+            return {"--mca", "btl_tcp_if_include", interface.subnet()};
+    }
+    return {"--mca", "btl_tcp_if_exclude", "lo,docker0,virbr0,cni0,podman0,lxcbr0"};
+}
+
+// mpirun's reason comes first, among lines of dashes and pages of advice.
+std::string first_words(const std::string& output) {
+    for (const std::string& line : split(output, "\r\n")) {
+        if (line.find_first_not_of("- ") != std::string::npos)
+            return ": " + shorten(printable(trim(line)), 200);
+    }
+    return {};
+}
+
+}  // namespace
+
+Command group_command(Job job, const fs::path& channel) {
+    const Group& group = job.group;
+    std::vector<std::string> slots;
+    slots.reserve(group.hosts.size());
+    for (const std::string& host : group.hosts)
+        slots.push_back(fmt::format("{}:{}", host, group.ranks_per_host));
+    // If mpirun outlives us, SIGTERM lets it take its remote ranks along.
+    Command command{.hidden_variables = {"BENCHMARK_"},
+                    .isolate = true,
+                    .parent_death_signal = SIGTERM,
+                    .output_file = channel};
+    std::vector<std::string>& words = command.arguments;
+    words = {find_mpirun().value_or("mpirun"),
+             "--allow-run-as-root",
+             "--bind-to",
+             "none",
+             "--host",
+             join(slots, ","),
+             "--map-by",
+             fmt::format("ppr:{}:node:OVERSUBSCRIBE", group.ranks_per_host),
+             "--wdir",
+             "/",
+             "-n",
+             std::to_string(std::ssize(group.hosts) * group.ranks_per_host),
+             "--mca",
+             "plm_rsh_no_tree_spawn",
+             "1"};
+    if (!group.remote_shell.empty()) words.insert(words.end(), {"--mca", "plm_rsh_agent", group.remote_shell});
+    for (const std::string& option : interface_options(group)) words.push_back(option);
+    job.resources = {};  // Each host knows its own.
+    words.insert(words.end(), {this_program(), "rank", base64(to_json(job))});
+    return command;
+}
+
+std::string roll_line(const std::string& host, std::string_view news) {
+    return fmt::format("{}{} {}\n", roll_prefix, host, shorten(printable(news), 400));
+}
+
+std::string RollCall::add(const std::string& output, double time) {
+    if (hosts_.empty()) return output;
+    unfinished_ += output;
+    const std::size_t whole = unfinished_.size() > mib ? unfinished_.size() : unfinished_.rfind('\n') + 1;
+    std::string other;
+    for (const std::string& line : split(unfinished_.substr(0, whole), "\r\n")) {
+        const auto start = line.find(roll_prefix);
+        const auto space = start == std::string::npos ? start : line.find(' ', start + roll_prefix.size());
+        if (space == std::string::npos) {
+            other += line + "\n";
+            continue;
+        }
+        const std::string host = line.substr(start + roll_prefix.size(), space - start - roll_prefix.size());
+        const std::string news = line.substr(space + 1);
+        last_heard_[host] = news == "done" ? std::numeric_limits<double>::infinity() : time;
+        if (news != "alive" && news != "done" && !complaint_) complaint_ = fmt::format("on {}, {}", host, news);
+    }
+    unfinished_.erase(0, whole);
+    return other;
+}
+
+MaybeText RollCall::casualty(double time, bool failed, const std::string& other_output) const {
+    if (complaint_ || hosts_.empty()) return complaint_;
+    std::vector<std::string> silent;
+    std::vector<std::string> absent;
+    for (const std::string& host : hosts_) {
+        if (!last_heard_.contains(host)) {
+            absent.push_back(host);
+        } else if (time - last_heard_.at(host) > longest_silence) {
+            silent.push_back(host);
+        }
+    }
+    if (!silent.empty()) return join(silent, ", ") + " stopped answering: cut off, or down";
+    if (failed && !absent.empty())
+        return "Assay never started on " + join(absent, ", ") + first_words(other_output);
+    return std::nullopt;
+}
+
+}  // namespace assay

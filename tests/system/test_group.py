@@ -1,0 +1,105 @@
+"""Group runs between hosts in private network namespaces, and what becomes of them when a host or a link fails."""
+
+import os
+import signal
+import threading
+import time
+
+import pytest
+from cluster import Cluster
+from helpers import BUILD, assay, figures, findings, load_report, needs_root, needs_two_cpus
+
+pytestmark = [needs_root, needs_two_cpus]
+
+
+def reasons(report):
+    return " ".join(finding["message"] for finding in report["verdict"]["findings"])
+
+
+def test_four_hosts_get_a_report_each_and_a_shaped_link_shows_its_rate(work):
+    with Cluster(work, 4) as cluster:
+        cluster.inside("n3", "tc", "qdisc", "add", "dev", "eth0", "root", "tbf", "rate", "200mbit", "burst", "256k", "latency", "20ms")
+        report = cluster.run("--only", "system.syscall,tcp.bandwidth", "--price", "2", seconds=12)
+        assert cluster.left_behind(5) == []
+
+    assert report["verdict"]["result"] == "accept", reasons(report)
+    assert [(member["host"], member["result"]) for member in report["members"]] == [(host, "accept") for host in cluster.hosts]
+    assert report["cost"][-1]["price"]["per_hour"] == 8
+    rates = {m["subject"]: m["value"] for m in figures(report, "tcp.bandwidth", "one-way", params={"bytes": 262144, "streams": 1})}
+    assert len(rates) == 8
+    for link, rate in rates.items():
+        assert rate == pytest.approx(25e6, rel=0.05) if link.startswith("n3>") else rate > 50e6, link
+
+    node = load_report(work / "report-0/nodes/n3")
+    assert node["node"]["name"] == "n3" and figures(node, "system.syscall", outcome="measured")
+    assert {m["subject"] for m in figures(node, "tcp.bandwidth")} == {"n2>n3", "n3>n2", "n3>n4", "n4>n3"}
+    (work / "report-0/nodes/n3/report.html").write_text("better")
+    assert assay("verify", work / "report-0").returncode == 1
+
+
+def test_two_hosts_run_every_probe_between_them(work):
+    with Cluster(work, 2) as cluster:
+        report = cluster.run("--only", "tcp,udp,mpi,fabric,job.lu,job.cg", "--fabric-provider", "tcp", seconds=1)
+    assert [f for f in report["verdict"]["findings"] if f["severity"] != "warning" and f["rule"] != "host"] == []
+    assert all(m["outcome"] == "measured" for m in report["measurements"])
+    assert {m["details"]["transport"] for m in figures(report, "mpi.latency")} == {"tcp"}
+    assert {m["params"]["operation"] for m in figures(report, "mpi.collectives", "time")} == {
+        "all-gather", "reduce-scatter", "all-to-all", "broadcast", "barrier"}
+    assert figures(report, "job.lu")[0]["details"]["residual"] < 16
+    solves = figures(report, "job.cg", "time")
+    assert [m["params"]["hosts"] for m in solves] == [1, 2]
+    assert solves[0]["details"]["digest"] == solves[1]["details"]["digest"]
+
+
+def test_a_host_that_never_starts_is_named_and_the_others_go_on(work):
+    with Cluster(work, 3) as cluster:
+        (work / "n2.env").unlink()
+        report = cluster.run("--only", "tcp.latency")
+        assert cluster.left_behind(5) == []
+    assert report["verdict"]["result"] == "incomplete"
+    assert "never started on n2: ssh: connect to host n2" in reasons(report)
+    assert {m["subject"] for m in figures(report, "tcp.latency", outcome="measured")} == {"n1>n3"}
+
+
+@pytest.mark.parametrize("fault, cause", [("killed", "on n2, a rank was ended by signal 9"), ("cut off", "n2 stopped answering")])
+def test_a_peer_lost_in_mid_run_is_named_and_leaves_no_process(work, fault, cause):
+    def strike():
+        for _ in range(600):
+            if workers := cluster.named("n2", "assay-worker-mpi"):
+                time.sleep(2)
+                if fault == "killed":
+                    return os.kill(workers[0], signal.SIGKILL)
+                return cluster.inside("switch", "ip", "link", "set", "n2", "nomaster")
+            time.sleep(0.05)
+
+    with Cluster(work, 2) as cluster:
+        saboteur = threading.Thread(target=strike)
+        saboteur.start()
+        report = cluster.run("--only", "mpi.latency", seconds=8, grace=8)
+        saboteur.join()
+        assert cluster.left_behind(15) == []
+    assert report["verdict"]["result"] == "incomplete" and cause in reasons(report)
+
+
+def test_one_changed_bit_rejects_and_names_the_link(work):
+    with Cluster(work, 2) as cluster, open(work / "n2.env", "a", buffering=1) as variables:
+        variables.write(f"LD_PRELOAD={BUILD}/tests/libbad_wire.so\n")
+        report = cluster.run("--only", "tcp.bandwidth", seconds=2)
+    assert report["verdict"]["result"] == "reject"
+    assert [finding["subject"] for finding in findings(report, "wrong-result")] == ["n1>n2"]
+
+
+@pytest.mark.parametrize(
+    "place, device, cause",
+    [("n2", "eth0", "the MTU is 9000 on n1 and 4000 on n2"), ("switch", "n2", "not those of the MTU, 9000")],
+)
+def test_an_mtu_mismatch_is_named(work, place, device, cause):
+    with Cluster(work, 2) as cluster:
+        cluster.inside(place, "ip", "link", "set", device, "mtu", "4000")
+        if place == "switch":
+            # Open MPI's own traffic must get through, for anything to be reported.
+            for host in cluster.hosts:
+                cluster.inside(host, "ip", "route", "change", "10.213.0.0/24", "dev", "eth0", "advmss", "1400")
+        report = cluster.run("--only", "tcp.bandwidth")
+        assert cluster.left_behind(5) == []
+    assert report["verdict"]["result"] == "incomplete" and cause in reasons(report)

@@ -1,0 +1,58 @@
+"""The network probes and whole jobs on one machine, over loopback."""
+
+import pytest
+from helpers import assay, assay_json, figures, load_report, needs_two_cpus, run
+
+
+@needs_two_cpus
+@pytest.mark.parametrize("provider", ["tcp", "shm"])
+def test_libfabric_providers(work, provider):
+    report = run(work, "--only", "fabric.messages", "--fabric-provider", provider, seconds=1)
+    assert report["verdict"]["result"] == "accept"
+    assert all(m["details"]["provider"].startswith(provider) for m in report["measurements"])
+
+
+@needs_two_cpus
+def test_a_provider_that_is_not_there_is_incomplete(work):
+    report = run(work, "--only", "fabric.messages", "--fabric-provider", "nonesuch")
+    assert {m["cause"] for m in report["measurements"]} == {"library-missing"}
+
+
+@needs_two_cpus
+def test_the_solver_gives_the_same_bits_on_any_count_of_ranks_and_any_platform(work):
+    reports = [run(work, "--only", "job.cg"), run(work, "--only", "job.cg", under=["taskset", "-c", assay_json("plan")["resources"]["cpus"][0]["id"]])]
+    solves = [figures(report, "job.cg", "time")[0]["details"] for report in reports]
+    assert solves[0]["ranks"] > solves[1]["ranks"] == 1
+    assert solves[0]["digest"] == solves[1]["digest"] == "3e84aebb31a2eef0"
+
+
+def own_job(work, command):
+    (work / "job.toml").write_text(f'probes = ["job.command"]\n[job]\ncommand = {command}\nunits = 5000\nunit = "tokens"\nruns = 2\n')
+    assay("run", "--plan", "job.toml", "--price", "3600", "--out", "r", cwd=work)
+    return load_report(work / "r")
+
+
+def test_the_users_own_job_is_timed_and_priced(work):
+    report = own_job(work, """["sh", "-c", 'echo "$0" >>runs', "$(not run)"]""")
+    assert (work / "runs").read_text() == "$(not run)\n" * 2
+    seconds = figures(report, "job.command", "wall-time")[0]["value"]
+    costs = {cost["metric"]: (cost["value"], cost["unit"]) for cost in report["cost"]}
+    assert costs["per-job"] == (pytest.approx(seconds), "USD/job")
+    assert costs["per-million-units"] == (pytest.approx(seconds * 200), "USD/million tokens")
+
+
+def test_a_job_that_fails_is_not_priced(work):
+    report = own_job(work, '["sh", "-c", "echo out of luck; exit 7"]')
+    assert report["verdict"]["result"] == "incomplete"
+    assert "status 7: out of luck" in report["measurements"][0]["reason"]
+    assert [cost["metric"] for cost in report["cost"]] == ["run"]
+
+
+def test_a_hostfile_reads_as_people_save_it(work):
+    (work / "hosts").write_bytes("Hostname\r\nn1 slots=8\r\n\r\n# spare\r\nN1\r\n n2:4 ; # rack b\r\n".encode("utf-16"))
+    jobs = assay_json("plan", "--hostfile", work / "hosts")["jobs"]
+    assert [job["subject"] for job in jobs if job["probe"] == "group.host"] == ["n1", "n2"]
+    for line, message in [("-oProxyCommand", "is not a host name"), ("n[1-4]", "one by one"), ("Rack 4 hosts", "more than a host")]:
+        (work / "hosts").write_text(f"n1\n{line}\n")
+        done = assay("plan", "--hostfile", work / "hosts")
+        assert done.returncode == 2 and "hosts:2: " in done.stderr and message in done.stderr
