@@ -47,6 +47,7 @@ std::vector<Cost> unit_costs(const Report& report, const Price& price) {
                          fmt::format("{} {} of {}", m->probe, m->metric, m->subject), m->phase, m->marks});
     }
     for (const Measurement* m : report.figures("job.command", "wall-time")) {
+        if (m->subject != whole_node) continue;  // A group's job is priced in the group's report.
         const double cost = per_second * m->value.value_or(0);
         const std::string unit = m->params.contains("unit") ? to_text(m->params.at("unit")) : "units";
         const std::string basis = "job.command wall-time";

@@ -83,8 +83,9 @@ struct RdmaPort {
     std::string device;
     int port = 1;
     MaybeText address, firmware, state, physical_state, link_layer;
+    bool iwarp = false;
     std::optional<std::int64_t> bits_per_second;
-    ASSAY_FIELDS(device, port, address, firmware, state, physical_state, link_layer, bits_per_second)
+    ASSAY_FIELDS(device, port, address, firmware, state, physical_state, link_layer, iwarp, bits_per_second)
 };
 
 struct Disk {

@@ -24,6 +24,7 @@ struct Run {
     std::string tune = "none";
     std::vector<std::string> only;
     std::vector<std::string> required;  // Probes.
+    int cores_used = 0;
     int threads_used = 0;
     int threads_online = 0;
     std::optional<double> cpu_quota;
@@ -35,8 +36,8 @@ struct Run {
     std::optional<ImageIdentity> image;
     std::map<std::string, std::string> versions;
     ASSAY_FIELDS(id, nonce, started, seconds, predicted_seconds, overhead_seconds, overhead_bytes, plan, tune,
-                 only, required, threads_used, threads_online, cpu_quota, interrupted, tuned_before, fault,
-                 ignored_settings, labels, image, versions)
+                 only, required, cores_used, threads_used, threads_online, cpu_quota, interrupted, tuned_before,
+                 fault, ignored_settings, labels, image, versions)
 };
 
 // Worst first.

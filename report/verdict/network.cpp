@@ -34,6 +34,15 @@ void check_members(const Report& report, Findings& findings) {
 
 void check_network(const Report& report, Findings& findings) {
     check_members(report, findings);
+    std::vector<std::string> down;
+    for (const RdmaPort& port : report.inventory.rdma_ports) {
+        if (port.state == "DOWN") down.push_back(fmt::format("{}:{}", port.device, port.port));
+    }
+    if (!down.empty()) {
+        findings.push_back({"port-down", Severity::warning, whole_node,
+                            "RDMA ports without a link, not measured: " + some_of(down),
+                            "If they should have one, check their cables and switch ports."});
+    }
     const auto fell_back = [](const Measurement& m) {
         return says(m, "transport", "tcp") && says(m, "fabric", "rdma");
     };

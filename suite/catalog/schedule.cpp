@@ -218,6 +218,9 @@ std::vector<Step> schedule(const Plan& plan, const Selection& selection, const R
         Step step{probe->name};
         Job job = job_for(*probe, seconds, plan, resources);
         if (probe->needs == Needs::shared_path) job.shared_path = storage.shared;
+        // Every host of a group loads the file system at the same time.
+        if (probe->needs == Needs::shared_path && selection.stage == Stage::member)
+            job.marks.push_back(Mark::shared_link);
         job.fabric_provider = selection.fabric_provider;
         job.group = selection.group;
         if (!probe->all_cores) job.group.ranks_per_host = 1;

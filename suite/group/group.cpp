@@ -54,8 +54,7 @@ std::vector<Step> steps_between(const Settings& settings, const Agenda& agenda,
     Resources resources;
     for (const auto& [host, report] : reports) {
         note_fabric(report.inventory, selection);
-        selection.group.ranks_per_host = std::clamp(
-            std::min(report.inventory.cpu.cores, report.run.threads_used), 1, selection.group.ranks_per_host);
+        selection.group.ranks_per_host = std::clamp(report.run.cores_used, 1, selection.group.ranks_per_host);
         resources.emulated = resources.emulated || report.node.platform.kind == PlatformKind::emulated;
     }
     return schedule(agenda.plan, selection, resources, {});
@@ -70,22 +69,41 @@ void add_to_group(Report& group, const Report& node) {
     cpu.threads += node.inventory.cpu.threads;
     group.inventory.memory_bytes += node.inventory.memory_bytes;
     group.run.threads_used += node.run.threads_used;
+    group.run.cores_used += node.run.cores_used;
     group.run.threads_online += node.run.threads_online;
     group.node.platform.kind = std::max(group.node.platform.kind, node.node.platform.kind);
 }
 
-// A host's report also holds the figures of its links, and what failed between all the hosts.
+// A host's report also holds the figures of its links, and of what ran between all the hosts. Wrong data there
+// rejects the group. It does not say which end, or which switch, is at fault, so it rejects no host.
 void add_links(Report& node, const std::string& host, const Report& group) {
     for (const Measurement& m : group.measurements) {
-        const auto ends = split(m.subject, ">/");
-        const bool its_link = m.probe != member_probe && std::ranges::count(ends, host) > 0;
-        if (its_link) node.measurements.push_back(m);
-        if (its_link || m.subject != whole_node) continue;
-        // Every host took part in a collective, but a wrong sum does not say which of them is to blame.
-        Measurement& shared = node.measurements.emplace_back(m);
-        shared.subject = "group";
-        shared.headline = false;
-        if (shared.cause == Cause::wrong_result) shared.cause = Cause::peer_lost;
+        const bool its_link = std::ranges::count(split(m.subject, ">/"), host) > 0;
+        if (m.probe == member_probe || (!its_link && m.subject != whole_node)) continue;
+        Measurement& copy = node.measurements.emplace_back(m);
+        if (copy.cause == Cause::wrong_result) copy.cause = Cause::peer_lost;
+        if (its_link) continue;
+        copy.subject = "group";
+        copy.headline = false;
+    }
+}
+
+// Like ports should be alike: one that is down here and up on another host was meant to be up.
+void compare_ports(const std::map<std::string, Report>& reports, Report& group) {
+    std::set<std::string> linked;
+    const auto name = [](const RdmaPort& port) { return fmt::format("{}:{}", port.device, port.port); };
+    for (const auto& [host, report] : reports) {
+        for (const RdmaPort& port : report.inventory.rdma_ports) {
+            if (port.state != "DOWN") linked.insert(name(port));
+        }
+    }
+    for (const auto& [host, report] : reports) {
+        for (const RdmaPort& port : report.inventory.rdma_ports) {
+            if (port.state != "DOWN" || !linked.contains(name(port))) continue;
+            group.measurements.push_back(missing_figure(
+                {.probe = "rdma.verbs", .subject = host + "/" + name(port)}, "link", Outcome::skipped,
+                Cause::device_absent, "this port has no link, and that of another host has"));
+        }
     }
 }
 
@@ -123,7 +141,7 @@ Report run_group(const Settings& settings, const Agenda& agenda, Interrupts& int
     const double start = now();
     Report group{.schema = report_schema, .run = describe_run(settings, agenda), .node = agenda.machine.node};
     group.node.id = group.run.id;
-    group.run.threads_used = 0;
+    group.run.threads_used = group.run.cores_used = 0;
     group.run.tune = "none";  // Each host restores its settings before the steps between them.
     group.run.required = {member_probe};
 
@@ -139,6 +157,7 @@ Report run_group(const Settings& settings, const Agenda& agenda, Interrupts& int
     std::map<std::string, Report> reports = reports_of(supervisor, group);
     for (const Step& step : steps_between(settings, agenda, reports)) {
         group.run.required.push_back(step.probe);
+        if (step.probe == "rdma.verbs") compare_ports(reports, group);
         take(step);
     }
 

@@ -63,7 +63,8 @@ private:
             wait_for(descriptors, next_word - now());
             const std::optional<Exit> exit = worker.exit();
             write_all(STDOUT_FILENO, read_available(channel));
-            output = shorten(output + worker.read_output(), 4096);
+            output += worker.read_output();
+            output.resize(std::min<std::size_t>(output.size(), 4096));
             if (exit) {
                 say(exit->ok()
                         ? "done"

@@ -114,7 +114,8 @@ std::vector<RdmaPort> read_rdma_ports(const Root& root) {
                           .firmware = root.text(folder / "fw_ver"),
                           .state = state(here / "state"),
                           .physical_state = state(here / "phys_state"),
-                          .link_layer = root.text(here / "link_layer")};
+                          .link_layer = root.text(here / "link_layer"),
+                          .iwarp = state(folder / "node_type") == "RNIC"};
             // "2.5 Gb/sec (1X SDR)"
             const auto gigabits =
                 parse_number<double>(split(root.text(here / "rate").value_or("?"), " ").at(0));

@@ -52,7 +52,7 @@ void note_fabric(const Inventory& inventory, Selection& selection) {
         const auto device = std::ranges::find(inventory.pci, port.address.value_or(""), &PciDevice::address);
         if (device != inventory.pci.end() && device->driver == "efa") {
             if (selection.fabric_provider.empty()) selection.fabric_provider = "efa";
-        } else if (port.state != "DOWN") {
+        } else if (port.state != "DOWN" && !port.iwarp) {
             selection.has_rdma = true;
         }
     }

@@ -109,6 +109,7 @@ Run describe_run(const Settings& settings, const Agenda& agenda) {
             .plan = agenda.plan.name,
             .tune = agenda.profile.name,
             .only = settings.only,
+            .cores_used = static_cast<int>(one_per_core(agenda.resources.cpus).size()),
             .threads_used = static_cast<int>(agenda.resources.cpus.size()),
             .threads_online = agenda.machine.inventory.cpu.threads,
             .cpu_quota = agenda.resources.cpu_quota,
@@ -122,7 +123,9 @@ Run describe_run(const Settings& settings, const Agenda& agenda) {
     for (const Step& step : agenda.steps) {
         if (run.required.empty() || run.required.back() != step.probe) run.required.push_back(step.probe);
     }
-    if (agenda.plan.names_its_probes && run.only.empty()) run.only = run.required;
+    if (agenda.plan.names_its_probes && run.only.empty()) {
+        for (const auto& [probe, seconds] : agenda.plan.seconds) run.only.push_back(probe);
+    }
     return run;
 }
 

@@ -11,7 +11,7 @@ case $1 in
 kill)
     echo "CHECK before: $(settings)"
     echo 'seconds = 3' >/run/plan.toml
-    assay run --plan /run/plan.toml --only system.syscall --tune latency --out /run/killed >/dev/null &
+    assay run --plan /run/plan.toml --only system.syscall --tune latency --out /run/killed &>/dev/null &
     until grep -q numa_balancing /run/assay/tuning.journal 2>/dev/null || ! kill -0 $!; do sleep 0.2; done
     kill -9 $!
     wait
@@ -32,6 +32,7 @@ verbs)
     echo "CHECK low memlock: $(ulimit -l 64 && setpriv --bounding-set=-ipc_lock bash -c 'report memlock')"
     rdma link delete "$(ls /sys/class/infiniband)"
     ip link delete roce
+    modprobe -r rdma_rxe # It holds a UDP port.
     ;;
 watch)
     while sleep 1; do

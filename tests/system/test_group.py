@@ -87,6 +87,13 @@ def test_one_changed_bit_rejects_and_names_the_link(work):
         report = cluster.run("--only", "tcp.bandwidth", seconds=2)
     assert report["verdict"]["result"] == "reject"
     assert [finding["subject"] for finding in findings(report, "wrong-result")] == ["n1>n2"]
+    assert [member["result"] for member in report["members"]] == ["incomplete", "incomplete"]
+
+
+def test_three_hosts_close_their_ring(work):
+    with Cluster(work, 3) as cluster:
+        report = cluster.run("--only", "tcp.latency")
+    assert {m["subject"] for m in figures(report, "tcp.latency", outcome="measured")} == {"n1>n2", "n2>n3", "n3>n1"}
 
 
 @pytest.mark.parametrize(

@@ -18,8 +18,8 @@ struct Call {
     MPI_Comm comm;
     int all;  // Items in the largest buffer.
 
-    double input(int of_rank, int item) const { return salt + item + 1e8 * of_rank; }
-    double total(int item) const { return ranks * (salt + item) + 1e8 * ranks * (ranks - 1) / 2; }
+    double input(int of_rank, int item) const { return salt + item + 0x1p20 * of_rank; }
+    double total(int item) const { return ranks * (salt + item) + 0x1p20 * ranks * (ranks - 1) / 2; }
 };
 
 struct Collective {
@@ -66,8 +66,10 @@ constexpr Collective barrier{"barrier", [](const Call& c) { MPI_Barrier(c.comm);
 
 void measure(const Ranks& ranks, const Collective& collective, std::int64_t bytes, const Scalars& transport,
              double series_left) {
-    // All but the all-reduce cut their buffer into equal parts, one for each rank.
-    const bool whole = &collective == &allreduce;
+    // The other collectives cut their buffer into equal parts, one for each rank.
+    const bool broadcasts = std::string_view(collective.name) == "broadcast";
+    const bool whole = &collective == &allreduce || broadcasts;
+    if (!whole && bytes > 8 && bytes / 8 / ranks.size() < 2) return;  // The same as the smallest size.
     const int part = std::max(1, static_cast<int>(bytes / 8 / (whole ? 1 : ranks.size())));
     const int items = part * (whole ? 1 : ranks.size());
     std::vector<double> in(items);
@@ -77,7 +79,10 @@ void measure(const Ranks& ranks, const Collective& collective, std::int64_t byte
     Measurement time = time_trips(
         ranks, ranks.bench().budget(series_left), 1,
         [&](int count) {
-            for (int i = 0; i < count; ++i) collective.run(call);
+            for (int i = 0; i < count; ++i) {
+                collective.run(call);
+                if (broadcasts) MPI_Barrier(call.comm);  // Else the root runs ahead, and they overlap.
+            }
         },
         [&](std::uint64_t /*seed*/) {
             ++call.salt;
@@ -91,9 +96,9 @@ void measure(const Ranks& ranks, const Collective& collective, std::int64_t byte
         });
     time.metric = "time";
     time.params = {{"bytes", &collective == &barrier ? 0 : std::int64_t{8} * items}};
-    if (!whole) time.params["operation"] = collective.name;
+    if (&collective != &allreduce) time.params["operation"] = collective.name;
     time.details = transport;
-    time.headline = whole && bytes == 8;
+    time.headline = &collective == &allreduce && bytes == 8;
     ranks.emit(time);
     if (bytes < 64 * kib) return;
 

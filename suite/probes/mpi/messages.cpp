@@ -1,10 +1,19 @@
 // Open MPI between two ranks: neighbouring cores of a node, or neighbouring hosts of a group.
+#include "suite/harness/team.h"
 #include "suite/probes/ranks/traffic.h"
+#include "tuning/host/root.h"
 
 namespace assay {
 namespace {
 
+void move_near_the_fabric(const Ranks& pair) {
+    const auto devices = Root().list("sys/class/infiniband");
+    if (pair.spans_hosts() && !devices.empty())
+        pin_to(cores_near(pair, "sys/class/infiniband/" + devices.front(), 1));
+}
+
 void latencies(const Ranks& pair) {
+    move_near_the_fabric(pair);
     const Scalars transport = mpi_transport(pair);
     const int peer = 1 - pair.rank();
     double shares = 4;  // The smallest size is the headline, and comes last, with two.
@@ -62,9 +71,14 @@ Measurement stream_messages(const Ranks& pair, const Flow& flow, const Budget& b
 }
 
 void bandwidths(const Ranks& pair) {
+    move_near_the_fabric(pair);
     const Scalars transport = mpi_transport(pair);
-    const std::array flows{Flow{"message-rate", 8, 64}, Flow{"two-way", mib, 4}, Flow{"one-way", 4 * kib, 64},
-                           Flow{"one-way", 64 * kib, 32}, Flow{"one-way", mib, 4}};
+    // A fabric needs many in flight to hide the acknowledgement; within a node, more would only spill the
+    // caches.
+    const int window = pair.spans_hosts() && std::get<std::string>(transport.at("transport")) != "tcp" ? 64 : 4;
+    const std::array flows{Flow{"message-rate", 8, 64}, Flow{"two-way", mib, window},
+                           Flow{"one-way", 4 * kib, 64}, Flow{"one-way", 64 * kib, 32},
+                           Flow{"one-way", mib, window}};
     for (double shares = flows.size() + 1; const Flow& flow : flows) {
         Measurement m = stream_messages(pair, flow, pair.bench().budget(&flow == &flows.back() ? 1 : shares--));
         m.details = transport;

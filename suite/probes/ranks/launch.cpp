@@ -21,13 +21,19 @@ void raise_loopback() {
     ioctl(handle.get(), SIOCSIFFLAGS, &request);
 }
 
+constexpr const char* home_network_variable = "ASSAY_HOME_NETWORK";
+
 // mpirun listens on TCP even for local ranks. In a network of its own, nobody else can reach those ports.
-// Without root that takes a user namespace; where there is none, the options below bind it to loopback.
-void isolate_network() {
+// Without root that takes a user namespace, from which ranks could not return to the machine's network.
+void isolate_network(const Layout& layout) {
     const std::string user = fmt::format("{0} {0} 1", geteuid());
     const std::string group = fmt::format("{0} {0} 1", getegid());
-    if (unshare(CLONE_NEWNET) == 0) return raise_loopback();
-    if (unshare(CLONE_NEWUSER) != 0) return;
+    if (unshare(CLONE_NEWNET) == 0) {
+        if (layout.uses_nics)
+            setenv(home_network_variable, fmt::format("/proc/{}/ns/net", getppid()).c_str(), 1);
+        return raise_loopback();
+    }
+    if (layout.uses_nics || unshare(CLONE_NEWUSER) != 0) return;
     write_all(open_file("/proc/self/setgroups", O_WRONLY).get(), "deny");
     write_all(open_file("/proc/self/uid_map", O_WRONLY).get(), user);
     write_all(open_file("/proc/self/gid_map", O_WRONLY).get(), group);
@@ -38,7 +44,7 @@ void isolate_network() {
     const auto program = find_mpirun();
     if (!program) throw ProbeFailure(Cause::library_missing, "Open MPI's mpirun is not installed");
     const std::string self = this_program();
-    if (layout.own_network) isolate_network();
+    isolate_network(layout);
 
     // All that Open MPI leaves behind when it is killed goes with the job's folder.
     const std::string folder = bench.job_file().parent_path();
@@ -50,7 +56,7 @@ void isolate_network() {
                                                        {"OMPI_MCA_btl", "self,vader"},
                                                        {"OMPI_MCA_osc", "^ucx"},
                                                        {"OMPI_MCA_oob_tcp_if_include", "lo"},
-                                                       {"PRTE_MCA_prte_if_include", "lo"},
+
                                                        {"OMPI_MCA_mpi_yield_when_idle", "0"},
                                                        {"HWLOC_PLUGINS_PATH", "/nonexistent"}};
     for (const auto& [name, value] : variables) setenv(name, value.c_str(), 1);
@@ -103,6 +109,10 @@ void launch(Bench& bench, const Layout& layout, const std::function<void(const R
             throw std::runtime_error("mpirun started another count of ranks than was planned");
         }
         MPI_Init(nullptr, nullptr);
+        if (const char* home = std::getenv(home_network_variable);
+            home != nullptr && setns(open_file(home, O_RDONLY).get(), CLONE_NEWNET) != 0) {
+            throw std::system_error(last_error(), "cannot return to the machine's network");
+        }
         const Ranks ranks(bench, MPI_COMM_WORLD, whole_node);
         try {
             check_placement(ranks, ranks_per_host);

@@ -99,12 +99,13 @@ void Ranks::together(const std::function<void()>& step) const {
 }
 
 void Ranks::for_each_pair(const std::function<void(const Ranks&)>& body) const {
-    const int rounds = size_ > 2 ? 2 : 1;
+    // An odd ring needs a third round, for the one pair that is left.
+    const int rounds = size_ == 2 ? 1 : 2 + size_ % 2;
     const double each = bench_.seconds_left() / rounds;
     for (int round = 0; round < rounds; ++round) {
         bench_.end_in(each);
-        const int place = (rank_ + size_ - round) % size_;
-        const bool left_over = place == size_ - 1 && size_ % 2 == 1;
+        const int place = (rank_ + (round == 2 ? 1 : size_ - round)) % size_;
+        const bool left_over = round == 2 ? place > 1 : place == size_ - 1 && size_ % 2 == 1;
         MPI_Comm two = MPI_COMM_NULL;
         MPI_Comm_split(comm_, left_over ? MPI_UNDEFINED : place / 2, place, &two);
         std::vector<Measurement> found;

@@ -50,8 +50,8 @@ public:
         return theirs;
     }
 
-    // Pairs each host with the one before it and the one after it, in two rounds, so that the time does not
-    // grow with the group and a bad host shows in two pairs. A pair's failure costs that pair alone.
+    // Pairs each host with the one before it and the one after it, in two or three rounds, so that the time
+    // does not grow with the group and a bad host shows in two pairs. A pair's failure costs that pair alone.
     void for_each_pair(const std::function<void(const Ranks&)>& body) const;
 
     // Rank 0's counts, and the others' are dropped.
@@ -73,7 +73,7 @@ private:
 
 struct Layout {
     std::size_t most_ranks = 2;  // On a machine alone. In a group, the job says how many.
-    bool own_network = true;     // Whether local ranks may be shut into a network namespace.
+    bool uses_nics = false;      // Whether local ranks need the machine's own network namespace.
 };
 
 // Runs `body` on every rank, each pinned to a core of its own, and returns only on rank 0. On a machine alone

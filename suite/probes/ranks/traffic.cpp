@@ -27,6 +27,7 @@ bool has_active_rdma_port() {
     const Root root;
     for (const std::string& device : root.list("sys/class/infiniband")) {
         const fs::path ports = fs::path("sys/class/infiniband") / device / "ports";
+        if (root.text(ports.parent_path() / "node_type").value_or("").ends_with("RNIC")) continue;  // iWARP.
         for (const std::string& port : root.list(ports)) {
             if (root.text(ports / port / "state").value_or("").ends_with(" ACTIVE")) return true;
         }

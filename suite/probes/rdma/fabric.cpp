@@ -25,7 +25,7 @@ using Info = std::unique_ptr<fi_info, decltype(&fi_freeinfo)>;
 
 class Link {
 public:
-    static constexpr std::size_t area_bytes = 4 * mib;
+    static constexpr std::size_t area_bytes = 32 * mib;
     static constexpr int most_posted = 64;
 
     explicit Link(const Ranks& pair) : buffer_(2 * area_bytes, Pages::huge, -1) {
@@ -211,6 +211,10 @@ void exchange_messages(const Ranks& pair) {
 
 }  // namespace
 
-void probe_fabric_messages(Bench& bench) { launch_pairs(bench, {}, exchange_messages); }
+void probe_fabric_messages(Bench& bench) {
+    // Between two ranks of one host, the EFA provider would else go round the device.
+    setenv("FI_EFA_ENABLE_SHM_TRANSFER", "0", 1);
+    launch_pairs(bench, {}, exchange_messages);
+}
 
 }  // namespace assay

@@ -139,7 +139,7 @@ void QueuePair::connect() {
                        .max_dest_rd_atomic = reads,
                        .min_rnr_timer = 1,
                        .port_num = port_.number,
-                       .timeout = 18,
+                       .timeout = 15,
                        .retry_cnt = 7,
                        .rnr_retry = 7};
         if (port_.attributes.link_layer == IBV_LINK_LAYER_ETHERNET ||

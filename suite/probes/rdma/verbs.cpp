@@ -136,6 +136,6 @@ void each_port(const Ranks& pair) {
 }  // namespace
 
 // RoCE's addresses belong to the machine's own network namespace.
-void probe_rdma_verbs(Bench& bench) { launch_pairs(bench, {.own_network = false}, each_port); }
+void probe_rdma_verbs(Bench& bench) { launch_pairs(bench, {.uses_nics = true}, each_port); }
 
 }  // namespace assay
