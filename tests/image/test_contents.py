@@ -1,4 +1,4 @@
-"""What the built image holds."""
+"""What the image holds. The boot test, or image/build, has built it."""
 
 import pytest
 from helpers import BUILD, needs_root, sh
