@@ -1,5 +1,5 @@
 // Makes OpenBLAS misbehave. FAKE_BLAS is "wrong-everywhere", "wrong-on-cpu-N", or "prescott": an old release
-// that does not know this CPU, and obeys its override.
+// that does not know this CPU.
 #include <dlfcn.h>
 #include <sched.h>
 

@@ -4,7 +4,7 @@ import http.server
 import threading
 
 import pytest
-from helpers import BUILD, TOP, figures, findings, load_report, sh
+from helpers import BUILD, TOP, figures, load_report, sh
 
 IMAGE = BUILD / "image"
 
@@ -43,4 +43,5 @@ def test_parameters_apply_mistakes_are_named_and_the_report_is_uploaded(work):
     assert [f["rule"] for f in report["verdict"]["findings"] if f["severity"] != "warning"] == ["ignored-setting"]
     assert "hunter2" not in screen + (folder / "report.json").read_text()
     assert len(figures(report, "memory.numa", outcome="measured")) == 8
-    assert disk.read_bytes() == before and findings(report, "unwritten-blocks")
+    assert disk.read_bytes() == before
+    assert "unwritten-blocks" in figures(report, "disk.iops", "randread-4k")[0]["marks"]

@@ -1,5 +1,6 @@
 """Whatever a worker does, there is a signed report, and it is not an accept."""
 
+import os
 import signal
 import subprocess
 import time
@@ -97,6 +98,12 @@ def test_a_library_that_is_wrong_on_every_core_does_not_blame_the_node(work):
     if len({cpu["core"] for cpu in assay_json("plan")["resources"]["cpus"]}) < 2:
         pytest.skip("needs two cores")
     assert run(work, "--only", "cpu.gemm", env=bad_blas("wrong-everywhere"))["verdict"]["result"] == "incomplete"
+
+
+@pytest.mark.skipif("avx2" not in Path("/proc/cpuinfo").read_text(), reason="needs AVX2")
+def test_a_fallback_of_openblas_is_corrected_unless_the_user_chose_its_kernels(work):
+    (product,) = figures(run(work, "--only", "cpu.gemm", env=bad_blas("prescott")), "cpu.gemm", outcome="measured")
+    assert product["details"].get("corrected_from") == (None if "OPENBLAS_CORETYPE" in os.environ else "Prescott")
 
 
 def test_an_interrupted_run_still_writes_its_report(work):
