@@ -22,9 +22,6 @@ endforeach()
 add_library(bad_frames MODULE fakes/bad_frames.cpp)
 target_link_libraries(bad_frames PRIVATE PkgConfig::dpdk)
 
-add_executable(lone_collector fakes/lone_collector.cpp ../suite/fleet/trust_routes.cpp)
-target_compile_options(lone_collector PRIVATE -O0)
-target_link_libraries(lone_collector PRIVATE assay_trust PkgConfig::httplib)
 add_subdirectory(gpu)
 
 # Without libFuzzer it is only compiled, so that it is linted and cannot rot.

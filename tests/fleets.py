@@ -62,8 +62,8 @@ def mac_of(number):
 
 
 class Collector(contextlib.AbstractContextManager):
-    def __init__(self, work, count, *options):
-        self.work, self.out = work, work / "campaign"
+    def __init__(self, work, count, *options, nodes=None, out=None):
+        self.work, self.out = work, out or work / "campaign"
         (work / "image").mkdir(exist_ok=True)
         for name in ("efi", "vmlinuz", "initrd", "cmdline"):
             (work / f"image/assay.{name}").write_text(name)
@@ -71,7 +71,7 @@ class Collector(contextlib.AbstractContextManager):
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.port = free.getsockname()[1]
         self.command = [ASSAY, "serve", "--interface", "lo", "--dhcp", "off", "--port", str(self.port), "--image", work / "image",
-                        "--nodes", work / "nodes.csv", "--out", self.out, "--json", *options]
+                        "--nodes", nodes or work / "nodes.csv", "--out", self.out, "--json", *options]
         self.start()
 
     def start(self):
@@ -100,9 +100,9 @@ class Collector(contextlib.AbstractContextManager):
 class Node:
     """Booted, and joined."""
 
-    def __init__(self, collector, number):
-        self.collector, self.name, self.signer = collector, f"n{number}", Signer()
-        self.nonce = re.search(r"assay.nonce=(\w+)", collector.ask("GET", f"/boot/{mac_of(number)}")[1])[1]
+    def __init__(self, collector, number, name=None, mac=None):
+        self.collector, self.name, self.signer = collector, name or f"n{number}", Signer()
+        self.nonce = re.search(r"assay.nonce=(\w+)", collector.ask("GET", f"/boot/{mac or mac_of(number)}")[1])[1]
         self.orders = self.post("join", {"signer": self.signer.fingerprint, "ssh_key": f"key of {self.name}"})
         campaign = self.orders["settings"][-1].removeprefix("label=campaign=")
         self.report = node_report(self.name, nonce=self.nonce, labels={"campaign": campaign})

@@ -56,7 +56,7 @@ Trunks::Standings Trunks::weigh(std::vector<Trial>& trials, const FabricRail& ra
             if (fills(trial, leaf)) standing.best_rate = std::max(standing.best_rate, trial.rate);
         }
     }
-    const auto column = [&](double Standing::*member) {
+    const auto column = [&](double Standing::* member) {
         std::vector<double> values;
         for (const auto& [leaf, standing] : standings) values.push_back(standing.*member);
         return values;

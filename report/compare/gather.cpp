@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "report/record/fleet.h"
 #include "report/record/text.h"
 
 namespace assay {
@@ -55,7 +56,7 @@ void Gathered::add(const fs::path& folder, bool baseline) {
             left_out.push_back({path, Trust::signer_unknown, "none of the keys that were named signed it"});
             continue;
         }
-        if (verification.files.contains("rejects.hosts") && found.size() > 1) {
+        if (is_fleet_report(verification.files.at(report_file)) && found.size() > 1) {
             notes.push_back(path.string() + " is a fleet's report, which has no figures of its own.");
             continue;
         }

@@ -79,6 +79,7 @@ std::string export_prometheus(const Report& report) {
     for (const Measurement& m : report.measurements) {
         if (!m.measured()) continue;
         std::vector<std::string> marks;
+        marks.reserve(m.marks.size());
         for (const Mark mark : m.marks) marks.emplace_back(name_of(mark));
         out.at(fmt::format("measurement_{}", family_suffix(m.unit)), "The median of a figure's samples.",
                {{"probe", m.probe},

@@ -44,6 +44,9 @@ struct GpuProblem {
     Cause cause = Cause::internal;
     std::string reason;
     ASSAY_FIELDS(cause, reason)
+
+    // Else the software may be at fault.
+    bool means_lost() const { return cause == Cause::device_error || cause == Cause::device_absent; }
 };
 
 struct Gpu {

@@ -35,6 +35,7 @@ template <class T>
 std::vector<T> spread(const std::vector<T>& items, std::size_t count) {
     if (items.size() <= count) return items;
     std::vector<T> chosen;
+    chosen.reserve(count);
     for (std::size_t i = 0; i < count; ++i) {
         chosen.push_back(items[i * (items.size() - 1) / std::max<std::size_t>(count - 1, 1)]);
     }
@@ -78,7 +79,9 @@ struct OwnJob {
 struct Errand {
     std::string owner;
     std::map<std::string, std::string> settings;
-    ASSAY_FIELDS(owner, settings)
+    bool inspect = false;   // Whether to read its counters and its health, too.
+    std::vector<Gpu> gpus;  // Those to inspect.
+    ASSAY_FIELDS(owner, settings, inspect, gpus)
 };
 
 // All that a worker is told.

@@ -1,5 +1,6 @@
 #include "report/record/report.h"
 
+#include "report/record/fleet.h"
 #include "report/record/json.h"
 
 namespace assay {
@@ -24,7 +25,7 @@ Report parse_report(std::string_view text, const std::string& source) {
     if (!named)
         throw InputError("{}: has no \"schema\", so it is not a report. Name a folder that assay wrote.",
                          source);
-    if (json["schema"].get<std::string>().starts_with("assay.fleet/"))
+    if (is_fleet_report(text))
         throw InputError("{}: is a fleet's report. Open its report.html, or name a node's folder.", source);
     if (json["schema"] != report_schema) {
         throw InputError("{}: the schema is {}, and this release reads {}. Use a newer Assay.", source,

@@ -23,7 +23,7 @@ std::string number_cell(const std::optional<double>& number) {
 }
 
 template <class Group>
-std::string number_cell(const std::optional<Group>& group, double Group::*member) {
+std::string number_cell(const std::optional<Group>& group, double Group::* member) {
     return group ? fmt::format("{}", *group.*member) : "";
 }
 

@@ -32,7 +32,7 @@ std::vector<FigureRow> headline_rows(const Report& report) {
     std::vector<FigureRow> rows;
     for (const FigureRow& row : figure_rows(report)) {
         const Measurement& m = row.latest();
-        if (!m.headline && !(row.delivered != nullptr && row.delivered->headline)) continue;
+        if (!m.headline && (row.delivered == nullptr || !row.delivered->headline)) continue;
         const auto same = std::ranges::find_if(rows, [&](const FigureRow& other) {
             return other.latest().probe == m.probe && other.latest().metric == m.metric;
         });

@@ -15,6 +15,7 @@ struct Attached {
 
 std::vector<Attached> attached_to(const Inventory& inventory) {
     std::vector<Attached> devices;
+    devices.reserve(inventory.gpus.size());
     for (std::size_t i = 0; const Gpu& gpu : inventory.gpus)
         devices.push_back({fmt::format("GPU {}, {}, {}", i++, gpu.address, gpu.model.value_or(gpu.vendor)),
                            gpu.address, gpu.numa_node});

@@ -97,7 +97,7 @@ std::optional<std::string> currency_named(std::string_view text) {
         "AED ARS AUD BRL CAD CHF CLP CNY COP CZK DKK EGP EUR GBP HKD HUF IDR ILS INR ISK JPY KES KRW KZT MXN "
         "MYR "
         "NGN NOK NZD PHP PKR PLN QAR RON RUB SAR SEK SGD THB TRY TWD UAH USD VND ZAR";
-    const std::string name = in_capitals(trim(text));
+    std::string name = in_capitals(trim(text));
     for (const auto& [sign, code] : signs) {
         if (name == sign) return code;
     }

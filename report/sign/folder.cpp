@@ -17,7 +17,8 @@ bool is_litter(const std::string& name) {
            lower(name) == "desktop.ini";
 }
 
-Files read_folder(const fs::path& folder, std::vector<std::string>& problems) {
+// Fills in the files, what was ignored, and what cannot be signed.
+Verification read_folder(const fs::path& folder) {
     std::error_code error;
     if (fs::is_regular_file(folder, error))
         throw InputError("{}: is a file, not a report folder. If it is a tar, unpack it; then name the folder.",
@@ -29,6 +30,7 @@ Files read_folder(const fs::path& folder, std::vector<std::string>& problems) {
     // Sizes first, so that a folder that is too large is refused at once.
     constexpr SizeLimit folder_limit{8192, "a report's folder"};
     constexpr std::size_t most_entries = 200000;
+    Verification found;
     std::vector<std::string> names;
     std::size_t entries = 0, bytes = 0;
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
@@ -39,18 +41,20 @@ Files read_folder(const fs::path& folder, std::vector<std::string>& problems) {
         const std::string name = entry.path().lexically_relative(folder);
         // A kill can leave a half-written file in a staging folder. It is no part of the report.
         const bool is_staged = name.starts_with(".assay-") && contains(name, "/");
-        if (fs::is_directory(status) || is_staged || is_litter(entry.path().filename())) continue;
-        if (fs::is_regular_file(status)) {
+        if (fs::is_directory(status)) continue;
+        if (is_staged || is_litter(entry.path().filename())) {
+            found.ignored.push_back(name);
+        } else if (fs::is_regular_file(status)) {
             report_limit.check(entry.path(), entry.file_size());
             folder_limit.check(folder, bytes += entry.file_size());
             names.push_back(name);
         } else {
-            problems.push_back(name + ": is not a plain file");
+            found.problems.push_back(name + ": is not a plain file");
         }
     }
-    Files files;
-    for (const std::string& name : names) files[name] = read_file(folder / name);
-    return files;
+    for (const std::string& name : names) found.files[name] = read_file(folder / name);
+    std::ranges::sort(found.ignored);
+    return found;
 }
 
 Digests digests_of(const Files& files) {
@@ -155,10 +159,11 @@ void write_folder(const fs::path& folder, const Files& files) {
 }
 
 Verification verify_folder(const fs::path& folder, const std::vector<Key>& keys) {
-    std::vector<std::string> problems;
-    Files files = read_folder(folder, problems);
-    if (problems.empty()) return verify_files(std::move(files), keys);
-    return {.problems = problems, .files = std::move(files)};
+    Verification found = read_folder(folder);
+    if (!found.problems.empty()) return found;
+    Verification verification = verify_files(std::move(found.files), keys);
+    verification.ignored = std::move(found.ignored);
+    return verification;
 }
 
 Verification verify_files(Files files, const std::vector<Key>& keys) {
@@ -192,8 +197,9 @@ Signing sign_folder(const fs::path& folder, const Key& key) {
         replace_file(folder / envelope_file, envelope.text());
         return Signing::added;
     }
-    std::vector<std::string> problems;
-    Files files = read_folder(folder, problems);
+    Verification found = read_folder(folder);
+    Files& files = found.files;
+    std::vector<std::string>& problems = found.problems;
     if (!files.contains(report_file)) problems.push_back(fmt::format("{}: is missing", report_file));
     if (!problems.empty())
         throw InputError("{}/{}. Put that right, then sign.", folder.string(), problems.front());

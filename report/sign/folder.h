@@ -37,7 +37,8 @@ struct Verification {
     Trust result = Trust::broken;
     std::vector<Signer> signers;
     std::vector<std::string> problems;
-    ASSAY_FIELDS(result, signers, problems)
+    std::vector<std::string> ignored;  // Unsigned files that a file manager or a kill has left.
+    ASSAY_FIELDS(result, signers, problems, ignored)
 
     Files files;  // The bytes that were checked, so that nobody need read them a second time.
 };

@@ -1,6 +1,7 @@
 #include "report/stats/estimate.h"
 
 #include <cmath>
+#include <numbers>
 #include <numeric>
 #include <stdexcept>
 
@@ -15,7 +16,7 @@ std::vector<double> sorted_copy(std::span<const double> samples) {
 
 // The largest k for which P(Binomial(n, 1/2) < k) <= 2.5%.
 std::size_t lower_rank(std::size_t n) {
-    double log_term = -static_cast<double>(n) * std::log(2.0);
+    double log_term = -static_cast<double>(n) * std::numbers::ln2;
     double tail = std::exp(log_term);
     std::size_t k = 0;
     while (tail <= 0.025) {

@@ -4,7 +4,6 @@
 
 #include <set>
 
-#include "report/record/measurement.h"
 #include "report/record/text.h"
 
 namespace assay {
@@ -25,6 +24,28 @@ std::optional<Dissent> dissent_among(const std::vector<std::pair<std::string, st
         return Dissent{whole_node, list + " disagree on the same sums, and no majority says which is wrong"};
     return Dissent{*suspects.begin(),
                    fmt::format("{} got another result than {} others did from the same sums", list, count)};
+}
+
+std::vector<Measurement> wrong_digests_among(
+    const std::vector<Measurement>& figures,
+    const std::function<std::optional<std::string>(const Measurement&)>& sums_of) {
+    std::map<std::pair<std::string, std::string>, std::vector<std::pair<std::string, std::string>>> ballots;
+    for (const Measurement& m : figures) {
+        if (const auto sums = m.details.contains("digest") ? sums_of(m) : std::nullopt)
+            ballots[{m.probe, *sums}].emplace_back(m.subject, to_text(m.details.at("digest")));
+    }
+    std::vector<Measurement> failures;
+    for (const auto& [question, answers] : ballots) {
+        if (const auto dissent = dissent_among(answers)) {
+            failures.push_back({.probe = question.first,
+                                .metric = "checked",
+                                .subject = dissent->subject,
+                                .outcome = Outcome::failed,
+                                .cause = Cause::wrong_result,
+                                .reason = dissent->reason});
+        }
+    }
+    return failures;
 }
 
 }  // namespace assay

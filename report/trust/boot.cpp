@@ -21,8 +21,10 @@ bool is_allowed(const BootPolicy& policy, const std::string& digest) {
 void check_boot_code(const Attestation& attestation, const BootPolicy& policy, Differences& differences) {
     std::vector<std::string> digests(attestation.boot_code.size());
     std::ranges::transform(attestation.boot_code, digests.begin(), from_hex);
-    if (replay(digests) != pcr_of(attestation, boot_code_pcr))
-        return differences.push_back("the firmware's log does not account for PCR 4");
+    if (replay(digests) != pcr_of(attestation, boot_code_pcr)) {
+        differences.emplace_back("the firmware's log does not account for PCR 4");
+        return;
+    }
 
     const Published& image = policy.image;
     const std::string separator = hex(sha256(std::string(4, '\0')));
@@ -30,8 +32,10 @@ void check_boot_code(const Attestation& attestation, const BootPolicy& policy, D
                              hex(sha256("Returning from EFI Application from Boot Option")), separator};
     const auto& code = attestation.boot_code;
     const auto uki = std::find(std::ranges::find(code, separator), code.end(), image.uki);
-    if (uki == code.end())
-        return differences.push_back("the firmware started another image than the published one (PCR 4)");
+    if (uki == code.end()) {
+        differences.emplace_back("the firmware started another image than the published one (PCR 4)");
+        return;
+    }
 
     bool has_loader = false;
     for (auto step = code.begin(); step != code.end(); ++step) {
@@ -63,8 +67,10 @@ void check_inputs(const Attestation& attestation, const BootPolicy& policy, Diff
     const std::vector<Input>& inputs = attestation.inputs;
     std::vector<std::string> digests(inputs.size());
     std::ranges::transform(inputs, digests.begin(), &Input::digest);
-    if (replay(digests) != pcr_of(attestation, input_pcr))
-        return differences.push_back("the list of measured settings does not account for PCR 15");
+    if (replay(digests) != pcr_of(attestation, input_pcr)) {
+        differences.emplace_back("the list of measured settings does not account for PCR 15");
+        return;
+    }
     for (const char* end : {end_of_credentials, end_of_settings}) {
         if (std::ranges::count(inputs, end, &Input::name) == 0)
             differences.push_back(fmt::format("the {} were not measured", end));

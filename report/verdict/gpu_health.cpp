@@ -42,7 +42,7 @@ public:
                                                       ? GpuProblem{Cause::internal, "it was not looked at"}
                                                       : after->problem;
         if (!problem) return;
-        if (problem->cause == Cause::device_error || problem->cause == Cause::device_absent) {
+        if (problem->means_lost()) {
             add("gpu-vanished", Severity::reject, "This GPU was lost during the run: " + problem->reason,
                 "Reseat or replace the GPU, and check its power cables.");
         } else {
@@ -52,7 +52,7 @@ public:
     }
 
     void check_memory(const GpuHealth& before, const GpuHealth& after) {
-        const auto gained = [&](std::optional<std::int64_t> GpuHealth::*count) -> std::size_t {
+        const auto gained = [&](std::optional<std::int64_t> GpuHealth::* count) -> std::size_t {
             return before.*count && after.*count > before.*count ? *(after.*count) - *(before.*count) : 0;
         };
         const std::size_t uncorrected =
@@ -85,7 +85,7 @@ public:
                 "Turn it on with 'nvidia-smi -e 1' and reboot, unless that was ordered.");
         }
         if (const auto& unread = before.unread.empty() ? after.unread : before.unread; !unread.empty()) {
-            add("gpu-unread", Severity::incomplete, "The driver could not read: " + some_of(unread),
+            add("gpu-unread", Severity::incomplete, "This could not be read: " + some_of(unread),
                 "Run as root, with a newer driver.");
         }
     }
@@ -96,8 +96,7 @@ public:
             if (t.gpu == gpu_.subject() && t.samples > 0) watched.push_back(&t);
         }
         if (watched.empty()) {
-            // A vGPU's host keeps this to itself.
-            return add("gpu-unread", gpu_.virtualization == "vgpu" ? Severity::warning : Severity::incomplete,
+            return add("gpu-unread", severity_if_unread(gpu_),
                        "Its clocks, temperature and throttling could not be read",
                        "Run again, with a newer driver.");
         }
@@ -141,6 +140,11 @@ private:
 };
 
 }  // namespace
+
+// A vGPU's host keeps these things to itself, and no second run would tell more.
+Severity severity_if_unread(const Gpu& gpu) {
+    return gpu.virtualization == "vgpu" ? Severity::warning : Severity::incomplete;
+}
 
 const GpuHealth* health_after(const Report& report, const Gpu& gpu) {
     const auto after = std::ranges::find(report.gpus_after, gpu.subject(), &GpuCheck::gpu);

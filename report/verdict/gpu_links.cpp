@@ -45,10 +45,11 @@ public:
 
     void check_pcie() {
         const GpuTelemetry link = loaded_link(report_, gpu_);
-        if (!link.pcie_generation || !link.pcie_width) {
+        if (!link.pcie_generation || !link.pcie_width || !gpu_.pcie.max_generation || !gpu_.pcie.max_width) {
             if (link.samples == 0) return;  // That has a finding of its own.
-            return add("gpu-unread", Severity::warning, "The driver does not say how fast its PCIe link ran",
-                       "Check the rates of gpu.transfer against your order.");
+            return add("gpu-unread", severity_if_unread(gpu_),
+                       "The driver does not say how fast its PCIe link ran, or should run",
+                       "Run as root, with a newer driver.");
         }
         // A hypervisor makes its slots up.
         const bool real = report_.node.platform.kind == PlatformKind::bare_metal;
@@ -132,10 +133,12 @@ public:
                                std::optional<std::int64_t> last) -> std::size_t {
             return first && last > first ? *last - *first : 0;
         };
-        if (std::ranges::any_of(after->nvlinks,
-                                [](const NvLink& link) { return link.up && !link.recoveries; })) {
-            add("gpu-unread", Severity::warning, "Its NVLinks' error counters could not be read",
-                "Read them with 'nvidia-smi nvlink -e'.", Yardstick::counters);
+        const auto is_unread = [](const NvLink& link) { return link.up && !link.recoveries; };
+        if (std::ranges::any_of(gpu_.health->nvlinks, is_unread) ||
+            std::ranges::any_of(after->nvlinks, is_unread)) {
+            add("gpu-unread", severity_if_unread(gpu_), "Its NVLinks' error counters could not be read",
+                "Run as root, with a newer driver. 'nvidia-smi nvlink -e' should show them.",
+                Yardstick::counters);
         }
         for (const NvLink& link : after->nvlinks) {
             const auto earlier = std::ranges::find(gpu_.health->nvlinks, link.link, &NvLink::link);

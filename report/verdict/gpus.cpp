@@ -7,6 +7,7 @@
 #include "report/record/text.h"
 #include "report/stats/vote.h"
 #include "report/verdict/parts.h"
+#include "report/verdict/rules.h"
 
 namespace assay {
 namespace {
@@ -81,23 +82,31 @@ void check_gpu_coverage(const Report& report, const Gpu& gpu, Findings& findings
 
 // A fault that gives the same wrong bits each time passes a GPU's checks against itself.
 void compare_gpu_digests(const Report& report, Findings& findings) {
-    std::map<std::string, std::vector<std::pair<std::string, std::string>>> ballots;
-    for (const Measurement& m : report.measurements) {
-        const Gpu* gpu = m.details.contains("digest") ? find_gpu(report, m.subject) : nullptr;
-        if (gpu == nullptr) continue;
-        ballots[join(
-                    {m.probe, m.metric, gpu->device_id, gpu->model.value_or(""), std::string(name_of(m.phase))},
-                    " ")]
-            .emplace_back(m.subject, to_text(m.details.at("digest")));
-    }
+    const auto sums_of = [&](const Measurement& m) -> MaybeText {
+        const Gpu* gpu = find_gpu(report, m.subject);
+        if (gpu == nullptr) return std::nullopt;
+        return join({m.metric, gpu->device_id, gpu->model.value_or(""), std::string(name_of(m.phase))}, " ");
+    };
     std::set<std::string> said;
-    for (const auto& [sums, answers] : ballots) {
-        const auto dissent = dissent_among(answers);
-        if (!dissent || !said.insert(dissent->subject).second) continue;
-        findings.push_back({"wrong-result", Severity::reject, dissent->subject,
-                            split(sums, " ").front() + ": " + dissent->reason,
-                            "Do not use this machine. Return it with this report."});
+    for (const Measurement& m : wrong_digests_among(report.measurements, sums_of)) {
+        if (!said.insert(m.subject).second) continue;
+        findings.push_back({"wrong-result", Severity::reject, m.subject, m.probe + ": " + m.reason.value_or(""),
+                            remedy_for(m)});
     }
+}
+
+void check_has_digest(const Report& report, const Gpu& gpu, Findings& findings) {
+    bool multiplied = false, has_digest = false, lacks_one = false;
+    for (const Measurement& m : report.measurements) {
+        if (m.probe != "gpu.gemm" || m.subject != gpu.subject() || !m.measured()) continue;
+        multiplied = true;
+        if (!m.params.contains("mode") || m.params.at("mode") != Scalar("sustained")) continue;
+        (m.details.contains("digest") ? has_digest : lacks_one) = true;
+    }
+    if (!multiplied || (has_digest && !lacks_one)) return;
+    findings.push_back({"gpu-not-compared", Severity::incomplete, gpu.subject(),
+                        "Its products have no digest, so they cannot be compared with those of GPUs like it",
+                        "Run gpu.gemm again to the end."});
 }
 
 // Cards that share only PCIe may well lack peer access.
@@ -186,6 +195,7 @@ void check_gpus(const Report& report, Findings& findings) {
             findings.push_back(unusable_gpu(report, gpu));
         } else if (asked && gpu.is_nvidia()) {
             check_gpu_coverage(report, gpu, findings);
+            check_has_digest(report, gpu, findings);
             check_gpu_health(report, gpu, findings);
             check_gpu_links(report, gpu, findings);
             check_peer_access(report, gpu, findings);

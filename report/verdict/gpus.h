@@ -21,6 +21,7 @@ std::optional<int> nvlinks_between(const Report& report, const std::string& pair
 MaybeText held_clock(const Report& report, const Gpu& gpu);
 // Its health after the run, if that could be read.
 const GpuHealth* health_after(const Report& report, const Gpu& gpu);
+Severity severity_if_unread(const Gpu& gpu);
 // What to do about something that the image lacks, or else `otherwise`.
 std::string rebuild_or(const Report& report, bool needs_own_packages, const std::string& otherwise);
 

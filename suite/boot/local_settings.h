@@ -10,4 +10,11 @@ namespace assay {
 std::vector<std::vector<Assignment>> local_settings(const std::optional<Partition>& results,
                                                     std::vector<std::string>& problems);
 
+// Copies a folder's files, and returns the names of those that were too large.
+std::vector<std::string> collect_files(const fs::path& from, const fs::path& to,
+                                       std::vector<std::string>& problems);
+// Adds a problem for each of those that was meant to be read.
+void note_too_large(const std::vector<std::string>& files, const std::vector<std::vector<Assignment>>& sources,
+                    std::vector<std::string>& problems);
+
 }  // namespace assay

@@ -145,7 +145,7 @@ std::optional<std::string> start_nvidia(const NvidiaPlan& plan, const std::optio
         Root().exists(nvidia_manifest) && std::ranges::any_of(read_machine().inventory.gpus, &Gpu::is_nvidia);
     if (plan.when == "never" || (plan.when == "auto" && !useful)) return std::nullopt;
     mount_extension(plan, results, keep_network, console);
-    const Finished run = run_command({{"/usr/libexec/assay/nvidia-start"}}, 900);
+    const Finished run = run_command({{libexec_folder() / "nvidia-start"}}, 900);
     const std::vector<std::string> lines = split(run.output, "\n");
     for (const std::string& line : lines) console.say(line);
     if (run.ok()) return std::nullopt;

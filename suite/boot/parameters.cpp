@@ -58,7 +58,7 @@ bool apply_network_setting(BootPlan& plan, const std::string& name, const std::s
         plan.meeting.secret = value;
     } else if (name == "group-wait") {
         plan.meeting.wait = parse_number<double>(trim(value)).value_or(0);
-        if (!(plan.meeting.wait >= 1 && plan.meeting.wait <= 86400))
+        if (const bool in_range = plan.meeting.wait >= 1 && plan.meeting.wait <= 86400; !in_range)
             throw InputError("cannot be '{}'. Give seconds, from 1 to 86400.", value);
     } else {
         return false;

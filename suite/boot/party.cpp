@@ -88,7 +88,7 @@ Party::Party(const std::vector<Peer>& members) {
 }
 
 void Party::dismiss() {
-    for (const Lifeline& lifeline : lifelines_) write_all(lifeline.input.get(), "done\n");
+    for (const Lifeline& lifeline : lifelines_) std::ignore = write_all(lifeline.input.get(), "done\n");
 }
 
 Party::~Party() {

@@ -9,6 +9,7 @@
 
 #include "report/record/json.h"
 #include "report/sign/encoding.h"
+#include "suite/cloud/http.h"
 #include "tuning/host/clock.h"
 
 namespace assay {
@@ -72,15 +73,16 @@ std::map<std::string, Greeting> gather_members(const Meeting& meeting, const std
 
 std::string greet_leader(const Meeting& meeting, const Greeting& greeting) {
     const std::string& leader = meeting.hosts.front();
-    httplib::Client client(leader, meeting.port);
-    client.set_connection_timeout(5);
-    client.set_read_timeout(30);
+    const HttpRequest request{.method = "POST",
+                              .url = fmt::format("http://{}:{}/join", leader, meeting.port),
+                              .headers = {"Content-Type: text/plain"},
+                              .body = with_proof(meeting, "greeting", to_json(greeting)),
+                              .seconds = 30};
     for (const double end = now() + meeting.wait; now() < end;
          std::this_thread::sleep_for(std::chrono::milliseconds(500))) {
-        const auto answer =
-            client.Post("/join", with_proof(meeting, "greeting", to_json(greeting)), "text/plain");
-        if (!answer) continue;
-        if (auto key = proven(meeting, "welcome " + greeting.host_key, answer->body)) return *key;
+        const HttpAnswer answer = send_http(request);
+        if (answer.status == 0) continue;
+        if (auto key = proven(meeting, "welcome " + greeting.host_key, answer.body)) return *key;
         throw InputError("hosts: {} turned this node away. Give every node the same hosts and group-secret.",
                          leader);
     }

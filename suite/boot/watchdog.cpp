@@ -17,9 +17,9 @@ constexpr int watchdog_seconds = 60;
 
 void reboot_on_panic(bool wanted) {
     const Root root;
-    root.write("proc/sys/kernel/panic", wanted ? "10" : "0");
+    std::ignore = root.write("proc/sys/kernel/panic", wanted ? "10" : "0");
     for (const char* trigger : {"panic_on_oops", "hardlockup_panic"})
-        root.write(fs::path("proc/sys/kernel") / trigger, wanted ? "1" : "0");
+        std::ignore = root.write(fs::path("proc/sys/kernel") / trigger, wanted ? "1" : "0");
 }
 
 }  // namespace
@@ -45,13 +45,13 @@ Watchdog::Watchdog() {
         std::unique_lock lock(mutex);
         std::condition_variable_any pause;
         while (!pause.wait_for(lock, stop, std::chrono::seconds(3), [&] { return stop.stop_requested(); }))
-            write_all(device_.get(), ".");
+            std::ignore = write_all(device_.get(), ".");
     });
 }
 
 Watchdog::~Watchdog() {
     feeder_ = {};
-    if (device_) write_all(device_.get(), "V");  // Closing it disarms it only after this letter.
+    if (device_) std::ignore = write_all(device_.get(), "V");  // Closing it disarms it only after this letter.
     reboot_on_panic(false);
 }
 

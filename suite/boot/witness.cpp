@@ -13,8 +13,8 @@ namespace {
 
 std::string ask_tpm(const std::string& command, const std::string& argument = "-") {
     // A discrete TPM can take a minute to derive an RSA key.
-    const Finished finished = run_command(
-        {{this_program().parent_path() / "assay-tpm", "device:/dev/tpmrm0", "/", command, argument}}, 300);
+    const Finished finished =
+        run_command({{libexec_folder() / "assay-tpm", "device:/dev/tpmrm0", "/", command, argument}}, 300);
     if (!finished.ok())
         throw InputError("{}", finished.exit ? trim(finished.output) : "The TPM does not answer.");
     return finished.output;

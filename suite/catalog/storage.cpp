@@ -25,7 +25,7 @@ DiskTarget target_on(const Disk& disk, Access access, const Inventory& inventory
 }
 
 std::optional<Unusable> fault_of_scratch(const std::string& folder) {
-    struct statfs system {};
+    struct statfs system{};
     if (statfs(folder.c_str(), &system) != 0 || !fs::is_directory(folder)) {
         return Unusable{"scratch", Cause::device_absent,
                         fmt::format("{} is not a folder that can be reached", folder), true};
@@ -44,7 +44,7 @@ bool is_remote(const std::string& folder) {
     // NFS, SMB twice, Ceph, 9P, FUSE, Lustre, BeeGFS, GPFS and WekaFS.
     constexpr std::array<std::uint32_t, 10> magics{0x6969,     0xFF534D42, 0xFE534D42, 0x00C36400, 0x01021997,
                                                    0x65735546, 0x0BD00BD0, 0x19830326, 0x47504653, 0x18031977};
-    struct statfs system {};
+    struct statfs system{};
     return statfs(folder.c_str(), &system) == 0 &&
            std::ranges::count(magics, static_cast<std::uint32_t>(system.f_type)) > 0;
 }
@@ -59,7 +59,7 @@ public:
             return;
         }
         const std::string path = fs::canonical(folder);
-        struct stat status {};
+        struct stat status{};
         stat(path.c_str(), &status);
         const std::string name = disk_folder(Root(), status.st_dev).value_or("").filename();
         const auto disk = std::ranges::find(inventory_.disks, name, &Disk::name);

@@ -52,6 +52,6 @@ void print(std::string_view text) {
 }
 
 void print_json(const Json& json) { print(json_text(json, 2) + "\n"); }
-void warn(std::string_view message) { write_all(STDERR_FILENO, "assay: " + printable(message) + "\n"); }
+void warn(std::string_view message) { write_to_stderr("assay: " + printable(message) + "\n"); }
 
 }  // namespace assay

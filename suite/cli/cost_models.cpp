@@ -126,8 +126,8 @@ void read_capacities(CostInputs& inputs, OwnTerms& terms) {
         above = names.empty() ? "none" : names.front();
     }
     if (above != "none")
-        terms.above = place_of(
-            terms.rented, [](const Capacity& c) { return c.rate.name; }, above, "--above", true);
+        terms.above =
+            place_of(terms.rented, [](const Capacity& c) { return c.rate.name; }, above, "--above", true);
 }
 
 }  // namespace
@@ -206,8 +206,8 @@ ExitCode cost_own(const CostFlags& flags) {
     read_capacities(inputs, terms);
     const std::vector<Scenario> scenarios = read_scenarios(inputs);
     if (!inputs.text("bad").empty())
-        terms.bad = place_of(
-            scenarios, [](const Scenario& s) { return s.name; }, inputs.text("bad"), "--bad", true);
+        terms.bad =
+            place_of(scenarios, [](const Scenario& s) { return s.name; }, inputs.text("bad"), "--bad", true);
     const Ownership result = plan_ownership(scenarios, terms);
     if (result.hours < 0.99 * terms.planned_hours.value_or(2 * year_hours))
         inputs.notes.push_back(

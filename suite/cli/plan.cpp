@@ -82,7 +82,7 @@ ExitCode plan(const PlanOptions& options) {
     for (const std::string& note : apply_price_sheet(settings, agenda.machine)) warn(note);
     const std::vector<PlannedJob> jobs = planned_jobs(agenda.steps);
     std::vector<std::string> trials;
-    for (const Candidate& trial : agenda.profile.trials) trials.push_back(trial.name);
+    std::ranges::transform(agenda.profile.trials, back_inserter(trials), &Candidate::name);
     if (options.json) {
         print_json({{"plan", agenda.plan.name},
                     {"tune", agenda.profile.name},

@@ -2,6 +2,7 @@
 #include "report/trust/certificate.h"
 #include "report/trust/levels.h"
 #include "report/trust/wire.h"
+#include "report/verdict/rules.h"
 #include "suite/cli/commands.h"
 
 namespace assay {
@@ -90,6 +91,9 @@ std::string trust_text(const TrustResult& result) {
     if (result.levels.front().state != LevelState::holds) return text;
     for (const Signer& signer : result.verification.signers)
         text += fmt::format("  signed by {}{}\n", signer.fingerprint, signer.named ? " (named)" : "");
+    if (!result.verification.ignored.empty())
+        text += fmt::format("  NOT signed, and no part of the report: {}. Delete what you did not put there.\n",
+                            printable(some_of(result.verification.ignored)));
     return text;
 }
 

@@ -56,7 +56,7 @@ void Board::show(const std::vector<NodeStatus>& nodes) {
             if (std::exchange(shown_[node.name], line) != line) text += line + "\n";
         }
     }
-    write_all(STDERR_FILENO, text);
+    write_to_stderr(text);
 }
 
 }  // namespace assay

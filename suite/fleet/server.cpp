@@ -132,7 +132,7 @@ void FleetServer::guard_requests() {
                 turn_down(response, refusal.status, refusal.what());
             } catch (const std::exception& error) {
                 // A full disk, for one. The node tries again, and the operator must hear of it.
-                write_all(STDERR_FILENO, "assay: " + printable(error.what()) + "\n");
+                write_to_stderr("assay: " + printable(error.what()) + "\n");
                 turn_down(response, 500, "the collector could not do that");
             }
         });

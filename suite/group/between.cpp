@@ -109,7 +109,8 @@ public:
         for (const Step& step : steps_between(settings, agenda, reports_, sound)) {
             if (step.probe != "mpi.allreduce" || step.jobs.empty()) continue;
             progress_.begin("campaign groups", 0);
-            compare_groups(step.jobs.front(), supervisor_, fabric);
+            compare_groups(
+                step.jobs.front(), [&](const std::vector<Job>& jobs) { return supervisor_.run(jobs); }, fabric);
         }
     }
 

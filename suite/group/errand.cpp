@@ -2,62 +2,10 @@
 
 #include "report/record/json.h"
 #include "suite/group/group.h"
-#include "suite/health/kernel_log.h"
-#include "suite/health/sources.h"
 #include "suite/inventory/counters.h"
-#include "suite/inventory/inventory.h"
+#include "suite/inventory/gpus.h"
 
 namespace assay {
-
-Account run_errand(const Errand& errand) {
-    Account account;
-    if (!errand.settings.empty()) {
-        std::vector<Setting> settings;
-        for (const auto& [knob, value] : errand.settings) settings.push_back({knob, value});
-        account.changes = Tuner(Root(), errand.owner).apply(settings);
-    } else if (!errand.owner.empty() && Journal::has_entries(Root())) {
-        Tuner tuner(Root(), errand.owner);
-        account.restored = tuner.restore(tuner.owners_checkpoint());
-    }
-    account.counters = read_counters(Root());
-    const Machine machine = read_machine();
-    for (const auto& [name, sight] : {std::pair("rdma", &sight_rdma), std::pair("aer", &sight_aer)}) {
-        const Sighting sighting = sight(Root(), machine);
-        if (sighting.state == Legibility::read) account.read.emplace_back(name);
-        for (const auto& [key, value] : sighting.values)
-            account.gauges.push_back({key.first, key.second, value});
-    }
-    KernelLog log{Root()};
-    if (log.source().before == Legibility::read) account.read.push_back(log.source().name);
-    const Report node{.node = machine.node, .inventory = machine.inventory};
-    for (const std::string& record : log.earlier_records()) {
-        if (const auto topic = topic_of(node, LogOrigin::kernel, message_in(record)))
-            account.logged[*topic] = record;
-    }
-    return account;
-}
-
-void add_health_between(const Account& opening, const Account& closing, Health& health) {
-    const auto both_read = [&](const std::string& name) {
-        return std::ranges::count(opening.read, name) > 0 && std::ranges::count(closing.read, name) > 0;
-    };
-    for (HealthSource& source : health.sources) {
-        const bool watched = source.name == "rdma" || source.name == "aer" || source.name == "kernel-log";
-        if (!watched || source.after != Legibility::read || both_read(source.name)) continue;
-        source.after = Legibility::unread;
-        source.reason = "it was not read around the tests between hosts";
-    }
-    if (closing.counters.empty()) return;
-    std::vector<Counter> gauges = opening.gauges;
-    close_counters(gauges, closing.gauges);
-    std::ranges::copy_if(gauges, back_inserter(health.gauges),
-                         [](const Counter& gauge) { return gauge.before != gauge.after; });
-    for (const auto& [topic, record] : closing.logged) {
-        const bool is_old = opening.logged.contains(topic) && opening.logged.at(topic) == record;
-        if (both_read("kernel-log") && !is_old)
-            health.events.push_back({.text = message_in(record), .during = true});
-    }
-}
 
 std::map<std::string, Account> Errands::send(const std::map<std::string, Errand>& errands, Stakes stakes) {
     // Each port that resets may take half a minute to come back.
@@ -65,7 +13,8 @@ std::map<std::string, Account> Errands::send(const std::map<std::string, Errand>
     std::vector<Job> jobs;
     for (const auto& [host, errand] : errands) {
         Job& job = jobs.emplace_back(Job{.probe = "group.settings", .subject = host, .metrics = {"seconds"}});
-        job.deadline = patience_ + (stakes == Stakes::settings ? tuning_seconds : 0);
+        job.deadline = patience_ + (stakes == Stakes::settings ? tuning_seconds : 0) +
+                       (errand.gpus.empty() ? 0 : nvml_patience);
         job.group = hosts_;
         job.group.hosts = {host};
         job.errand = errand;
@@ -120,7 +69,7 @@ std::set<std::string> Errands::roll_call(const std::vector<std::string>& hosts) 
 
 void Errands::open_counters(const std::map<std::string, Report>& reports) {
     std::map<std::string, Errand> errands;
-    for (const auto& [host, report] : reports) errands[host] = {};
+    for (const auto& [host, report] : reports) errands[host] = {.inspect = true};
     opening_ = send(errands, Stakes::none);
 }
 
@@ -133,12 +82,12 @@ void Errands::close_counters(std::map<std::string, Report>& reports) {
     for (const auto& [host, report] : reports) {
         const bool lost =
             report.fabric && std::ranges::count(report.fabric->faults, FaultKind::lost, &FabricFault::kind) > 0;
-        if (!lost && !any_lost) errands[host] = {};
+        if (!lost && !any_lost) errands[host] = {.inspect = true, .gpus = gpus_used_by(report)};
     }
     std::map<std::string, Account> closing = send(errands, Stakes::none);
     for (auto& [host, report] : reports) {
         if (closing.contains(host)) assay::close_counters(report.counters, closing.at(host).counters);
-        add_health_between(opening_[host], closing[host], report.health);
+        add_health_between(opening_[host], closing[host], report);
     }
 }
 

@@ -1,27 +1,9 @@
 #pragma once
 
-#include "report/record/report.h"
+#include "suite/group/account.h"
 #include "suite/supervisor/supervisor.h"
-#include "tuning/journal/tuner.h"
 
 namespace assay {
-
-// What a host says of an errand.
-struct Account {
-    std::vector<Change> changes;
-    std::vector<Restored> restored;
-    std::vector<Counter> counters;
-    std::vector<Counter> gauges;                // The errors of its ports and PCIe links so far, as `before`.
-    std::map<std::string, std::string> logged;  // The kernel's last record on each topic, with its number.
-    std::vector<std::string> read;              // The sources of health that those came from.
-    ASSAY_FIELDS(changes, restored, counters, gauges, logged, read)
-};
-
-// Adds what went wrong between the two accounts. An account that the host did not give is empty.
-void add_health_between(const Account& opening, const Account& closing, Health& health);
-
-// The host's side.
-Account run_errand(const Errand& errand);
 
 using HostSettings = std::map<std::string, std::vector<Setting>>;
 using HostChanges = std::map<std::string, std::vector<Change>>;

@@ -6,7 +6,7 @@
 
 #include "report/record/json.h"
 #include "report/sign/encoding.h"
-#include "suite/group/errand.h"
+#include "suite/group/account.h"
 #include "suite/group/group.h"
 #include "suite/supervisor/remote.h"
 #include "suite/supervisor/supervisor.h"
@@ -58,7 +58,7 @@ public:
     }
 
 private:
-    void say(std::string_view news) const { write_all(STDERR_FILENO, roll_line(host_, news)); }
+    void say(std::string_view news) const { write_to_stderr(roll_line(host_, news)); }
 
     // A daemon that is cut off from mpirun would wait a quarter of an hour for TCP to give up.
     static void end_own_daemon() {
@@ -80,7 +80,7 @@ private:
             worker.watch(descriptors);
             wait_for(descriptors, next_word - now());
             const std::optional<Exit> exit = worker.exit();
-            write_all(STDOUT_FILENO, read_available(channel));
+            std::ignore = write_all(STDOUT_FILENO, read_available(channel));
             output += worker.read_output();
             output.resize(std::min<std::size_t>(output.size(), 4096));
             if (exit) {
@@ -138,7 +138,7 @@ private:
                                .samples = {now() - start}};
         for (const Message& message :
              {Message{.report = report}, Message{.measurement = took}, Message{.done = true}}) {
-            write_all(STDOUT_FILENO, to_json(message) + "\n");
+            std::ignore = write_all(STDOUT_FILENO, to_json(message) + "\n");
         }
         say("done");
     }

@@ -160,7 +160,7 @@ Fabric run_rounds(const Settings& settings, const Plan& plan, const HostReports&
     return fabric;
 }
 
-void compare_groups(const Job& collective, Supervisor& supervisor, Fabric& fabric) {
+void compare_groups(const Job& collective, const RunJobs& run, Fabric& fabric) {
     const std::vector<Job> jobs = group_jobs(collective, fabric);
     if (jobs.size() < 3) return;
     std::map<std::string, double> best;
@@ -173,7 +173,7 @@ void compare_groups(const Job& collective, Supervisor& supervisor, Fabric& fabri
     };
     std::vector<Job> slow = jobs;
     for (int tries = 0; tries < 2; ++tries) {
-        for (const Measurement& m : supervisor.run(slow)) {
+        for (const Measurement& m : run(slow)) {
             if (m.metric == "bus-bandwidth") best[m.subject] = std::max(best[m.subject], m.value.value_or(0));
             if (m.cause == Cause::wrong_result &&
                 std::ranges::count(fabric.faults, m.subject, &FabricFault::subject) == 0) {

@@ -11,6 +11,7 @@ Fabric run_rounds(const Settings& settings, const Plan& plan, const HostReports&
 
 // Runs `collective` within each switch's hosts, or each eight, all at once. A group that is slower than its
 // like twice goes into `fabric`.
-void compare_groups(const Job& collective, Supervisor& supervisor, Fabric& fabric);
+using RunJobs = std::function<std::vector<Measurement>(const std::vector<Job>&)>;
+void compare_groups(const Job& collective, const RunJobs& run, Fabric& fabric);
 
 }  // namespace assay

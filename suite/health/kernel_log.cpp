@@ -22,6 +22,19 @@ std::string message_in(const std::string& record) {
     return shorten(has_header ? record.substr(semicolon + 1) : record, 300);
 }
 
+LogSpan unbroken_span_of(const std::vector<std::string>& records) {
+    std::optional<LogSpan> span;
+    for (const std::string& record : records) {
+        // A record's further lines start with a space.
+        const std::vector<std::string> header = split(record.substr(0, record.find_first_of("; ")), ",");
+        const auto number = header.size() > 2 ? parse_number<std::int64_t>(header[1]) : std::nullopt;
+        if (!number) continue;
+        span =
+            LogSpan{span && *number > span->last && *number - 1 == span->last ? span->first : *number, *number};
+    }
+    return span.value_or(LogSpan{});
+}
+
 KernelLog::KernelLog(const Root& root) : log_(open_file(root / "dev/kmsg", O_RDONLY | O_NONBLOCK)) {
     if (!log_) source_.reason = "/dev/kmsg: " + last_error().message();
     source_.before = source_.after = log_ ? Legibility::read : Legibility::unread;

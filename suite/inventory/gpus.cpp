@@ -89,22 +89,26 @@ void describe_gpus(Inventory& inventory, double seconds) {
     }
 }
 
-std::vector<GpuCheck> check_gpus_again(const Report& report, double seconds) {
-    std::vector<const Gpu*> used;
-    std::vector<std::string> addresses;
+std::vector<Gpu> gpus_used_by(const Report& report) {
+    std::vector<Gpu> used;
+    if (std::ranges::none_of(report.run.required, is_gpu_probe)) return used;
     for (const Gpu& gpu : report.inventory.gpus) {
-        if (!gpu.uuid || gpu.problem) continue;
-        used.push_back(&gpu);
-        addresses.push_back(gpu.address);
+        if (gpu.uuid && !gpu.problem)
+            used.push_back({.address = gpu.address, .driver = gpu.driver, .uuid = gpu.uuid});
     }
-    if (used.empty() || std::ranges::none_of(report.run.required, is_gpu_probe)) return {};
+    return used;
+}
+
+std::vector<GpuCheck> check_gpus_again(const std::vector<Gpu>& gpus, double seconds) {
+    if (gpus.empty()) return {};
+    std::vector<std::string> addresses;
+    std::ranges::transform(gpus, back_inserter(addresses), &Gpu::address);
     const GpuSurvey survey = survey_gpus(addresses, seconds);
     std::vector<GpuCheck> checks;
-    for (const Gpu* gpu : used) {
-        const auto again = std::ranges::find(survey.gpus, gpu->address, &Gpu::address);
-        checks.push_back(again == survey.gpus.end()
-                             ? GpuCheck{gpu->subject(), {}, why_undescribed(*gpu, survey)}
-                             : GpuCheck{gpu->subject(), again->health, again->problem});
+    for (const Gpu& gpu : gpus) {
+        const auto again = std::ranges::find(survey.gpus, gpu.address, &Gpu::address);
+        checks.push_back(again == survey.gpus.end() ? GpuCheck{gpu.subject(), {}, why_undescribed(gpu, survey)}
+                                                    : GpuCheck{gpu.subject(), again->health, again->problem});
     }
     return checks;
 }

@@ -34,7 +34,7 @@ void InterimFolder::publish(Files files) {
     } catch (const std::runtime_error& error) {
         news = fmt::format("assay: no interim report was written: {}", error.what());
     }
-    write_all(STDERR_FILENO, (isatty(STDERR_FILENO) == 1 ? "\r\033[K" : "") + printable(news) + "\n");
+    write_to_stderr((isatty(STDERR_FILENO) == 1 ? "\r\033[K" : "") + printable(news) + "\n");
 }
 
 bool InterimFolder::finish(Files files) {
@@ -43,7 +43,7 @@ bool InterimFolder::finish(Files files) {
         replace(std::move(files));
         return true;
     } catch (const std::runtime_error& error) {
-        write_all(STDERR_FILENO, "assay: " + printable(error.what()) + "\n");
+        write_to_stderr("assay: " + printable(error.what()) + "\n");
         return false;
     }
 }

@@ -51,21 +51,8 @@ std::vector<SensorReading> gpu_readings_in(const std::vector<Measurement>& resul
 }
 
 // Parts in different workers did the same sums if their figures have the same `sums`.
-std::vector<Measurement> disagreements_in(const std::vector<Measurement>& results) {
-    std::map<std::pair<std::string, std::string>, std::vector<std::pair<std::string, std::string>>> ballots;
-    for (const Measurement& m : results) {
-        if (m.details.contains("sums") && m.details.contains("digest"))
-            ballots[{m.probe, to_text(m.details.at("sums"))}].emplace_back(m.subject,
-                                                                           to_text(m.details.at("digest")));
-    }
-    std::vector<Measurement> failures;
-    for (const auto& [question, answers] : ballots) {
-        if (const auto dissent = dissent_among(answers)) {
-            failures.push_back(missing_figure({.probe = question.first, .subject = dissent->subject}, "checked",
-                                              Outcome::failed, Cause::wrong_result, dissent->reason));
-        }
-    }
-    return failures;
+MaybeText sums_of(const Measurement& m) {
+    return m.details.contains("sums") ? MaybeText(to_text(m.details.at("sums"))) : std::nullopt;
 }
 
 }  // namespace
@@ -128,7 +115,7 @@ bool Ledger::settle(const Job& job, double started, const std::vector<Measuremen
 }
 
 void Ledger::add_round(double started, double ended, std::vector<Measurement> results) {
-    for (const Measurement& failure : disagreements_in(results)) results.push_back(failure);
+    for (const Measurement& failure : wrong_digests_among(results, sums_of)) results.push_back(failure);
     for (const Measurement& m : results) {
         if (!m.measured() || m.samples.empty() || !is_tracked(m)) continue;
         TimeSeries& series = add_points({m.probe, m.metric, m.subject, m.params, std::string(name_of(m.unit))},

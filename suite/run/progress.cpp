@@ -16,7 +16,7 @@ Progress::Progress(double predicted_seconds)
     : terminal_(isatty(STDERR_FILENO) == 1), total_(std::max(predicted_seconds, 0.1)) {}
 
 Progress::~Progress() {
-    if (terminal_) write_all(STDERR_FILENO, "\r\033[K");
+    if (terminal_) write_to_stderr("\r\033[K");
 }
 
 std::string Progress::line() const {
@@ -33,12 +33,12 @@ void Progress::begin(const std::string& label, double predicted_seconds) {
     step_started_ = now();
     const bool is_new = label != label_;
     label_ = label;
-    if (!terminal_ && is_new) write_all(STDERR_FILENO, line() + "\n");
+    if (!terminal_ && is_new) write_to_stderr(line() + "\n");
     redraw();
 }
 
 void Progress::redraw() const {
-    if (terminal_) write_all(STDERR_FILENO, "\r" + line() + "\033[K");
+    if (terminal_) write_to_stderr("\r" + line() + "\033[K");
 }
 
 }  // namespace assay

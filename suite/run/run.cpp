@@ -183,7 +183,7 @@ Report run_node(const Settings& settings, const Agenda& agenda, Interrupts& inte
     read_back(Root(), report.tuning);
     const double soaked = soak.run(interrupts);
     report.health = health.read();
-    report.gpus_after = check_gpus_again(report, 2 * agenda.plan.grace);
+    report.gpus_after = check_gpus_again(gpus_used_by(report), 2 * agenda.plan.grace);
     close_counters(report.counters, read_counters(Root()));
 
     report.run.interrupted = interrupts.requested();

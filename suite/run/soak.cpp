@@ -63,7 +63,7 @@ void Soak::give_interim() const {
     if (!interim_) return;
     Report so_far = report_;
     so_far.health = health_.read();
-    so_far.gpus_after = check_gpus_again(so_far, 2 * agenda_.plan.grace);
+    so_far.gpus_after = check_gpus_again(gpus_used_by(so_far), 2 * agenda_.plan.grace);
     so_far.run.seconds = now() - run_started_;
     conclude(so_far, settings_);
     interim_(so_far);

@@ -66,7 +66,7 @@ Metadata ask_metadata_service(const std::string& setting, const MaybeText& provi
     if (service.provider.empty())
         throw InputError(
             "metadata: DMI names no cloud here. Name it: aws=URL, gcp=URL, azure=URL or openstack=URL.");
-    const fs::path program = this_program().parent_path().parent_path() / "libexec/assay/assay-metadata";
+    const fs::path program = libexec_folder() / "assay-metadata";
     if (!fs::exists(program))
         throw InputError("metadata: {} is missing. Install an Assay that was built with libcurl.",
                          program.string());

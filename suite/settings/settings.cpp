@@ -138,15 +138,11 @@ const std::vector<SettingInfo>& setting_table() {
          [](Settings& s, Text v) { add_hosts_from_file(s.group.hosts, v); }},
         {"campaign", "rounds|all-pairs", one,
          "Test the hosts in rounds of pairs, to name a bad node, port or link",
-         [](Settings& s, Text v) {
-             s.campaign = one_of(v, {"rounds", "all-pairs"});
-         }},
+         [](Settings& s, Text v) { s.campaign = one_of(v, {"rounds", "all-pairs"}); }},
         {"switch", "NAME=HOST,...", many, "The hosts on one switch, so that a campaign can name its links",
          add_switch},
         {"stages", "all|between", one, "With between, the hosts do not measure themselves first",
-         [](Settings& s, Text v) {
-             s.between_only = one_of(v, {"all", "between"}) == "between";
-         }},
+         [](Settings& s, Text v) { s.between_only = one_of(v, {"all", "between"}) == "between"; }},
         {"remote-shell", "COMMAND", one, "How Open MPI reaches a host (ssh)",
          [](Settings& s, Text v) { s.group.remote_shell = v; }},
         {"interface", "NAME|SUBNET,...", one,

@@ -10,7 +10,7 @@ Interrupts::Interrupts() {
     sigemptyset(&stops);
     for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
         // Under nohup a hang-up must stay ignored.
-        struct sigaction action {};
+        struct sigaction action{};
         sigaction(number, nullptr, &action);
         if (number != SIGHUP || action.sa_handler != SIG_IGN) sigaddset(&stops, number);
     }

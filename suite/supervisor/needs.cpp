@@ -8,27 +8,35 @@
 namespace assay {
 namespace {
 
+struct Program {
+    const char* name;
+    std::optional<fs::path> (*find)();
+};
+constexpr Program fio_program{"fio", [] { return find_program("fio"); }};
+constexpr Program mpirun_program{"mpirun", find_mpirun};
+
 struct WorkerNeeds {
     std::string_view workers;
     const char* package;   // Ours.
     const char* software;  // Others', with Debian's names.
-    const char* program = nullptr;
+    const Program* program = nullptr;
 };
 
 constexpr std::array worker_needs{
     WorkerNeeds{" blas ", "assay", "OpenBLAS (apt install libopenblas0)"},
     WorkerNeeds{" fft ", "assay", "FFTW (apt install libfftw3-double3)"},
-    WorkerNeeds{" disk ", "assay", "fio (apt install fio)", "fio"},
+    WorkerNeeds{" disk ", "assay", "fio (apt install fio)", &fio_program},
     WorkerNeeds{" mpi net ", "assay-mpi", "Open MPI 4 or 5 (apt install openmpi-bin, or module load openmpi)",
-                "mpirun"},
+                &mpirun_program},
     WorkerNeeds{" lu ", "assay-mpi", "Open MPI and ScaLAPACK (apt install openmpi-bin libscalapack-openmpi2.2)",
-                "mpirun"},
+                &mpirun_program},
     WorkerNeeds{" verbs ", "assay-mpi", "Open MPI and rdma-core (apt install openmpi-bin ibverbs-providers)",
-                "mpirun"},
+                &mpirun_program},
     WorkerNeeds{" fabric ", "assay-mpi", "Open MPI and libfabric (apt install openmpi-bin libfabric1)",
-                "mpirun"},
+                &mpirun_program},
     WorkerNeeds{" dpdk ", "assay-dpdk",
-                "Open MPI, and the DPDK that Assay was built with (apt install openmpi-bin dpdk)", "mpirun"},
+                "Open MPI, and the DPDK that Assay was built with (apt install openmpi-bin dpdk)",
+                &mpirun_program},
     WorkerNeeds{" gpu nccl nccl-hosts ", "assay-cuda",
                 "CUDA's libraries and NCCL, or name their folder in LD_LIBRARY_PATH"},
 };
@@ -56,7 +64,7 @@ std::optional<Lack> lack_of(const std::string& worker) {
                     fmt::format("Install the package {}, or build Assay with ci/build.", needs.package)};
     }
     std::vector<std::string> missing = missing_libraries(worker_program(worker));
-    if (needs.program != nullptr && !find_program(needs.program)) missing.emplace_back(needs.program);
+    if (needs.program != nullptr && !needs.program->find()) missing.emplace_back(needs.program->name);
     if (missing.empty()) return std::nullopt;
     return Lack{"it lacks " + shorten(join(missing, ", "), 80), fmt::format("Install {}.", needs.software)};
 }

@@ -118,7 +118,14 @@ nvmlReturn_t nvmlDeviceGetNvLinkRemoteDeviceType(Gpu gpu, unsigned, nvmlIntNvLin
 }
 nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo_v2(Gpu gpu, unsigned, nvmlPciInfo_t* pci) { return give_address(gpu_of(gpu).text("bridged_to"), pci); }
 nvmlReturn_t nvmlDeviceGetNvLinkErrorCounter(Gpu gpu, unsigned link, nvmlNvLinkErrorCounter_t counter, unsigned long long* count) {
+    if (gpu_of(gpu).text("counters", "old") != "old") return NVML_ERROR_NOT_SUPPORTED;
     return give(gpu, (counter == NVML_NVLINK_ERROR_DL_RECOVERY ? "recoveries" : "retries") + std::to_string(link), 0, count);
+}
+nvmlReturn_t nvmlDeviceGetFieldValues(Gpu gpu, int, nvmlFieldValue_t* field) {
+    const bool known = gpu_of(gpu).text("counters") == std::to_string(field->fieldId);
+    field->valueType = NVML_VALUE_TYPE_UNSIGNED_LONG_LONG;
+    field->nvmlReturn = known ? give(gpu, "recoveries" + std::to_string(field->scopeId), 0, &field->value.ullVal) : NVML_ERROR_NOT_SUPPORTED;
+    return NVML_SUCCESS;
 }
 nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(Gpu gpu, nvmlGpuFabricInfoV_t* fabric) {
     if (fabric->version != nvmlGpuFabricInfo_v2) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;

@@ -31,6 +31,7 @@ Report gpu_server() {
                                         .pcie_width = 16});
         report.measurements.push_back(figure("gpu.gemm", "bf16", 700e12, uuid));
         report.measurements.back().params["mode"] = "sustained";
+        report.measurements.back().details["digest"] = "2";
     }
     report.measurements.push_back(figure("nccl.allreduce", "time", 1e-5));
     report.measurements.back().details["ranks"] = 3;
@@ -43,6 +44,7 @@ struct First {
     Gpu& gpu = report.inventory.gpus[0];
     GpuHealth& before = *gpu.health;
     GpuHealth& after = *report.gpus_after[0].health;
+    Measurement& product = report.measurements[1];
     GpuTelemetry& load = report.gpu_telemetry[0];
 
     void cut_links(int up, std::size_t gpus = 1) const {
@@ -88,8 +90,11 @@ const std::vector<GpuCase> gpu_cases{
     {"a waiting remap", [](A a) { a.before.remap_pending = a.after.remap_pending = true; }, "incomplete gpu-row-remap"},
     {"unread counters", [](A a) { a.after.unread = {"ECC errors"}; }, "incomplete gpu-unread"},
 
-    {"unread NVLink counters", [](A a) { a.after.nvlinks[0].recoveries.reset(); }, "warning gpu-unread"},
-    {"other bits than its like", [](A a) { for (auto& m : a.report.measurements) m.details["digest"] = m.subject == "A" ? "1" : "2"; }, "reject wrong-result"},
+    {"unread NVLink counters", [](A a) { a.after.nvlinks[0].recoveries.reset(); }, "incomplete gpu-unread"},
+    {"NVLink counters unread at the start", [](A a) { a.before.nvlinks[0].recoveries.reset(); a.after.nvlinks[0].recoveries = 9; }, "incomplete gpu-unread"},
+    {"a product without a digest", [](A a) { a.product.details.clear(); }, "incomplete gpu-not-compared"},
+    {"bursts alone", [](A a) { a.product.params["mode"] = "burst"; }, "incomplete gpu-not-compared"},
+    {"other bits than its like", [](A a) { a.product.details["digest"] = "1"; }, "reject wrong-result"},
     {"no peer access over NVLink", [](A a) { a.gpu.paths["B"] = "nvlink";
         a.report.measurements.push_back({.probe = "gpu.peer", .subject = "A>B", .outcome = Outcome::skipped, .cause = Cause::not_applicable}); }, "incomplete gpu-no-peer"},
     {"a locked clock", [](A a) { a.gpu.max_sm_hz = 1.98e9; a.load.mean_sm_hz = 6e8; a.load.throttled = {{"clock-setting", 99}}; }, "incomplete gpu-clock-held"},
@@ -106,7 +111,9 @@ const std::vector<GpuCase> gpu_cases{
     {"never seen above Gen1", [](A a) { a.load.pcie_generation = 1; a.load.busy_samples = 1; }, "incomplete gpu-unread"},
     {"Gen1 before the run, and a short probe", [](A a) { a.load.busy_samples = 0; }, ""},
     {"half its lanes in a short probe", [](A a) { a.load.pcie_width = 8; a.load.busy_samples = 4; }, "incomplete gpu-unread"},
-    {"a link that cannot be read", [](A a) { a.load.pcie_width.reset(); }, "warning gpu-unread"},
+    {"a link that cannot be read", [](A a) { a.load.pcie_width.reset(); }, "incomplete gpu-unread"},
+    {"a link whose best is unknown", [](A a) { a.gpu.pcie.max_width.reset(); a.load.pcie_width = 4; }, "incomplete gpu-unread"},
+    {"a vGPU's link", [](A a) { a.gpu.virtualization = "vgpu"; a.load.pcie_width.reset(); }, "warning gpu-unread"},
     {"a link that degrades", [](A a) { auto later = a.load; later.pcie_width = 4; a.report.gpu_telemetry.push_back(later); }, "reject gpu-pcie-link"},
     {"idle between loads", [](A a) { a.report.gpu_telemetry.push_back({.gpu = "A", .samples = 9, .pcie_generation = 1}); }, ""},
     {"a Gen4 slot", [](A a) { a.load.pcie_generation = a.gpu.pcie.slot_generation = 4; }, ""},

@@ -11,7 +11,7 @@ from tpms import software_tpm
 
 GUESTS_VIEW = "10.0.2.100"
 ENDPOINTS = f'metadata = "http://{GUESTS_VIEW}"\nwireserver = "http://{GUESTS_VIEW}"\n'
-SHORT_RUN = 'plan = "quick"\nonly = "system.syscall"\ntune = "none"\nnonce = "order-7"\n'
+SHORT_RUN = 'plan = "quick"\nonly = "system.syscall"\ntune = "none"\nnonce = "order-1138"\n'
 FORMS = {"aws": ("assay-aws.raw", "raw"), "gcp": ("disk.raw", "raw"), "azure": ("assay-azure.vhd", "vpc"),
          "openstack": ("assay-openstack.qcow2", "qcow2")}
 DISK_BUSES = {"aws": ["nvme,serial=vol0"], "gcp": ["virtio-scsi-pci", "scsi-hd"], "azure": ["virtio-scsi-pci", "scsi-hd"],

@@ -11,6 +11,7 @@ from cloud_guest import ENDPOINTS, SHORT_RUN, disk_options, dmi_options, firmwar
 from clouds import INSTANCES, OPENSTACK_DOCUMENT
 from guests import credential_options
 from helpers import TOP, assay, assay_json, load_report, sh
+from manual import block, follow
 from tpms import attestation_of, documented_checkquote
 
 
@@ -19,7 +20,7 @@ def check_delivery(guest, cloud):
     instance = {**INSTANCES[cloud], "source": "given-address"}
     assert report["verdict"]["result"] == "accept", report["verdict"]
     assert report["node"]["platform"]["provider"] == cloud and report["node"]["platform"]["instance"] == instance
-    assert report["run"]["nonce"] == "order-7"
+    assert report["run"]["nonce"] == "order-1138"
     assert len(guest.store.requests) == 2 and not guest.service.faults
     written = guest.screen + "".join(file.read_text() for file in guest.report.iterdir())
     assert guest.store.secret[:12] not in written and guest.store.path[-20:] not in written
@@ -48,11 +49,22 @@ def test_a_signed_image_takes_user_data_and_uploads_under_secure_boot(aws):
 
 
 def test_its_quote_verifies_offline_and_tpm2_checkquote_agrees(aws):
-    code, text = verify(aws, "--key", aws.work / "site.pub", "--nonce", "order-7")
+    code, text = verify(aws, "--key", aws.work / "site.pub", "--nonce", "order-1138")
     assert code == 0, text
     assert documented_checkquote(aws.work, TOP).returncode == 0
     code, text = verify(aws, "--nonce", "order-8")
-    assert code == 1 and "the nonce is 'order-7', not 'order-8'" in text
+    assert code == 1 and "the nonce is 'order-1138', not 'order-8'" in text
+
+
+def test_the_manuals_commands_fetch_and_verify_it(aws, work):
+    for file in (aws.work / "report.tar", aws.work / "site.pub", aws.measurements):
+        shutil.copy(file, work)
+    (work / "ak.pub").write_text(attestation_of(aws.report)["attestation_key"])
+    (work / "console.log").write_text(aws.screen)
+    assert "Verdict  ACCEPT" in follow(work, block("clouds.md", "tar -xf"))
+    assert "4 Measured boot  yes" in follow(work, block("trust.md", "--measurements"))
+    shutil.rmtree(work / "r")
+    assert "Verified: intact" in follow(work, block("clouds.md", "assay import"))
 
 
 def test_a_stranger_cannot_sign_it_again_or_move_its_quote(aws, work):
@@ -74,7 +86,7 @@ def test_its_console_log_gives_the_same_signed_report(aws, work):
     noisy = "".join(f"{line[:70]}[ {n}.000001] nvme: I/O timeout\r\n{line[70:]}\r\n[ {n}.5] audit\r\n" for n, line in enumerate(lines))
     (work / "console.log").write_bytes(noisy.encode())
     assert assay("import", work / "console.log", "--out", work / "r").returncode == 0
-    assert verify(aws, "--key", aws.work / "site.pub", "--nonce", "order-7", folder=work / "r")[0] == 0
+    assert verify(aws, "--key", aws.work / "site.pub", "--nonce", "order-1138", folder=work / "r")[0] == 0
     assert (work / "r/report.json").read_bytes() == (aws.report / "report.json").read_bytes()
 
     (work / "short.log").write_text(aws.screen[:aws.screen.index(frames_in(aws.screen)[-2]) + 50])
@@ -136,7 +148,7 @@ def test_with_a_config_drive_and_no_network_the_report_is_on_the_console(work):
     (work / "console.log").write_text(boot_offline(work, *dmi_options("openstack"), *drive))
     assert assay("import", work / "console.log", "--out", work / "r").returncode == 0
     report = load_report(work / "r")
-    assert report["node"]["platform"]["instance"]["source"] == "config-drive" and report["run"]["nonce"] == "order-7"
+    assert report["node"]["platform"]["instance"]["source"] == "config-drive" and report["run"]["nonce"] == "order-1138"
     assert report["run"]["imported"] == [] and "imported" not in report["measurements"][0]["marks"]
 
 

@@ -1,4 +1,4 @@
-"""Faults that QEMU injects into a guest, and guests that die during a burn-in."""
+"""Settings that fail, faults that QEMU injects into a guest, and guests that die during a burn-in."""
 
 import base64
 import json
@@ -24,6 +24,9 @@ class Guest:
 
     def screen(self):
         return (self.work / "console.log").read_text(errors="replace")
+
+    def shown_report(self):
+        return json.loads(base64.b64decode(checks_in(self.screen())["report"]))
 
     def wait_for(self, pattern):
         while not re.search(pattern, self.screen()):
@@ -61,15 +64,31 @@ def nvme(work, serial, file_prefix="", options=""):
             "-device", f"nvme,drive={serial},serial={serial}{options}"]
 
 
+def showing_report(work, unit_lines=""):
+    show = "echo CHECK report: $(cat /run/assay/reports/*/report.json | base64 -w0) >/dev/ttyS0; systemctl --no-block poweroff"
+    unit = "[Service]\nExecStartPost=/bin/bash ${CREDENTIALS_DIRECTORY}/assay.show\n" + unit_lines
+    return credential_options(work / "credentials", {"assay.show": show, "systemd.unit-dropin.assay.service": unit})
+
+
+@pytest.mark.parametrize("settings, unit_lines, said", [
+    ("assay.prices=absent.csv assay.write-disk=ABSENT", "", ["The price was left out", "Most settings were left out"]),
+    ("assay.price=2", "ExecStartPre=touch /dev/tpmrm0\n", ["Most settings were left out: they could not be measured"])],
+    ids=["refused", "broken-tpm"])
+def test_settings_that_cannot_be_used_still_give_a_report_that_says_so(work, settings, unit_lines, said):
+    parameters = f"assay.plan=quick assay.tune=none assay.only=system.syscall assay.nonce=n-1 assay.finish=wait {settings}"
+    with booted(work, *kernel_options(parameters), *showing_report(work, unit_lines)) as guest:
+        guest.process.wait()
+    report = guest.shown_report()
+    assert report["verdict"]["result"] == "incomplete" and report["run"]["nonce"] == "n-1" and report["cost"] == []
+    assert [text[:len(start)] for text, start in zip(report["run"]["ignored_settings"], said, strict=True)] == said
+
+
 def test_injected_faults_are_named(work):
     # One read fails, well inside the disk, where only the probe goes.
     (work / "faults.conf").write_text('[inject-error]\nevent = "read_aio"\niotype = "read"\nerrno = "5"\nsector = "34816"\n')
-    show = "echo CHECK report: $(cat /run/assay/reports/*/report.json | base64 -w0) >/dev/ttyS0; systemctl --no-block poweroff"
-    credentials = {"assay.show": show,
-                   "systemd.unit-dropin.assay.service": "[Service]\nExecStartPost=/bin/bash ${CREDENTIALS_DIRECTORY}/assay.show\n"}
     options = [
         *kernel_options("assay.plan=quick assay.tune=none assay.only=system.jitter,disk.bandwidth assay.write-disk=FAILS assay.finish=wait"),
-        *credential_options(work / "credentials", credentials),
+        *showing_report(work),
         *nvme(work, "FAILS", f"blkdebug:{work}/faults.conf:"),
         *nvme(work, "WORN", options=",smart_critical_warning=1"),
         *nvme(work, "SOUND"),
@@ -80,7 +99,7 @@ def test_injected_faults_are_named(work):
         guest.wait_for("left  system.jitter")
         guest.monitor("pcie_aer_inject_error card COMP_TIME")
         guest.process.wait()
-    report = json.loads(base64.b64decode(checks_in(guest.screen())["report"]))
+    report = guest.shown_report()
     rejects = {(f["rule"], f["subject"]) for f in report["verdict"]["findings"] if f["severity"] == "reject"}
     assert rejects == {("device-error", "FAILS"), ("disk-error", "FAILS"), ("disk-failing", "WORN"), ("pcie-error", "0000:01:00.0")}
     assert "serial FAILS, PCI 0000:" in findings(report, "disk-error")[0]["part"]

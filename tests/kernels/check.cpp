@@ -50,8 +50,9 @@ int check_all() {
             note(streams_right(kernel, op), kernel.name, name_of(op));
     }
     std::array<const void*, 3> ring{};
-    ring = {&ring[2], ring.data(), &ring[1]};
-    note(chase(ring.data(), 100) == &ring[2], "portable", "chase");
+    const auto link = [&](std::size_t i) { return static_cast<const void*>(&ring.at(i)); };
+    ring = {link(2), link(0), link(1)};
+    note(chase(link(0), 100) == link(2), "portable", "chase");
     note(count_cycles(640, 3) == 1920, "portable", "cycles");
     return failures;
 }

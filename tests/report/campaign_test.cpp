@@ -132,6 +132,15 @@ TEST(Campaign, TellsANodeFromTheOneLinkBetweenTwoSwitches) {
     }
 }
 
+TEST(Campaign, HostsOnALoneSwitchMeetMoreThanTheirNeighbours) {
+    const Fabric fabric = simulated({.hosts = 16, .per_leaf = 16, .rails = 1});
+    std::set<int> partners;
+    for (const PairTest& test : fabric.tests) {
+        if (test.a == 0 || test.b == 0) partners.insert(test.a + test.b);
+    }
+    EXPECT_THAT(partners, ElementsAre(1, 2, 4, 8, 15));
+}
+
 TEST(Campaign, APortThatCarriesNothingIsNotAcceptedAndNotRejected) {
     const Fabric fabric = simulated({.hosts = 5, .rails = 2, .port_factors = {{{4, 1}, 0}}});
     EXPECT_THAT(faults_at(fabric, Severity::incomplete), ElementsAre("no-traffic n4/r1"));

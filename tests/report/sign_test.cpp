@@ -42,6 +42,8 @@ TEST_F(SignedFolder, BreaksWhenAnyByteOfAnyFileChanges) {
 
 TEST_F(SignedFolder, BreaksWhenAFileIsAddedOrRemovedButNotForLitter) {
     tree.put("r/.DS_Store", "x");
+    tree.put("r/.assay-Ab12/report.html", "x");
+    EXPECT_THAT(verify_folder(folder, {key}).ignored, ElementsAre(".DS_Store", ".assay-Ab12/report.html"));
     EXPECT_EQ(trust({key}), "verified");
     tree.put("r/sub/better.html", "x");
     EXPECT_THAT(verify_folder(folder, {key}).problems,

@@ -1,3 +1,4 @@
+#include "suite/boot/local_settings.h"
 #include "suite/boot/parameters.h"
 #include "suite/boot/results.h"
 #include "suite/boot/upload.h"
@@ -19,6 +20,29 @@ TEST(BootParameters, ByDefaultItTunesAndOnlyReadsDisks) {
     const BootPlan plan = plan_for("assay.efi console=ttyS0 quiet array=1");
     EXPECT_THAT(plan.run_flags, ElementsAre("--tune=auto", "--disk=all"));
     EXPECT_THAT(plan.problems, IsEmpty());
+}
+
+TEST(BootFiles, OneThatIsTooLargeIsAProblemOnlyIfItWasMeant) {
+    const TempFolder from, to;
+    for (const char* name : {"ASSAY.TOML", "order.toml", "holiday.jpg"})
+        create_file(from.path() / name, std::string(written_limit.bytes() + 1, '#'));
+    std::vector<std::string> problems;
+    note_too_large(collect_files(from.path(), to.path(), problems), {{{"expect", "order.toml"}}}, problems);
+    EXPECT_THAT(problems,
+                ElementsAre(HasSubstr("assay.toml: is larger than 4 MiB"), HasSubstr("order.toml: is larger")));
+}
+
+TEST(BootFiles, NotepadsNameIsReadButABackupIsNot) {
+    const TempFolder from, to;
+    for (const char* name : {"Assay.toml.txt", "assay.toml.bak", "assay.toml~"})
+        create_file(from.path() / name, name);
+    std::vector<std::string> problems;
+    collect_files(from.path(), to.path(), problems);
+    EXPECT_EQ(read_file(to.path() / "assay.toml"), "Assay.toml.txt");
+    EXPECT_THAT(problems, IsEmpty());
+    create_file(from.path() / "assay.toml", "");
+    collect_files(from.path(), to.path(), problems);
+    EXPECT_THAT(problems, ElementsAre(HasSubstr("Keep one")));
 }
 
 TEST(BootParameters, TheCommandLineOverridesTheFileAndLabelsAddUp) {

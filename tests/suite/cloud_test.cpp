@@ -100,6 +100,10 @@ TEST(Witness, SettingsThatRunCommandsAreMeasuredApart) {
     EXPECT_EQ(inputs_for("short").size(), 1U);
     EXPECT_EQ(inputs_for("job").front().fields(), (Input{"command:plan", hex(sha256(job))}.fields()));
     EXPECT_EQ(inputs_of({.run_flags = {"--remote-shell=sh"}, .meeting = {.hosts = {"a", "b"}}}).size(), 3U);
+    EXPECT_EQ(inputs_of({.run_flags = {"--nccl-plugin=/usr/lib/net.so"}}).size(), 1U);
+    EXPECT_EQ(
+        inputs_of({.run_flags = {"--nccl-plugin=/usr/.." + (tree.path() / "job").string()}}).front().fields(),
+        (Input{"command:nccl-plugin", hex(sha256(job))}.fields()));
 }
 
 TEST(Equipment, DevicesAreNamedForWhatTheyAre) {

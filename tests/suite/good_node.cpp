@@ -10,6 +10,8 @@ void watch_gpus(Report& report) {
     for (int link = 0; link < 18; ++link) health.nvlinks.push_back({link, true, "switch", 0, 0});
     for (Gpu& gpu : report.inventory.gpus) {
         gpu.health = health;
+        gpu.pcie.max_generation = 5;
+        gpu.pcie.max_width = 16;
         report.gpus_after.push_back({gpu.subject(), health});
         report.gpu_telemetry.push_back({.gpu = gpu.subject(),
                                         .probe = "gpu.gemm",
@@ -174,6 +176,7 @@ void GoodNode::add_figures() {
     for (int n = 0; n < 4; ++n) {
         const std::string gpu = fmt::format("GPU-{}", n);
         add("gpu.gemm", "bf16", 660e12, gpu, Unit::flops, {{"mode", "sustained"}});
+        report_.measurements.back().details["digest"] = "5eed";
         add("gpu.memory-bandwidth", "copy", 2.6e12, gpu, Unit::bytes_per_second);
         add("gpu.transfer", "to-device", 52e9, gpu, Unit::bytes_per_second, {{"memory", "local"}});
         add("rdma.verbs", "write-bandwidth", 48.5e9, fmt::format("mlx5_{}:1", n), Unit::bytes_per_second,
@@ -236,6 +239,7 @@ const Report& GoodNode::finish() {
     start();
     watch_->tick();
     std::vector<Step> steps;
+    steps.reserve(report_.run.required.size());
     for (const std::string& probe : report_.run.required) steps.push_back({probe});
     retest(report_, steps, [&](const Step& step) {
         std::vector<Measurement> again = report_.measurements;

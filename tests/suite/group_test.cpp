@@ -1,5 +1,6 @@
 #include "report/verdict/verdict.h"
-#include "suite/group/errand.h"
+#include "suite/group/account.h"
+#include "suite/group/rounds.h"
 #include "suite/supervisor/remote.h"
 #include "tests/support.h"
 
@@ -40,7 +41,7 @@ TEST(GroupHealth, WhatHappensBetweenHostsIsJudgedAndAMissingAccountIsNotAccepted
         Report report = sound_report();
         for (const char* name : {"rdma", "kernel-log"})
             report.health.sources.push_back({name, Legibility::read, Legibility::read});
-        add_health_between(opening, closing, report.health);
+        add_health_between(opening, closing, report);
         return judge(report).result;
     };
     EXPECT_EQ(result(quiet, quiet), Result::accept);
@@ -52,6 +53,63 @@ TEST(GroupHealth, WhatHappensBetweenHostsIsJudgedAndAMissingAccountIsNotAccepted
     Account again = quiet;
     again.logged["topic"] = "3,95" + sick;
     EXPECT_EQ(result(quiet, again), Result::incomplete);
+
+    const auto holding = [&](const std::vector<int>& numbers) {
+        std::vector<std::string> records;
+        for (const int number : numbers)
+            records.insert(records.end(), {fmt::format("6,{},1,-;up, 3,4,5", number), " DEVICE=+a,7,8"});
+        Account account = quiet;
+        account.log_span = unbroken_span_of(records);
+        return account;
+    };
+    const Account opening = holding({69, 70});
+    EXPECT_EQ(result(opening, opening), Result::accept);
+    EXPECT_EQ(result(opening, holding({71, 72})), Result::accept) << "only old lines were dropped";
+    EXPECT_EQ(result(opening, holding({72, 73})), Result::incomplete);
+    EXPECT_EQ(result(opening, holding({70, 71, 73})), Result::incomplete) << "dropped while it was read";
+    EXPECT_EQ(result(opening, holding({0, 1})), Result::incomplete) << "rebooted";
+}
+
+TEST(GroupHealth, AGpuIsReadAgainAndKeepsTheFaultsOfItsOwnRun) {
+    const GpuHealth sound{.uncorrected = 0, .nvlinks = {{0, true}}};
+    const GpuHealth link_down{.uncorrected = 0, .nvlinks = {{0, false}}};
+    const auto after = [](const GpuCheck& own, const std::vector<GpuCheck>& closing) {
+        Report report{.gpus_after = {own}};
+        add_health_between({}, {.gpus = closing}, report);
+        return report.gpus_after.at(0);
+    };
+    const GpuCheck gone{"A", {}, GpuProblem{Cause::device_absent}}, silent{"A", {}, GpuProblem{}};
+    EXPECT_EQ(after({"A", sound}, {{"A", GpuHealth{.uncorrected = 1}}}).health->uncorrected, 1);
+    EXPECT_TRUE(after({"A", sound}, {gone}).problem);
+    EXPECT_TRUE(after(gone, {{"A", sound}}).problem);
+    EXPECT_FALSE(after({"A", link_down}, {{"A", sound}}).health->nvlinks.at(0).up);
+    EXPECT_THAT(after({"A", sound}, {{"A", sound}}).health->unread, IsEmpty());
+    EXPECT_EQ(after({"A", sound}, {}).health->unread.size(), 1);
+    EXPECT_EQ(after({"A", sound}, {silent}).health->unread.size(), 1);
+}
+
+TEST(CampaignGroups, WrongSumsAndASlowGroupAreNamedEvenIfASecondTryIsRight) {
+    Job collective{.probe = "mpi.allreduce"};
+    Fabric fabric;
+    for (int host = 0; host < 10; ++host) {
+        fabric.hosts.push_back({std::to_string(host), std::to_string(host / 2)});
+        collective.group.hosts.push_back(std::to_string(host));
+    }
+    bool first_try = true;
+    const auto run = [&](const std::vector<Job>& jobs) {
+        std::vector<Measurement> results;
+        for (const Job& job : jobs) {
+            const bool wrong = job.subject == "group:1" && std::exchange(first_try, false);
+            results.push_back(
+                wrong ? missing_figure(job, "bus-bandwidth", Outcome::failed, Cause::wrong_result, "")
+                      : figure(job.probe, "bus-bandwidth", job.subject == "group:3" ? 5 : 10, job.subject));
+        }
+        return results;
+    };
+    compare_groups(collective, run, fabric);
+    std::map<std::string, FaultKind> found;
+    for (const FabricFault& fault : fabric.faults) found[fault.subject] = fault.kind;
+    EXPECT_EQ(found, (decltype(found){{"group:1", FaultKind::corrupt}, {"group:3", FaultKind::group}}));
 }
 
 TEST(Ports, OneWithALinkThatTheProbePassedOverIsNotAccepted) {

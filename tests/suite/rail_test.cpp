@@ -65,9 +65,7 @@ TEST(Rendezvous, OnlyListedHostsWithTheSecretTradeKeys) {
     auto leader = std::async(std::launch::async, [&] { return gather_members(meeting, "leader's key"); });
     Meeting guess = meeting;
     guess.secret += "!";
-    EXPECT_THAT(input_error_of([&] {
-                    greet_leader(guess, {"127.0.0.2", "stranger's key"});
-                }),
+    EXPECT_THAT(input_error_of([&] { greet_leader(guess, {"127.0.0.2", "stranger's key"}); }),
                 HasSubstr("turned"));
     EXPECT_THAT(input_error_of([&] { greet_leader(meeting, {"127.0.0.3", "a key"}); }), HasSubstr("turned"));
     EXPECT_EQ(greet_leader(meeting, {"127.0.0.2", "member's key"}), "leader's key");

@@ -2,14 +2,13 @@
 
 import base64
 import hashlib
-import http.client
 import json
 import shutil
 import struct
-import subprocess
 from types import SimpleNamespace
 
 import pytest
+from fleets import Collector
 from helpers import BUILD, TOP, assay, assay_json, run, sh
 from tpms import attestation_of, documented_checkquote, flip_a_bit, software_tpm
 
@@ -93,6 +92,7 @@ def test_all_four_levels_hold_and_tpm2_checkquote_agrees(work, node):
     ({"code": [UKI, IPXE]}, "ran a program that is not published"),
     ({"code": [OTHER, UKI], "logged": [UKI]}, "log does not account for PCR 4"),
     ({"code": [IPXE, UKI, KERNEL]}, "Secure Boot off"),
+    ({"pcrs": {2: [OTHER]}}, "ran drivers or option ROMs (PCR 2)"),
     ({"pcrs": {12: [OTHER]}}, "the command line was changed"),
     ({"pcrs": {13: [OTHER]}}, "an extension that is not published"),
     ({"pcrs": {15: [OTHER]}}, "does not account for PCR 15"),
@@ -189,17 +189,8 @@ def test_a_level_that_cannot_be_checked_is_bad_usage(work, node):
 def collector(work):
     """Posts to the collector's routes, and gives the status and the body."""
     assay_json("keygen", "--out", work / "collector")
-    with subprocess.Popen([BUILD / "tests/lone_collector", "127.0.0.1", work / "collector.key", work, ""], stdout=subprocess.PIPE) as process:
-        port = int(process.stdout.readline())
-
-        def post(path, body):
-            connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
-            connection.request("POST", path, json.dumps(body))
-            answer = connection.getresponse()
-            return answer.status, answer.read().decode()
-
-        yield post
-        process.kill()
+    with Collector(work, 1, "--key", work / "collector.key") as served:
+        yield lambda path, body: served.ask("POST", path, json.dumps(body))
 
 
 def test_the_collectors_challenge_ties_the_key_to_an_endorsement_key_that_the_verifier_trusts(work, node, collector):

@@ -1,27 +1,25 @@
-"""The manual's commands. Those that need no other machine, no cloud and no root are run; the rest have their flags checked."""
+"""The manual's commands. Those that need a boot are run in tests/image; those that need a cloud have their flags checked."""
 
 import re
 import shutil
+import textwrap
 
 import pytest
 from buying import flops_report, write_demand
-from helpers import ASSAY, BUILD, TOP, assay, assay_json, sh, write_script
+from cluster import Cluster
+from fleets import Collector, Node
+from helpers import ASSAY, BUILD, TOP, assay, assay_json, figures, load_report, needs_root, run, sh
+from manual import block, blocks, follow
 from pages import HPL, OSU
 
 PAGES = [TOP / "README.md", *sorted((TOP / "docs").glob("*.md"))]
-# An allow list: the other pages' commands would reach a metadata service or other hosts, or tune this machine.
+# An allow list: some of the other pages' commands would reach a metadata service or other hosts, or tune this machine.
 RUNNABLE = ["compare.md", "cost.md", "import.md"]
-
-
-def blocks(page, language="sh"):
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.S)
 
 
 @pytest.mark.parametrize("page", RUNNABLE)
 def test_a_pages_commands_work_as_written(work, page):
-    (work / "short.toml").write_text('seconds = 0.2\nprobes = ["cpu.flops"]\n')
-    write_script(work / "bin/assay", f'[[ $1 == run ]] && set -- "$@" --plan {work}/short.toml\nexec {ASSAY} "$@"')
-    (work / "prices.csv").write_text(blocks(TOP / "docs/prices.md", "csv")[0].replace("g8", "m1").replace("GPU-hour", "node-hour"))
+    (work / "prices.csv").write_text(blocks("prices.md", "csv")[0].replace("g8", "m1").replace("GPU-hour", "node-hour"))
     (work / "gcp.csv").write_text("instance type,region,hour,month_1y\na3-highgpu-8g,us-central1,88,44000\n")
     shutil.copy(TOP / "tests/fuzz/sacct/parsable.txt", work / "jobs.txt")
     for name, growth in {"demand": 0, "grow": 1, "flat": 0, "shrink": -0.5}.items():
@@ -31,9 +29,66 @@ def test_a_pages_commands_work_as_written(work, page):
     (work / "osu_latency.txt").write_text(OSU)
     (work / "hpl.out").write_text(HPL)
     sh("fio", "--name=a", "--rw=randread", "--size=1M", "--output-format=json", "--output=fio.json", cwd=work)
-    assert blocks(TOP / "docs" / page)
-    for block in blocks(TOP / "docs" / page):
-        sh("bash", "-ec", block, cwd=work, env={"PATH": f"{work}/bin:/usr/bin:/bin"})
+    assert blocks(page)
+    for commands in blocks(page):
+        follow(work, commands)
+
+
+def test_signing_as_written(work):
+    assert "Verified: intact" in follow(work, block("signing.md", "assay keygen"))
+
+
+@pytest.mark.parametrize("page, words, flag, shown", [
+    ("commands.md", "[labels]", "--config", "memory.numa"), ("commands.md", "base =", "--plan", "disk.iops"),
+    ("groups.md", "[job]", "--plan", "job.command"), ("orders.md", "Rack 4", "--plan burn-in --expect", "burn.cpu"),
+    ("tuning.md", "[trials", "--tune", "trials: no-smt")])
+def test_an_example_file_is_taken_as_written(work, page, words, flag, shown):
+    (work / "file.toml").write_text(block(page, words, "toml"))
+    assert shown in follow(work, f"assay plan {flag} file.toml")
+
+
+def test_the_example_price_sheet_prices_a_run(work):
+    (work / "prices.toml").write_text(block("prices.md", "[[price]]", "toml"))
+    follow(work, "assay run --prices prices.toml --label provider=acme --label instance-type=g8 --out r")
+    report = load_report(work / "r")
+    assert report["cost"][0]["price"]["per_hour"] == pytest.approx(32 + 87.60 / 8760 * report["inventory"]["cpu"]["cores"])
+
+
+@needs_root
+def test_groups_as_written(work):
+    (work / "hosts.txt").write_text("n1\nn2\n")
+    (work / "plan.toml").write_text('seconds = 0.2\nprobes = ["system.syscall", "tcp.latency"]\n')
+    named, listed, _slurm = block("groups.md", "--hostfile").replace("node", "n").splitlines()
+    with Cluster(work, 3) as cluster:
+        for command, hosts in [(named.replace("--plan quick", ""), 3), (listed, 2)]:
+            shutil.rmtree(work / "r", ignore_errors=True)
+            follow(work, command, f"--plan plan.toml --remote-shell {cluster.shell}", under=cluster.on("n1"))
+            assert len(load_report(work / "r")["members"]) == hosts
+
+
+def test_a_fleets_files_and_its_second_judging_as_written(work):
+    (work / "run.toml").write_text(block("fleet.md", "# run.toml", "toml"))
+    (work / "order.toml").write_text('probes = ["cpu.flops"]\n')
+    (work / "list.csv").write_text(block("fleet.md", "gpu001", "csv"))
+    for rack in ("rack3", "rack4"):
+        with Collector(work, 1, "--config", work / "run.toml", nodes=work / "list.csv", out=work / rack) as collector:
+            node = Node(collector, 0, name="gpu001", mac="b8:3f:d2:00:00:01")
+            assert {"write-disk=S6XA002", "rail=eth2,10.1.0.1/16,mtu=9000"} <= set(node.orders["settings"])
+            assert node.upload() == 201 and collector.process.wait(60) == 0
+    assert "Verdict: accept" in follow(work, block("fleet.md", "--earlier"))
+
+
+@pytest.mark.full
+def test_a_probe_is_added_as_written(work):
+    sh("git", "-c", "safe.directory=*", "-C", TOP, "checkout-index", "--all", f"--prefix={work}/")
+    source, row = (textwrap.dedent(text) for text in blocks("development.md", "cpp"))
+    (work / "suite/probes/system/yield.cpp").write_text(source)
+    line = re.search("`(PROBES system.yield .*?)`", (TOP / "docs/development.md").read_text())[1]
+    for file, place, added in [("probes/CMakeLists.txt", "PROBES system.smt", line), ("catalog/catalog.cpp", '{"system.smt"', row)]:
+        (work / "suite" / file).write_text((work / "suite" / file).read_text().replace(place, f"{added}\n{place}", 1))
+    sh(work / "ci/build", timeout=2400)
+    report = run(work, "--only", "system.yield", program=work / "build/bin/assay")
+    assert report["verdict"]["result"] == "accept" and 0 < figures(report, "system.yield", "call")[0]["value"] < 0.01
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -35,6 +35,13 @@ def test_each_fault_that_nvml_shows_is_found_on_its_own_gpu(work):
 
 
 @needs_nvml
+def test_nvlink_counters_are_found_wherever_the_driver_keeps_them_or_are_missed(work):
+    facts = {n: {"counters": where, "loaded/recoveries4": 2} for n, where in enumerate([162, 215, "nowhere"])}
+    assert faults(Gpus(work, 3, facts).run("--only", "gpu.launch", seconds=2)) == {
+        ("reject", "nvlink-errors", uuid(0)), ("reject", "nvlink-errors", uuid(1)), ("incomplete", "gpu-unread", uuid(2))}
+
+
+@needs_nvml
 def test_a_narrow_link_is_not_accepted_after_a_short_probe(work):
     report = Gpus(work, 2, {1: {"width": 8}}).run("--only", "gpu.launch")
     assert {subject for _, _, subject in faults(report)} == {uuid(1)}

@@ -2,7 +2,7 @@
 
 import pytest
 from cluster import Cluster
-from gpus import Gpus, faults, needs_nvml
+from gpus import Gpus, faults, needs_nvml, uuid
 from helpers import figures, findings, load_report, needs_root, needs_two_cpus, private_mounts
 
 pytestmark = [needs_nvml, needs_root]
@@ -41,6 +41,14 @@ def test_collectives_rails_and_a_step_span_the_hosts(hosts, work):
     assert cost["value"] == pytest.approx(0.01 * figures(report, "nccl.step", "time")[0]["value"])
     own = load_report(work / "report-0/nodes/n2")
     assert figures(own, "nccl.allreduce", "time", subject="node")[0]["details"]["ranks"] == 2
+
+
+@needs_two_cpus
+def test_a_memory_error_after_the_hosts_own_runs_rejects(hosts, work):
+    # Each job's shell runs this, and the GPU has been used only once the hosts have measured themselves.
+    report = hosts("--only", "nccl.allreduce", lines=f"if [ -e {work}/gpus/1/used ]; then echo 1 >{work}/gpus/1/uncorrected; fi")
+    assert report["verdict"]["result"] == "reject"
+    assert ("reject", "gpu-ecc", uuid(1)) in faults(load_report(work / "report-0/nodes/n2"))
 
 
 @needs_two_cpus

@@ -104,6 +104,14 @@ def test_a_second_boot_is_a_crash_a_finished_node_falls_through_and_a_silent_one
         ("incomplete", {"crashed", "several-reports"}), ("accept", set()), ("incomplete", {"missing"})]
 
 
+def test_a_node_that_boots_for_ever_and_never_joins_counts_as_silent(work):
+    with Collector(work, 1, "--wait", "1s") as collector:
+        for _ in range(10):
+            assert "chain" in collector.ask("GET", f"/boot/{mac_of(0)}")[1]
+            time.sleep(0.15)
+        assert collector.states() == {"n0": "gone silent"}
+
+
 def test_once_all_have_reported_the_first_sound_node_leads(work):
     with Collector(work, 3) as collector:
         nodes = [Node(collector, number) for number in range(3)]

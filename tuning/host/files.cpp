@@ -76,6 +76,8 @@ std::error_code write_all(int fd, std::string_view bytes) {
     return {};
 }
 
+void write_to_stderr(std::string_view bytes) { std::ignore = write_all(STDERR_FILENO, bytes); }
+
 void SizeLimit::check(const fs::path& path, std::size_t size) const {
     if (size <= bytes()) return;
     throw InputError("{}: is larger than {} MiB, the limit for {}. Check that it is the right file.",
@@ -86,7 +88,7 @@ std::optional<std::string> try_read_file(const fs::path& path, SizeLimit limit) 
     const Descriptor file = open_file(path, O_RDONLY);
     if (!file) return std::nullopt;
     // A pipe or a device does not say its size, and is read up to the limit.
-    struct stat status {};
+    struct stat status{};
     const std::size_t size = fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
     std::string bytes;
     std::array<char, 16384> block{};

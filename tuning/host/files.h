@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <system_error>
+#include <tuple>
 #include <utility>
 
 namespace assay {
@@ -48,6 +49,8 @@ std::error_code last_error();
 // Never inherited by a child. Check the result, then `last_error`.
 Descriptor open_file(const fs::path& path, int flags, unsigned mode = 0644);
 std::error_code write_all(int fd, std::string_view bytes);
+// If that fails, there is nobody left to tell.
+void write_to_stderr(std::string_view bytes);
 
 // The most that is read of a file. docs/input.md lists these.
 struct SizeLimit {

@@ -7,9 +7,7 @@
 namespace assay {
 
 Command nvml_command(std::vector<std::string> words) {
-    static const fs::path worker =
-        this_program().parent_path().parent_path() / "libexec/assay/assay-worker-nvml";
-    words.insert(words.begin(), worker);
+    words.insert(words.begin(), libexec_folder() / "assay-worker-nvml");
     return {.arguments = words, .isolate = true};
 }
 

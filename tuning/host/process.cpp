@@ -152,7 +152,7 @@ std::optional<fs::path> find_program(const std::string& name) {
     std::vector<std::string> folders = split(path != nullptr ? path : "/usr/local/bin:/usr/bin:/bin", ":");
     folders.push_back(libexec_folder());  // The tarball brings its own fio.
     for (const std::string& folder : folders) {
-        const fs::path candidate = fs::path(folder) / name;
+        fs::path candidate = fs::path(folder) / name;
         if (access(candidate.c_str(), X_OK) == 0) return candidate;
     }
     return std::nullopt;

@@ -107,7 +107,7 @@ std::vector<Restored> Tuner::restore(std::size_t checkpoint) {
         const auto& [file, before, owner] = entries[i];
         by_file.erase(file);
         if (has_lapsed(root_, file)) continue;
-        if (read_control(root_, file) != before) write_control(root_, file, before);
+        if (read_control(root_, file) != before) std::ignore = write_control(root_, file, before);
         by_file[file] = {shown_key(file), before, read_control(root_, file)};
     }
     std::vector<JournalEntry> left;

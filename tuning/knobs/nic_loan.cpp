@@ -117,7 +117,7 @@ std::error_code write_pci_driver(const Root& root, const std::string& address, c
     if (!error && root.exists(device / "driver")) error = root.write(device / "driver/unbind", address);
     if (!error && driver != no_driver)
         error = root.write(fs::path("sys/bus/pci/drivers") / driver / "bind", address);
-    root.write(device / "driver_override", "");
+    std::ignore = root.write(device / "driver_override", "");
     if (error || !root.is_live()) return error;
 
     // The interface appears a little later, and udev then gives it its name.

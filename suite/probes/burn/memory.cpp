@@ -102,7 +102,7 @@ std::int64_t bytes_to_test(const Bench& bench) {
 
 void probe_burn_memory(Bench& bench) {
     // If memory runs out all the same, the kernel is to end this worker, and nobody else.
-    Root().write("proc/self/oom_score_adj", "1000");
+    std::ignore = Root().write("proc/self/oom_score_adj", "1000");
     give_way_to_other_loads(bench);
     Team team(bench.cpus());
     const std::int64_t each =

@@ -35,7 +35,7 @@ Descriptor nameless_file(const DiskTarget& target) {
 Area::Area(const DiskTarget& disk, std::int64_t most_bytes) : target(disk) {
     if (disk.access == Access::scratch) {
         file = nameless_file(disk);
-        struct statvfs space {};
+        struct statvfs space{};
         fstatvfs(file.get(), &space);
         // Others are using this file system too.
         bytes = std::min(most_bytes, static_cast<std::int64_t>(space.f_bavail * space.f_frsize / 4));

@@ -53,7 +53,7 @@ Objection other_opener(const Root& root, dev_t device) {
             // Only links into /dev are followed: a look at a file on a dead server would hang.
             std::error_code ignored;
             const fs::path link = root / "proc" / process / "fd" / descriptor;
-            struct stat status {};
+            struct stat status{};
             if (!fs::read_symlink(link, ignored).string().starts_with("/dev/") ||
                 stat(link.c_str(), &status) != 0)
                 continue;
@@ -66,7 +66,7 @@ Objection other_opener(const Root& root, dev_t device) {
 
 Objection objection_to(const DiskTarget& target, const Descriptor& device) {
     const Root root;
-    struct stat status {};
+    struct stat status{};
     if (fstat(device.get(), &status) != 0 || !S_ISBLK(status.st_mode)) return "it is not a block device";
     const auto folder = disk_folder(root, status.st_rdev);
     // Names can change between the plan and now, so the serial is read again, through the open descriptor.

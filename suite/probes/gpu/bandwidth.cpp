@@ -14,18 +14,16 @@ public:
           to_(rig.allocate(from_.bytes)) {}
 
     void copy() {
-        std::vector<Routine> ways = grids(true, [&] {
-            return cuda::Copy{to_.as<cuda::Chunk>(), from_.as<cuda::Chunk>(), from_.chunks()};
-        });
+        std::vector<Routine> ways = grids(
+            true, [&] { return cuda::Copy{to_.as<cuda::Chunk>(), from_.as<cuda::Chunk>(), from_.chunks()}; });
         ways.push_back(
             {"cudaMemcpy", [&] { rig_.device().copy(to_.as(), from_.as(), from_.bytes, Lane::main); }});
         measure("copy", 2, ways, 3, [&](int /*count*/) { rig_.verify(to_, seed_, "after a copy"); });
     }
 
     void read() {
-        const auto ways = grids(false, [&] {
-            return cuda::Verify{from_.as<cuda::Chunk>(), from_.chunks(), seed_, rig_.tally()};
-        });
+        const auto ways = grids(
+            false, [&] { return cuda::Verify{from_.as<cuda::Chunk>(), from_.chunks(), seed_, rig_.tally()}; });
         measure("read", 1, ways, 2,
                 [&](int count) { rig_.expect_verified(from_, seed_, count, "on reading"); });
     }

@@ -13,8 +13,7 @@ Cycle::Cycle(const Rig& owner)
 std::vector<double> Cycle::chase(Rig& reader, const Budget& budget) {
     const auto seconds_each = [&](cuda::Word steps, Start start) {
         const cuda::Chase kernel{region_.as<cuda::Word>(), cells_, cell_, steps, reader.tally()};
-        const double seconds = reader.device().timed(
-            1, [&] { reader.launch(kernel, 1); }, start);
+        const double seconds = reader.device().timed(1, [&] { reader.launch(kernel, 1); }, start);
         for (cuda::Word step = 0; step < steps; ++step) cell_ = cuda::next_cell(cell_, cells_);
         if (reader.take_tally().first != cell_ + 1) reader.wrong("a chain of loads ended in the wrong place");
         return seconds / static_cast<double>(steps);

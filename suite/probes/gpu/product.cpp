@@ -18,7 +18,7 @@ std::int64_t shape_unit(const Rig& rig) {
 
 Matrices::Matrices(Rig& rig, cuda::Format format, const std::vector<Shape>& shapes)
     : rig_(rig), format_(format) {
-    const auto room = [&](cuda::Format of, std::int64_t Shape::*rows, std::int64_t Shape::*columns) {
+    const auto room = [&](cuda::Format of, std::int64_t Shape::* rows, std::int64_t Shape::* columns) {
         std::int64_t items = 0;
         for (const Shape& shape : shapes) items = std::max(items, shape.*rows * shape.*columns);
         return rig.allocate(items * cuda::encoding_of(of).bytes);

@@ -172,6 +172,7 @@ void on_each(const Rigs& rigs, const std::function<void(std::size_t)>& task) {
         }
     };
     std::vector<std::jthread> threads;
+    threads.reserve(rigs.size());
     for (std::size_t index = 0; index < rigs.size(); ++index) {
         threads.emplace_back([&, index] {
             attempt(index, [&] { pin_to(rigs[index]->near_cpus()); });

@@ -52,7 +52,7 @@ private:
     const Ranks& ranks_;
 
     fs::path folder_;
-    struct statfs system_ {};
+    struct statfs system_{};
     std::optional<ProbeFailure> failure_;
 };
 
@@ -180,7 +180,7 @@ void metadata(Bench& bench, const Ranks& ranks) {
         }));
         rates["stat"].push_back(each_file(1, count, [&](const fs::path& path) {
             // NFS would else answer from this client's cache.
-            struct statx status {};
+            struct statx status{};
             if (space.expect(
                     statx(AT_FDCWD, path.c_str(), AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &status) == 0,
                     "stat a file") &&

@@ -109,9 +109,7 @@ std::vector<double> Crew::timed(int count, const std::function<void(std::size_t)
         // A barrier on the GPUs themselves, so that none is timed while it waits for another to start.
         member.communicator->run(Operation::all_reduce, member.scratch.as<float>(), member.scratch.as<float>(),
                                  1, Lane::main);
-        own[i] = member.rig.device().timed(
-                     count, [&] { work(i); }, Start::at_once) /
-                 count;
+        own[i] = member.rig.device().timed(count, [&] { work(i); }, Start::at_once) / count;
     });
     std::vector<double> seconds(teams());
     for (std::size_t i = 0; i < own.size(); ++i)
@@ -123,8 +121,7 @@ std::vector<double> Crew::timed(int count, const std::function<void(std::size_t)
 std::vector<double> Crew::checked(Operation operation, std::size_t items, int count, std::optional<int> only) {
     const cuda::Word seed = next_seed();
     each([&](std::size_t i) { members_[i].prepare(items, seed); });
-    std::vector<double> seconds = timed(
-        count, [&](std::size_t i) { members_[i].run(operation, items); }, only);
+    std::vector<double> seconds = timed(count, [&](std::size_t i) { members_[i].run(operation, items); }, only);
     each([&](std::size_t i) {
         if (!only || members_[i].team == only) members_[i].check(operation, items, seed);
     });

@@ -36,8 +36,7 @@ public:
             matrices_[i]->erase();
             crew_.members()[i].prepare(items(), seed);
         });
-        std::vector<double> seconds = crew_.timed(
-            2, [&](std::size_t i) { queue_step(i, reduces); }, only);
+        std::vector<double> seconds = crew_.timed(2, [&](std::size_t i) { queue_step(i, reduces); }, only);
         crew_.each([&](std::size_t i) {
             if (only && crew_.members()[i].team != only) return;
             matrices_[i]->check_again();

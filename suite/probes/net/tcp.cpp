@@ -83,6 +83,7 @@ public:
         std::vector<double> samples;
         {
             std::vector<std::jthread> threads;
+            threads.reserve(outgoing_.size() + incoming_.size());
             for (const Descriptor& socket : outgoing_)
                 threads.emplace_back([this, &socket] { write_to(socket); });
             for (Descriptor& socket : incoming_) threads.emplace_back([this, &socket] { read_from(socket); });

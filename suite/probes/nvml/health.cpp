@@ -3,6 +3,9 @@
 namespace assay {
 namespace {
 
+// NVML_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS, which headers older than Blackwell lack.
+constexpr unsigned nvlink5_recoveries = 215;
+
 class HealthReader {
 public:
     HealthReader(nvmlDevice_t device, Gpu& gpu) : device_(device), gpu_(gpu), health_(gpu.health.emplace()) {}
@@ -54,6 +57,9 @@ public:
             const auto counter = ASSAY_NVML(nvmlDeviceGetNvLinkErrorCounter);
             link.retries = counter.ask(device_, number, NVML_NVLINK_ERROR_DL_REPLAY);
             link.recoveries = counter.ask(device_, number, NVML_NVLINK_ERROR_DL_RECOVERY);
+            if (!link.retries) link.retries = link_field(number, NVML_FI_DEV_NVLINK_ERROR_DL_REPLAY);
+            if (!link.recoveries) link.recoveries = link_field(number, NVML_FI_DEV_NVLINK_ERROR_DL_RECOVERY);
+            if (!link.recoveries) link.recoveries = link_field(number, nvlink5_recoveries);
         }
     }
 
@@ -70,6 +76,17 @@ public:
     }
 
 private:
+    // Newer GPUs give their counters only as fields.
+    std::optional<std::int64_t> link_field(unsigned link, unsigned id) const {
+        nvmlFieldValue_t field{.fieldId = id, .scopeId = link};
+        if (ASSAY_NVML(nvmlDeviceGetFieldValues)(device_, 1, &field) != NVML_SUCCESS ||
+            field.nvmlReturn != NVML_SUCCESS)
+            return std::nullopt;
+        if (field.valueType == NVML_VALUE_TYPE_UNSIGNED_INT) return field.value.uiVal;
+        if (field.valueType == NVML_VALUE_TYPE_UNSIGNED_LONG_LONG) return field.value.ullVal;
+        return std::nullopt;
+    }
+
     // What a GPU does not have is not unread.
     bool gave(const std::string& what, nvmlReturn_t result) {
         if (result == NVML_ERROR_GPU_IS_LOST) gpu_.problem = problem_of(result);

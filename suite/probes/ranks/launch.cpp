@@ -30,9 +30,9 @@ void isolate_network(const Layout& layout) {
         return raise_loopback();
     }
     if (layout.uses_nics || unshare(CLONE_NEWUSER) != 0) return;
-    write_all(open_file("/proc/self/setgroups", O_WRONLY).get(), "deny");
-    write_all(open_file("/proc/self/uid_map", O_WRONLY).get(), user);
-    write_all(open_file("/proc/self/gid_map", O_WRONLY).get(), group);
+    std::ignore = write_all(open_file("/proc/self/setgroups", O_WRONLY).get(), "deny");
+    std::ignore = write_all(open_file("/proc/self/uid_map", O_WRONLY).get(), user);
+    std::ignore = write_all(open_file("/proc/self/gid_map", O_WRONLY).get(), group);
     if (unshare(CLONE_NEWNET) == 0) raise_loopback();
 }
 

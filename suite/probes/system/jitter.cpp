@@ -84,7 +84,7 @@ Window watch_clock(double seconds, double threshold, Histogram& gaps) {
 // A part is as bad as its worst thread.
 void emit_part(Bench& bench, const std::string& subject, const std::vector<const Watch*>& watches, double steal,
                const Scalars& details) {
-    const auto figure = [&](const char* metric, Unit unit, double Window::*field) {
+    const auto figure = [&](const char* metric, Unit unit, double Window::* field) {
         Measurement m{
             .metric = metric, .subject = subject, .unit = unit, .better = Better::lower, .details = details};
         m.samples.resize(watches.front()->windows.size());
