@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "suite/settings/cloud.h"
+#include "suite/settings/unmet_order.h"
 
 namespace assay {
 
@@ -32,6 +33,7 @@ Settings SettingFlags::resolve() const {
         add_user_data(assignments, read_machine().node.platform.provider);
     Settings settings;
     for (const Assignment& assignment : assignments) apply_setting(settings, assignment);
+    if (const auto why = why_order_is_unmet(settings)) warn("This run cannot be accepted, as " + *why);
     return settings;
 }
 

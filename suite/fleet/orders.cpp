@@ -1,13 +1,12 @@
 #include "suite/fleet/orders.h"
 
-#include <set>
-
 #include "report/cost/price_sheet.h"
 #include "report/record/error.h"
 #include "suite/boot/parameters.h"
 #include "suite/catalog/catalog.h"
 #include "suite/catalog/plan.h"
 #include "suite/order/order_file.h"
+#include "suite/settings/unmet_order.h"
 
 namespace assay {
 namespace {
@@ -21,24 +20,9 @@ bool names_a_file(const std::string& name, const fs::path& value) {
 
 // Two days of burn-in are not to end in an `incomplete` that could have been foreseen.
 void check_can_be_met(const Settings& settings, const std::string& place) {
-    const Order& order = settings.order.value();
-    if (const double seconds = plan_of(settings).burn_seconds; seconds < order.burn_in_seconds) {
-        throw InputError(
-            "{}: the order needs a burn-in of {:.3g} h, and this run has {:.3g} h. Set duration, or change the "
-            "order.",
-            place, *order.burn_in_seconds / 3600, seconds / 3600);
-    }
-    std::set<std::string> selected;
-    for (const std::string& glob : settings.only)
-        std::ranges::copy(probes_matching(glob), inserter(selected, selected.end()));
-    std::vector<std::string> named = order.probes;
-    for (const Floor& floor : order.floors) named.push_back(floor.probe);
+    if (const auto why = why_order_is_unmet(settings)) throw InputError("{}: {}", place, *why);
     for (const ProbeInfo& probe : catalog()) {
-        if (std::ranges::count(named, probe.name) == 0) continue;
-        if (!selected.empty() && !selected.contains(probe.name))
-            throw InputError("{}: the order needs {}, which only leaves out. Add it, or change the order.",
-                             place, probe.name);
-        if (probe.reach != Reach::group) continue;
+        if (probe.reach != Reach::group || !asks_for(settings.order.value(), probe.name)) continue;
         throw InputError(
             "{}: the order names {}, which no node runs alone. Take it out, and hold the campaign's fabric "
             "folder to it with assay judge.",

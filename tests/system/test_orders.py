@@ -84,6 +84,16 @@ def test_the_examples_are_orders_that_a_few_probes_do_not_meet(reports, example)
     assert done.returncode in (1, 3) and "which was not measured" in done.stdout, done.stderr
 
 
+@pytest.mark.parametrize("text, flags, warning", [
+    ('burn-in = "48h"', "--plan standard", "needs a burn-in of 48 h, and this run has 0 h"),
+    ('burn-in = "48h"', "--plan burn-in --only burn.cpu", "needs a whole burn-in"),
+    ('[floors]\n"disk.iops randread-4k" = "1k IOPS"', "--only cpu", "needs disk.iops"),
+    ('burn-in = "48h"', "--plan burn-in", ""), ('probes = ["cpu.flops"]', "--only cpu", "")])
+def test_settings_that_cannot_meet_the_order_are_warned_of_beforehand(work, text, flags, warning):
+    done = assay("plan", "--expect", order(work, text), *flags.split(), cwd=work)
+    assert done.returncode == 0 and warning in done.stderr and ("cannot be accepted" in done.stderr) == bool(warning)
+
+
 def test_an_order_saved_on_windows_reads_the_same(reports, work):
     (work / "order.toml").write_bytes('\ufeff[Floors]\r\n"CPU.Flops FP64" = "900 PFLOPS"\r\n'.encode("utf-16-le"))
     assert "below-floor" in assay("judge", reports["accept"], "--expect", work / "order.toml").stdout

@@ -136,6 +136,7 @@ def test_a_mistake_in_the_settings_stops_it_before_any_node_boots(work, text, me
 @pytest.mark.parametrize("settings, order, message", [
     ('prices = "absent.csv"', "", "absent.csv: cannot read it"), ('time-limit = "1h"', "", "time-limit is for clouds"),
     ('duration = "1h"\nexpect = "order.toml"', 'burn-in = "48h"', "needs a burn-in of 48 h, and this run has 1 h"),
+    ('plan = "burn-in"\nonly = "burn"\nexpect = "order.toml"', 'burn-in = "48h"', "needs a whole burn-in"),
     ('only = "cpu"\nexpect = "order.toml"', 'probes = ["disk.iops"]', "needs disk.iops")])
 def test_a_run_that_could_not_be_accepted_is_refused_at_once(work, settings, order, message):
     (work / "run.toml").write_text(settings)
