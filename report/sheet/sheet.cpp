@@ -10,7 +10,10 @@ namespace {
 
 constexpr std::size_t most_title_lines = 50;
 constexpr std::size_t rows_for_evidence = 5000;
+constexpr std::size_t cells_for_evidence = 1'000'000;
 constexpr int most_lines_in_a_row = 1000;
+constexpr std::size_t most_columns = 16384;  // As many as a spreadsheet has.
+constexpr std::size_t longest_header = 16 * most_columns;
 
 std::string_view without_padding(std::string_view cell) {
     for (const std::string_view space : {" ", "\t", "\u00A0", " "}) {
@@ -66,13 +69,21 @@ std::optional<Style> style_in(const std::deque<Row>& rows, const std::vector<std
 
 }  // namespace
 
-std::string squeezed(std::string_view name) { return join(split(lower(name), " \t\n_-./#*:()[]"), ""); }
+std::string squeezed(std::string_view name) {
+    constexpr std::string_view marks = " \t\n_-./#*:()[]";
+    std::string word = lower(name);
+    std::erase_if(word, [&](char letter) { return letter < 'a' && marks.find(letter) != marks.npos; });
+    return word;
+}
 
 std::optional<std::size_t> find_column(const Cells& header, std::string_view names) {
-    for (const std::string& name : split(names, " ")) {
-        for (std::size_t column = 0; column < header.size(); ++column) {
-            if (squeezed(header[column]) == name) return column;
-        }
+    Cells titles(header.size());
+    std::ranges::transform(header, titles.begin(), squeezed);
+    while (!names.empty()) {
+        const std::string_view name = names.substr(0, names.find(' '));
+        if (const auto found = std::ranges::find(titles, name); found != titles.end() && !name.empty())
+            return found - titles.begin();
+        names.remove_prefix(std::min(names.size(), name.size() + 1));
     }
     return std::nullopt;
 }
@@ -80,6 +91,8 @@ std::optional<std::size_t> find_column(const Cells& header, std::string_view nam
 bool split_cells(std::string_view record, std::string_view delimiter, Cells& cells) {
     const bool quotes = !delimiter.starts_with('|');  // sacct quotes nothing.
     for (std::size_t count = 1;; ++count) {
+        if (count > most_columns)
+            throw InputError("the row has more than {} cells. Mend or remove it.", most_columns);
         if (cells.size() < count) cells.emplace_back();
         std::string& cell = cells[count - 1];
         cell.clear();
@@ -103,7 +116,7 @@ Sheet::Sheet(TextFile& file, SheetOptions options, const std::function<bool(cons
     std::string first;
     while (header_.empty() && file_.lines_read() < most_title_lines && file_.next_line(line_)) {
         if (first.empty()) first = trim(line_);
-        if (try_header(line_, is_header)) header_line_ = line_;
+        if (line_.size() <= longest_header && try_header(line_, is_header)) header_line_ = line_;
     }
     if (first.empty()) throw InputError("{}: is empty. It needs {}.", file_.name(), wanted);
     if (header_.empty()) {
@@ -116,13 +129,15 @@ Sheet::Sheet(TextFile& file, SheetOptions options, const std::function<bool(cons
         if (!find_column(header_, squeezed(ours)))
             throw InputError("{}: there is no column '{}'. {}", file_.name(), theirs, suggest(theirs, header_));
     }
-    for (Row row; ahead_.size() < rows_for_evidence && read_row(row);) ahead_.push_back(row);
+    const std::size_t rows = std::min(rows_for_evidence, cells_for_evidence / header_.size());
+    for (Row row; ahead_.size() < rows && read_row(row);) ahead_.push_back(row);
 }
 
 // Of the delimiters that give a header, the one that gives most columns is taken.
 bool Sheet::try_header(const std::string& line, const std::function<bool(const Cells&)>& is_header) {
     for (const char* delimiter : {";", ",", "\t", "|#", "|"}) {
         Cells cells;
+        if (static_cast<std::size_t>(std::ranges::count(line, *delimiter)) >= most_columns) continue;
         if (!split_cells(line, delimiter, cells) || cells.size() <= header_.size()) continue;
         for (std::string& cell : cells) {
             std::string renamed = cell;
@@ -154,9 +169,15 @@ bool Sheet::read_record(Row& row) {
     } while (is_comment(record_, delimiter_) || record_ == header_line_ ||
              (is_piped() && !contains(record_, delimiter_)));
     row.line = file_.lines_read();
-    for (int lines = 1;
-         !split_cells(record_, delimiter_, row.cells) || (is_piped() && row.cells.size() < header_.size());
-         ++lines) {
+    const auto is_whole = [&] {
+        try {
+            return split_cells(record_, delimiter_, row.cells) &&
+                   (!is_piped() || row.cells.size() >= header_.size());
+        } catch (const InputError& error) {
+            throw InputError("{}: {}", place(row), error.what());
+        }
+    };
+    for (int lines = 1; !is_whole(); ++lines) {
         if (lines == most_lines_in_a_row || !file_.next_line(line_)) {
             throw InputError("{}: the row is cut short, or a quotation is not closed. Mend or remove it.",
                              place(row));

@@ -6,6 +6,7 @@ from helpers import assay
 
 MIB = 2**20
 DEEP = 300_000
+CAPS = ["prlimit", f"--as={400 * MIB}", "--cpu=5"]
 COMMIT = ["cost", "commit", "--on-demand", "4", "--rate", "committed=2", "--demand"]
 READERS = {
     "settings": (4, ["plan", "--config"]),
@@ -22,7 +23,7 @@ READERS = {
 
 
 def refusal(work, *arguments):
-    done = assay(*arguments, under=["prlimit", f"--as={400 * MIB}", "--cpu=5"], cwd=work, timeout=60)
+    done = assay(*arguments, under=CAPS, cwd=work, timeout=60)
     assert done.returncode == 2, done.stderr
     return done.stderr
 
@@ -65,6 +66,29 @@ def test_deep_json_is_refused(work, command, start):
 def test_a_line_without_an_end_is_refused(work):
     (work / "demand.csv").write_text("hour,gpus\n" + "1" * 66 * MIB)
     assert "the line has no end" in refusal(work, *COMMIT, "demand.csv")
+
+
+@pytest.mark.parametrize("command", [COMMIT, READERS["prices"][1], READERS["nodes"][1]], ids=["demand", "prices", "nodes"])
+@pytest.mark.parametrize("start, filler, count, message", [
+    ("", "a,", 20 * MIB, "no line is a header"), ("", "a ", 20 * MIB, "no line is a header"),
+    ("{header}", ",", 16384, "no line is a header"), ("{header}\n1", ",", 40 * MIB, "wide.csv:2: the row has more than 16384 cells")],
+    ids=["cells", "words", "header", "row"])
+def test_a_sheet_that_is_too_wide_is_refused(work, command, start, filler, count, message):
+    header = {"--demand": "hour,gpus", "--prices": "provider,instance type,price per hour", "--nodes": "mac,name"}[command[-1]]
+    (work / "wide.csv").write_text(start.format(header=header) + filler * count + "\n")
+    assert message in refusal(work, *command, "wide.csv")
+
+
+def test_a_row_of_too_many_keys_is_refused(work):
+    (work / "jobs.txt").write_text("\nJobId=2" + "," * 40 * MIB + "\n")
+    assert "jobs.txt:2: the row has more than 16384 cells" in refusal(work, *COMMIT, "jobs.txt")
+
+
+def test_a_sheet_as_wide_as_a_spreadsheet_is_read(work):
+    (work / "wide.csv").write_text("hour,gpus" + "," * 16382 + "\n" + "".join(f"{hour},8\n" for hour in range(5000)))
+    (work / "plain.csv").write_text((work / "wide.csv").read_text().replace("," * 16382, ""))
+    wide, plain = (assay(*COMMIT, name, under=CAPS, cwd=work) for name in ("wide.csv", "plain.csv"))
+    assert wide.returncode == 0 and wide.stdout.replace("wide.csv", "").split() == plain.stdout.replace("plain.csv", "").split()
 
 
 def test_a_report_that_is_too_deep_or_too_large_is_refused(work):
