@@ -71,7 +71,7 @@ def showing_report(work, unit_lines=""):
 
 
 @pytest.mark.parametrize("settings, unit_lines, said", [
-    ("assay.prices=absent.csv assay.write-disk=ABSENT", "", ["The price was left out", "Most settings were left out"]),
+    ("assay.prices=absent.csv assay.stages=between", "", ["The price was left out", "Most settings were left out"]),
     ("assay.price=2", "ExecStartPre=touch /dev/tpmrm0\n", ["Most settings were left out: they could not be measured"])],
     ids=["refused", "broken-tpm"])
 def test_settings_that_cannot_be_used_still_give_a_report_that_says_so(work, settings, unit_lines, said):
