@@ -2,6 +2,8 @@
 #include <fmt/chrono.h>
 #include <unistd.h>
 
+#include <csignal>
+
 #include "report/record/error.h"
 #include "report/sign/encoding.h"
 #include "suite/boot/cloud.h"
@@ -74,7 +76,10 @@ public:
     void finish() const {
         const Finish how = plan_.finish.value_or(delivered_ ? Finish::poweroff : Finish::wait);
         console_.say(fmt::format("Finished. Next: {}.", name_of(how)));
-        if (how != Finish::wait) run_command({{"systemctl", "--no-block", std::string(name_of(how))}}, 60);
+        if (how == Finish::wait) return;
+        if (run_command({{"systemctl", "--no-block", std::string(name_of(how))}}, 60).ok()) return;
+        // An instance that stays up is still paid for. systemd takes the same request as a signal.
+        kill(1, SIGRTMIN + (how == Finish::poweroff ? 4 : 5));
     }
 
     void attempt(const std::function<void()>& step) const {

@@ -83,6 +83,14 @@ def test_settings_that_cannot_be_used_still_give_a_report_that_says_so(work, set
     assert [text[:len(start)] for text, start in zip(report["run"]["ignored_settings"], said, strict=True)] == said
 
 
+def test_it_powers_off_even_if_systemctl_fails(work):
+    unit = "[Service]\nExecStartPre=ln -sf false /usr/bin/systemctl\n"
+    with booted(work, *kernel_options("assay.plan=quick assay.tune=none assay.only=system.syscall assay.finish=poweroff"),
+                *credential_options(work / "credentials", {"systemd.unit-dropin.assay.service": unit})) as guest:
+        assert guest.process.wait(900) == 0
+    assert "Power down" in (work / "console.log").read_text()
+
+
 def test_injected_faults_are_named(work):
     # One read fails, well inside the disk, where only the probe goes.
     (work / "faults.conf").write_text('[inject-error]\nevent = "read_aio"\niotype = "read"\nerrno = "5"\nsector = "34816"\n')

@@ -73,7 +73,7 @@ def test_a_fleets_files_and_its_second_judging_as_written(work):
     for rack in ("rack3", "rack4"):
         with Collector(work, 1, "--config", work / "run.toml", nodes=work / "list.csv", out=work / rack) as collector:
             node = Node(collector, 0, name="gpu001", mac="b8:3f:d2:00:00:01")
-            assert {"write-disk=S6XA002", "rail=eth2,10.1.0.1/16,mtu=9000"} <= set(node.orders["settings"])
+            assert {"write-disk=S6XA002", "rail=enp94s0,10.1.0.1/16,mtu=9000"} <= set(node.orders["settings"])
             assert node.upload() == 201 and collector.process.wait(60) == 0
     assert "Verdict: accept" in follow(work, block("fleet.md", "--earlier"))
 
