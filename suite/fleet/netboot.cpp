@@ -10,6 +10,9 @@
 namespace assay {
 namespace {
 
+// A copy, as inet_ntoa's next call overwrites its text.
+std::string dotted_quad(std::uint32_t address) { return inet_ntoa({address}); }
+
 // Firmware that is not iPXE already gets it over TFTP. One that image/build has signed comes first.
 void copy_loaders(const fs::path& images, const fs::path& folder) {
     fs::create_directory(folder);
@@ -30,7 +33,7 @@ std::string dnsmasq_configuration(const BootNetwork& network, const std::vector<
         "dhcp-lease-max=100000\ndhcp-match=set:ipxe,175,19\ndhcp-boot=tag:ipxe,{}\n",
         network.interface.name, loaders.string(), network.script_url());
     if (network.dhcp == "proxy") {
-        text += fmt::format("dhcp-range={},proxy,{}\n", network.address(), inet_ntoa({network.interface.mask}));
+        text += fmt::format("dhcp-range={},proxy,{}\n", network.address(), dotted_quad(network.interface.mask));
         for (const auto& [firmware, loader] :
              {std::pair{"x86PC", "undionly.kpxe"}, {"7", "snponly.efi"}, {"9", "snponly.efi"}}) {
             text += fmt::format("pxe-service=tag:!ipxe,{0},Assay,{1}\npxe-service=tag:ipxe,{0},Assay,{2}\n",
@@ -65,7 +68,7 @@ Command dnsmasq_command(const BootNetwork& network, const std::vector<ListedNode
 
 }  // namespace
 
-std::string BootNetwork::address() const { return inet_ntoa({interface.address}); }
+std::string BootNetwork::address() const { return dotted_quad(interface.address); }
 std::string BootNetwork::url() const { return fmt::format("http://{}:{}", address(), port); }
 std::string BootNetwork::script_url() const { return url() + "/boot/${netX/mac:hexhyp}"; }
 

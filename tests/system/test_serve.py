@@ -1,17 +1,20 @@
-"""The collector, on loopback and without DHCP."""
+"""The collector, on loopback; with DHCP, in a network namespace."""
 
 import contextlib
 import html
 import http.client
 import json
+import re
 import resource
 import socket
 import threading
 import time
+from pathlib import Path
 
 import pytest
 from fleets import Collector, Node, Signer, compact, mac_of
-from helpers import assay
+from guests import Switch
+from helpers import ASSAY, assay, needs_root, sh
 
 
 def test_a_thousand_nodes_upload_while_the_collector_is_killed_and_nothing_is_lost_or_doubled(work):
@@ -143,6 +146,25 @@ def test_a_run_that_could_not_be_accepted_is_refused_at_once(work, settings, ord
     (work / "order.toml").write_text(order)
     with pytest.raises(AssertionError, match=message), Collector(work, 1, "--config", work / "run.toml"):
         pass
+
+
+@needs_root
+def test_proxy_dhcp_covers_the_interfaces_whole_subnet(work):
+    for name in ("efi", "vmlinuz", "initrd", "cmdline"):
+        (work / f"assay.{name}").touch()
+    (work / "nodes.csv").write_text("mac\n52:54:00:00:00:01\n")
+    with Switch(work) as switch:
+        switch.ip("address", "add", "10.213.0.1/22", "dev", "br0")
+        switch.start("serve", ASSAY, "serve", "--interface", "br0", "--nodes", work / "nodes.csv", "--image", work, "--out", work / "out")
+        for _ in range(200):
+            time.sleep(0.1)
+            commands = sh("ps", "-ww", "-o", "args=", "--ppid", switch.processes[0].pid, check=False).stdout
+            if found := re.search(r"--conf-file=(\S+)", commands):
+                break
+        assert found, switch.log("serve")
+        assert "dhcp-range=10.213.0.1,proxy,255.255.252.0\n" in Path(found[1]).read_text()
+        switch.processes[0].terminate()
+        switch.processes[0].wait(20)
 
 
 def test_a_campaign_does_not_go_on_under_other_settings_nor_pass_without_its_roll(work):
