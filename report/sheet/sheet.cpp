@@ -72,7 +72,8 @@ std::optional<Style> style_in(const std::deque<Row>& rows, const std::vector<std
 std::string squeezed(std::string_view name) {
     constexpr std::string_view marks = " \t\n_-./#*:()[]";
     std::string word = lower(name);
-    std::erase_if(word, [&](char letter) { return letter < 'a' && marks.find(letter) != marks.npos; });
+    std::erase_if(word,
+                  [&](char letter) { return letter < 'a' && marks.find(letter) != std::string_view::npos; });
     return word;
 }
 
