@@ -137,6 +137,20 @@ def test_a_check_that_read_nothing_is_not_accepted(work):
     assert "read nothing back" in report["measurements"][0]["reason"]
 
 
+def test_a_disk_that_works_in_bursts_gets_its_mean_rate_not_that_of_a_burst(work):
+    under = wrapped_fio(work, '[[ $* == *--time_based* ]] && set -- --thinktime=100ms --thinktime_blocks=128 "$@"')
+    (reads,) = figures(run(work, "--only", "disk.iops", seconds=4, under=under), "disk.iops", "randread-4k")
+    assert 0.5 < reads["value"] / reads["details"]["mean_iops"] < 1.5
+
+
+@pytest.mark.parametrize("probe", ["disk.iops", "disk.latency"])
+def test_a_disk_too_slow_for_fios_logs_is_measured_by_its_totals(work, probe):
+    unlogged = f"""[[ $* =~ --aux-path=([^ ]*) ]] && {shutil.which("fio")} "$@" && exec rm "${{BASH_REMATCH[1]}}"/log_*"""
+    (reads,) = figures(run(work, "--only", probe, under=wrapped_fio(work, unlogged)), probe, "randread-4k")
+    whole = reads["details"]["mean_iops"] if probe == "disk.iops" else reads["histogram"]["p50"]
+    assert reads["samples"] == [pytest.approx(whole, rel=0.01)]
+
+
 @pytest.mark.parametrize("missing, engine", [("io_uring", "libaio"), ("io_uring|libaio", "psync")])
 def test_missing_engines_are_fallen_back_from(work, missing, engine):
     under = wrapped_fio(work, f"[[ $* =~ ioengine=({missing}) ]] && exit 1")

@@ -1,7 +1,7 @@
 // Writes checksummed blocks once, then reads and checks them over and over. Days of writing at full speed would
 // use up a good part of an SSD's life.
 #include "suite/harness/team.h"
-#include "suite/probes/disk/fio.h"
+#include "suite/probes/disk/fio_output.h"
 
 namespace assay {
 
@@ -35,6 +35,7 @@ void probe_burn_disk(Bench& bench) {
                   .details = result.details};
     // A span without one completion is a stall, and a sample must be above 0.
     for (const double rate : result.rates) m.samples.push_back(std::max(rate * mib, 1.0));
+    m.samples = without_stalls(m.samples);
     if (!area.is_writable()) m.mark(Mark::unwritten_blocks);
     if (!area.direct || result.from_memory) m.mark(Mark::buffered);
     bench.emit(m);

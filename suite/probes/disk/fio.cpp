@@ -55,15 +55,20 @@ std::optional<std::int64_t> bytes_fetched() {
     return parse_number<std::int64_t>(Root().field("proc/self/io", "read_bytes").value_or(""));
 }
 
-void read_logs(const fs::path& folder, double seconds, FioResult& result) {
-    std::vector<double> spans(spans_of_a_run + 1);
+void read_logs(const fs::path& folder, double seconds, FioSummary& summary) {
+    FioResult& result = summary.result;
+    std::vector<std::string> logs;
     for (const std::string& name : Root(folder).list("")) {
-        if (name.starts_with("log_iops"))
-            add_rates(read_file(folder / name), span_seconds(seconds) * (spans_of_a_run + 1), spans);
+        if (name.starts_with("log_iops")) logs.push_back(read_file(folder / name));
         if (!name.starts_with("log_lat")) continue;
         for (const double latency : latencies_in(read_file(folder / name))) result.latencies.push_back(latency);
     }
-    result.rates.assign(spans.begin() + 1, spans.end());
+    const double window = static_cast<double>(window_milliseconds(seconds)) / 1000;
+    result.rates = rates_in(logs, {spans_of_a_run + 1, span_seconds(seconds), window}, summary.operations);
+    result.rates.erase(result.rates.begin());
+    // A slow disk may finish all its requests outside the spans.
+    if (std::ranges::max(result.rates) <= 0) result.rates = {summary.mean_rate};
+    if (result.latencies.empty()) result.latencies = {result.latency.p50};
 }
 
 }  // namespace
@@ -132,7 +137,7 @@ FioResult Fio::run(const std::vector<const Area*>& areas, const Workload& worklo
             engine_proven_ = true;
             if (now() - start > seconds) start_up_ = now() - start - seconds;
             FioResult& result = summary->result;
-            read_logs(folder.path(), seconds, result);
+            read_logs(folder.path(), seconds, *summary);
             // ZFS, and an overlay on tmpfs, accept direct I/O and answer it from RAM.
             const std::int64_t moved =
                 std::accumulate(result.bytes_by_area.begin(), result.bytes_by_area.end(), std::int64_t{0});

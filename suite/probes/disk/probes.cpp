@@ -3,7 +3,7 @@
 #include <list>
 
 #include "suite/harness/team.h"
-#include "suite/probes/disk/fio.h"
+#include "suite/probes/disk/fio_output.h"
 
 namespace assay {
 namespace {
@@ -87,6 +87,8 @@ private:
         Workload workload = figure.workload;
         workload.options.insert(workload.options.end(), {"--time_based", "--norandommap"});
         const FioResult result = fio_.run(areas, workload, seconds);
+        if (std::ranges::max(result.bytes_by_area) == 0)
+            throw ProbeFailure(Cause::internal, "fio finished no request in its time", bench_.job().subject);
 
         Measurement m{.metric = figure.metric,
                       .subject = bench_.job().subject,
@@ -111,18 +113,6 @@ private:
         m.details.insert(
             {{"span_bytes", span}, {"verified_bytes", verified_bytes_}, {"disks", std::ssize(areas)}});
         bench_.emit(m);
-    }
-
-    // A span without one completion is no failure, but its time counts: it is averaged into its neighbours.
-    static std::vector<double> without_stalls(std::vector<double> rates) {
-        while (rates.size() > 1 && std::ranges::min(rates) <= 0) {
-            std::vector<double> halved;
-            for (std::size_t i = 0; i + 1 < rates.size(); i += 2)
-                halved.push_back((rates[i] + rates[i + 1]) / 2);
-            if (rates.size() % 2 != 0) halved.back() = (2 * halved.back() + rates.back()) / 3;
-            rates = halved;
-        }
-        return rates;
     }
 
     Bench& bench_;
