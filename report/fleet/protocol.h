@@ -25,6 +25,8 @@ struct NodeOrders {
     ASSAY_FIELDS(settings, files, start_in)
 };
 
+// POST /status/NONCE is text: what the node is doing, and on a second line any setting that it could not apply.
+
 // PUT /report/NONCE, /interim/NONCE and /fabric/NONCE.
 enum class UploadKind { report, interim, fabric };
 constexpr auto names(UploadKind) { return std::array{"report", "interim", "fabric"}; }

@@ -7,6 +7,7 @@
 #include "report/sign/folder.h"
 #include "report/sign/notice.h"
 #include "suite/cloud/http.h"
+#include "suite/settings/travelling_files.h"
 #include "tuning/host/clock.h"
 
 namespace assay {
@@ -67,7 +68,7 @@ std::vector<Assignment> FleetLink::join(const std::string& ssh_key) {
     create_file(key_file, key.private_pem(), 0600);
     const auto orders = from_json<NodeOrders>(
         ask("POST", "join", to_json(Joining{key.fingerprint(), ssh_key}), 3600), "collector");
-    for (const auto& [name, text] : orders.files) replace_file(file_safe(name), text);
+    unpack_files(orders.files, ".");
     start_at_ = now() + orders.start_in;
     teller_ = std::jthread([this](const std::stop_token& stop) { keep_telling(stop); });
 
@@ -90,10 +91,17 @@ void FleetLink::tell(const std::string& doing) {
     news_.notify_one();
 }
 
+void FleetLink::tell_problems(const std::vector<std::string>& problems) {
+    const std::scoped_lock lock(mutex_);
+    problems_ = shorten(assay::join(problems, " "), 400);
+    news_.notify_one();
+}
+
 void FleetLink::keep_telling(const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
+    const auto status = [&] { return doing_ + "\n" + problems_; };
     while (!stop.stop_requested()) {
-        const std::string told = doing_;
+        const std::string told = status();
         lock.unlock();
         send_http({.method = "POST",
                    .url = url_ + "/status/" + nonce_,
@@ -102,7 +110,7 @@ void FleetLink::keep_telling(const std::stop_token& stop) {
         lock.lock();
         // The probes of jitter would count this thread's work.
         const std::chrono::seconds pause(told.starts_with("system.") ? 150 : 60);
-        news_.wait_for(lock, stop, pause, [&] { return doing_ != told; });
+        news_.wait_for(lock, stop, pause, [&] { return status() != told; });
     }
 }
 

@@ -24,6 +24,8 @@ public:
     // Returns this node's settings, with the files that they name written to the current folder.
     std::vector<Assignment> join(const std::string& ssh_key);
     void await_turn();
+    // So that the operator need not wait for the end of a burn-in to hear of them.
+    void tell_problems(const std::vector<std::string>& problems);
     // Give it all that a run prints: it passes the current probe on.
     void follow(std::string_view output);
     void upload(UploadKind kind, const fs::path& folder);
@@ -42,7 +44,7 @@ private:
     LineBuffer lines_;
     std::mutex mutex_;
     std::condition_variable_any news_;
-    std::string doing_;
+    std::string doing_, problems_;
     std::jthread teller_;
 };
 

@@ -197,6 +197,7 @@ private:
         command.arguments.push_back(witness_.key_flag(plan_));
         for (const std::string& problem : plan_.problems)
             command.arguments.push_back("--ignored-setting=" + problem);
+        if (link_) link_->tell_problems(plan_.problems);
         // Every job inside has a deadline of its own.
         constexpr double a_month = 30 * 86400;
         const auto upload_interim = [&] {
@@ -209,7 +210,10 @@ private:
         });
         const bool refused =
             finished.exit && finished.exit->code == exit_bad_input && !fs::exists(report() / envelope_file);
-        return refused ? MaybeText(shorten(trim(finished.output), 400)) : std::nullopt;
+        if (!refused) return std::nullopt;
+        // Warnings may come before the error.
+        const std::size_t last = finished.output.rfind("\nassay: ");
+        return shorten(trim(finished.output.substr(last == std::string::npos ? 0 : last)), 400);
     }
 
     void deliver(Vigil& vigil) {

@@ -20,10 +20,10 @@ std::string tally_of(const std::vector<NodeStatus>& nodes) {
 }
 
 Table table_of(const std::vector<NodeStatus>& nodes) {
-    Table table{"", {"Node", "State", "Doing", "Crashes"}, {}};
+    Table table{"", {"Node", "State", "Doing", "Crashes", "Not applied"}, {}};
     for (const NodeStatus& node : nodes)
-        table.rows.push_back(
-            {node.name, node.state, node.detail, node.crashes > 0 ? std::to_string(node.crashes) : ""});
+        table.rows.push_back({node.name, node.state, node.detail,
+                              node.crashes > 0 ? std::to_string(node.crashes) : "", node.problem});
     return table;
 }
 
@@ -42,7 +42,7 @@ void Board::show(const std::vector<NodeStatus>& nodes) {
         std::vector<NodeStatus> some = nodes;
         if (const std::size_t room = screen.ws_row - 5U; some.size() > room) {
             std::ranges::stable_sort(some, {}, [](const NodeStatus& node) {
-                return std::pair{node.state == "accept", node.state == "running"};
+                return std::tuple{node.problem.empty(), node.state == "accept", node.state == "running"};
             });
             some.resize(room);
         }
@@ -54,6 +54,8 @@ void Board::show(const std::vector<NodeStatus>& nodes) {
         for (const NodeStatus& node : nodes) {
             const std::string line = trim(fmt::format("{}: {} {}", node.name, node.state, node.detail));
             if (std::exchange(shown_[node.name], line) != line) text += line + "\n";
+            if (!node.problem.empty() && problems_.emplace(node.name, node.problem).second)
+                text += fmt::format("{}: not applied: {}\n", node.name, node.problem);
         }
     }
     write_to_stderr(text);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "suite/fleet/collector.h"
 
 namespace assay {
@@ -13,6 +15,7 @@ public:
 
 private:
     std::map<std::string, std::string> shown_;
+    std::set<std::pair<std::string, std::string>> problems_;
     std::size_t lines_ = 0;
 };
 

@@ -76,6 +76,7 @@ MaybeText Collector::boot(const std::vector<std::string>& macs) {
     by_nonce_.erase(seat.ticket.nonce);
     seat.ticket = ticket;
     seat.doing.clear();
+    seat.problem.clear();
     if (crashed || is_new) save_roster();
     if (ticket.crashes.size() >= most_crashes) return std::nullopt;
     by_nonce_[ticket.nonce] = &seat;
@@ -107,9 +108,12 @@ NodeOrders Collector::admit_node(const std::string& nonce, const Joining& keys, 
     return orders;
 }
 
-void Collector::note(const std::string& nonce, const std::string& doing) {
+void Collector::note(const std::string& nonce, const std::string& status) {
     const std::scoped_lock lock(mutex_);
-    holder_of(nonce).doing = shorten(printable(doing), 60);
+    Seat& seat = holder_of(nonce);
+    const std::size_t end = std::min(status.find('\n'), status.size());
+    seat.doing = shorten(printable(status.substr(0, end)), 60);
+    seat.problem = shorten(printable(trim(status.substr(end))), 400);
 }
 
 void Collector::allow(const Seat& seat, UploadKind kind) const {
@@ -191,7 +195,9 @@ std::vector<NodeStatus> Collector::statuses() {
         if (seat.ticket.nonce.empty()) state = "not seen";
         if (seat.ticket.crashes.size() >= most_crashes) state = "given up";
         if (seat.report) state = name_of(seat.report->result);
-        statuses.push_back({seat.listed.name, state, seat.doing, static_cast<int>(seat.ticket.crashes.size())});
+        const bool leads = seat.report && !seat.doing.empty();
+        statuses.push_back({seat.listed.name, state, leads ? "(pair tests: " + seat.doing + ")" : seat.doing,
+                            static_cast<int>(seat.ticket.crashes.size()), seat.problem});
     }
     return statuses;
 }

@@ -20,7 +20,8 @@ struct NodeStatus {
     std::string state;   // not seen, booting, running, gone silent, given up, or its verdict.
     std::string detail;  // What it was last doing.
     int crashes = 0;
-    ASSAY_FIELDS(name, state, detail, crashes)
+    std::string problem;  // A setting that it could not apply.
+    ASSAY_FIELDS(name, state, detail, crashes, problem)
 };
 
 // A campaign's state, and what each request does to it. Any thread may call it. Members that take a nonce throw
@@ -32,7 +33,7 @@ public:
     // A nonce for this boot; nothing if the machine is to go on to its own disk.
     MaybeText boot(const std::vector<std::string>& macs);
     NodeOrders admit_node(const std::string& nonce, const Joining& keys, const std::string& address);
-    void note(const std::string& nonce, const std::string& doing);
+    void note(const std::string& nonce, const std::string& status);
     std::size_t upload_limit(const std::string& nonce, UploadKind kind);
     // Returns false if this very report is stored already.
     bool upload(const std::string& nonce, UploadKind kind, const std::string& body);
@@ -47,7 +48,7 @@ private:
         ListedNode listed;
         BootTicket ticket;
         std::optional<StoredReport> report;
-        std::string doing;
+        std::string doing, problem;
         double last_heard = 0;
         bool uploading = false;
     };

@@ -6,6 +6,7 @@
 #include "suite/catalog/catalog.h"
 #include "suite/catalog/plan.h"
 #include "suite/order/order_file.h"
+#include "suite/settings/travelling_files.h"
 #include "suite/settings/unmet_order.h"
 
 namespace assay {
@@ -64,7 +65,7 @@ FleetSettings::FleetSettings(const fs::path& config, bool fabric) : fabric_(fabr
     burns_in_ = plan_of(settings).burn_seconds > 0;
     for (auto& [name, value, place] : assignments) {
         if (names_a_file(name, value)) {
-            const std::string copy = file_safe(fmt::format("{}-{}", name, fs::path(value).filename().string()));
+            const std::string copy = travelling_name(name, value);
             files_[copy] = plain_text(read_file(value, table_limit));
             value = copy;
         }

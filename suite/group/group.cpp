@@ -1,6 +1,7 @@
 #include "suite/group/group.h"
 
 #include "suite/group/between.h"
+#include "suite/settings/travelling_files.h"
 #include "tuning/host/clock.h"
 
 namespace assay {
@@ -19,7 +20,7 @@ Job member_job(const Settings& settings, const Agenda& alone) {
         if (name == "prices" || name == "price-mode" || name == "exchange") continue;  // The leader prices.
         const bool is_file = name == "expect" || (name == "plan" && !alone.plan.total) ||
                              (name == "tune" && alone.profile.name == value && fs::exists(value));
-        const std::string copy = name + "/" + fs::path(value).filename().string();
+        const std::string copy = travelling_name(name, value);
         if (is_file) job.files[copy] = plain_text(read_file(value));
         job.flags.push_back(name + "=" + (is_file ? copy : value));
     }

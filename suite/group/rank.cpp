@@ -8,6 +8,7 @@
 #include "report/sign/encoding.h"
 #include "suite/group/account.h"
 #include "suite/group/group.h"
+#include "suite/settings/travelling_files.h"
 #include "suite/supervisor/remote.h"
 #include "suite/supervisor/supervisor.h"
 #include "tuning/host/clock.h"
@@ -103,10 +104,7 @@ private:
 
     Settings own_settings() const {
         Settings settings;
-        for (const auto& [name, text] : job_.files) {
-            fs::create_directories((folder_.path() / name).parent_path());
-            create_file(folder_.path() / name, text);
-        }
+        unpack_files(job_.files, folder_.path());
         for (const std::string& flag : job_.flags) {
             const std::string value = flag.substr(flag.find('=') + 1);
             apply_setting(settings,
