@@ -80,7 +80,7 @@ void Outliers::add(const std::string& kind, const std::string& node, const Repor
             series = {kind,      figure, m.unit, m.better, computes && on_metal && m.better == Better::higher,
                       m.headline};
         }
-        const Interval interval = m.interval.value_or(Interval{*m.value, *m.value});
+        const Interval interval = interval_or_range(m);
         const bool excused = is_gpu_probe(m.probe) ? gpu_excuse(report, m.subject).has_value() : cpus_excused;
         series.points.push_back({static_cast<float>(*m.value), static_cast<float>(interval.low),
                                  static_cast<float>(interval.high), number_of(node), number_of(m.subject),

@@ -39,7 +39,7 @@ Showing standing_of(const Comparison& c, double share, const Interval& bounds) {
 }
 
 Showing standing_of(const Comparison& c, double share) {
-    return standing_of(c, share, c.figure->interval.value_or(sample_range(*c.figure)));
+    return standing_of(c, share, interval_or_range(*c.figure));
 }
 
 std::optional<double> percent_of(const Comparison& c) {
@@ -163,6 +163,8 @@ std::optional<Finding> finding_on(const Report& report, const Comparisons& attem
 }
 
 }  // namespace
+
+Interval interval_or_range(const Measurement& m) { return m.interval.value_or(sample_range(m)); }
 
 bool is_judgeable(const Report& report, const Measurement& m) {
     return !m.doubtful() && report.node.platform.kind != PlatformKind::emulated;

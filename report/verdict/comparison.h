@@ -62,4 +62,7 @@ struct DataSheetFigure {
 // Nothing for a model or a figure that the table lacks.
 std::optional<DataSheetFigure> gpu_data_sheet(const Gpu& gpu, const Measurement& m);
 
+// Under six samples give no interval, and leave no less doubt for that.
+Interval interval_or_range(const Measurement& m);
+
 }  // namespace assay

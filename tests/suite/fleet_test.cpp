@@ -5,13 +5,14 @@
 
 #include "report/render/fleet_page.h"
 #include "suite/fleet/node_list.h"
+#include "suite/settings/travelling_files.h"
 #include "tests/support.h"
 
 namespace assay {
 namespace {
 
 // 256 nodes of 8 GPUs that differ by 1%. The first GPU of n0 runs at `first` of its own speed.
-FleetReport gpu_fleet(unsigned seed, double first) {
+FleetReport gpu_fleet(unsigned seed, double first, bool few_samples = false) {
     std::mt19937 random(seed);
     std::normal_distribution<double> speed(6e14, 6e12);
     Fleet fleet;
@@ -26,6 +27,9 @@ FleetReport gpu_fleet(unsigned seed, double first) {
             report.inventory.gpus[gpu].uuid = m.subject = "GPU-" + std::to_string(8 * node + gpu);
             m.value = speed(random) * (node + gpu == 0 ? first : 1);
             m.interval = {*m.value * 0.995, *m.value * 1.005};
+            if (!few_samples) continue;
+            m.interval.reset();
+            m.samples = {*m.value * 0.88, *m.value * 1.12};
         }
         fleet.add(report, report.node.name);
     }
@@ -54,6 +58,10 @@ TEST(Fleet, AmongTwoThousandGpusTenPercentIsRejectedAndFiveIsWarnedOf) {
     EXPECT_GE(clean, 99);
 }
 
+TEST(Fleet, AFewScatteredSamplesRejectNothing) {
+    EXPECT_EQ(gpu_fleet(0, 0.90, true).nodes.at(0).result, Result::incomplete);
+}
+
 TEST(NodeList, TakesAnyUsualSpellingOfAMac) {
     for (const char* text :
          {"52:54:00:0A:BC:EF", "52-54-00-0a-bc-ef", "5254.000a.bcef", "5254000ABCEF", "52 54 00 0a bc ef",
@@ -80,6 +88,14 @@ TEST(NodeList, ReadsAsASpreadsheetSavesIt) {
 TEST(HostList, IsSlurms) {
     EXPECT_EQ(slurm_host_list({"gpu002", "gpu001", "gpu003", "gpu007", "login", "n9", "n10"}),
               "gpu[001-003,007],login,n9,n10");
+}
+
+TEST(TravellingFiles, KeepTheirNamesAndStayInTheirFolder) {
+    const TempFolder folder(fs::temp_directory_path(), "travelling-");
+    unpack_files({{travelling_name("expect", "/site/Rack 4.toml"), "text"}}, folder.path());
+    EXPECT_EQ(read_file(folder.path() / "expect/Rack 4.toml"), "text");
+    for (const char* name : {"../order.toml", "/order.toml", "expect/../order.toml", "expect/..", "order.toml"})
+        EXPECT_THROW(unpack_files({{name, "text"}}, folder.path() / "inner"), InputError) << name;
 }
 
 }  // namespace assay
