@@ -80,11 +80,9 @@ std::string squeezed(std::string_view name) {
 std::optional<std::size_t> find_column(const Cells& header, std::string_view names) {
     Cells titles(header.size());
     std::ranges::transform(header, titles.begin(), squeezed);
-    while (!names.empty()) {
-        const std::string_view name = names.substr(0, names.find(' '));
-        if (const auto found = std::ranges::find(titles, name); found != titles.end() && !name.empty())
+    for (const std::string& name : split(names, " ")) {
+        if (const auto found = std::ranges::find(titles, name); found != titles.end())
             return found - titles.begin();
-        names.remove_prefix(std::min(names.size(), name.size() + 1));
     }
     return std::nullopt;
 }

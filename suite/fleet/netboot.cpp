@@ -10,9 +10,6 @@
 namespace assay {
 namespace {
 
-// A copy, as inet_ntoa's next call overwrites its text.
-std::string dotted_quad(std::uint32_t address) { return inet_ntoa({address}); }
-
 // Firmware that is not iPXE already gets it over TFTP. One that image/build has signed comes first.
 void copy_loaders(const fs::path& images, const fs::path& folder) {
     fs::create_directory(folder);

@@ -23,8 +23,11 @@ std::uint32_t address_in(const sockaddr* generic) {
 
 }  // namespace
 
+// A copy, as inet_ntoa's next call overwrites its text.
+std::string dotted_quad(std::uint32_t address) { return inet_ntoa({address}); }
+
 std::string Interface::subnet() const {
-    return fmt::format("{}/{}", inet_ntoa({address & mask}), std::popcount(mask));
+    return fmt::format("{}/{}", dotted_quad(address & mask), std::popcount(mask));
 }
 
 int Interface::mtu() const {

@@ -9,6 +9,8 @@
 
 namespace assay {
 
+std::string dotted_quad(std::uint32_t address);
+
 // An IPv4 address of one of this machine's interfaces, in network byte order.
 struct Interface {
     std::string name;
