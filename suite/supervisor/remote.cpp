@@ -13,6 +13,8 @@ namespace {
 constexpr std::string_view roll_prefix = "@assay ";
 // Ranks speak every second. A saturated link or a loaded host can hold them up for a few.
 constexpr double longest_silence = 15;
+constexpr double time_for_complaints = 2;
+constexpr std::size_t most_complaints_told = 3;
 
 // The subnet that all the hosts' names lead to, if there is one.
 MaybeText common_subnet(const Group& group) {
@@ -79,6 +81,14 @@ std::string first_words(const std::string& output) {
     return {};
 }
 
+enum class Blame : std::uint8_t { killed, failed, cleaned_up };
+
+// A rank fails by itself when it misses its peer, and mpirun then ends the rest with SIGTERM.
+Blame blame_in(const std::string& news) {
+    if (news.find(Exit{.signal = SIGTERM}.describe()) != std::string::npos) return Blame::cleaned_up;
+    return news.find("ended by signal") != std::string::npos ? Blame::killed : Blame::failed;
+}
+
 }  // namespace
 
 Command group_command(Job job, const fs::path& channel) {
@@ -136,13 +146,39 @@ std::string RollCall::add(const std::string& output, double time) {
         const std::string host = line.substr(start + roll_prefix.size(), space - start - roll_prefix.size());
         const std::string news = line.substr(space + 1);
         last_heard_[host] = news == "done" ? std::numeric_limits<double>::infinity() : time;
-        if (news != "alive" && news != "done" && !complaint_) complaint_ = fmt::format("on {}, {}", host, news);
+        if (news == "alive" || news == "done") continue;
+        const auto earlier = std::ranges::find(complaints_, host, &Complaint::host);
+        if (earlier == complaints_.end()) {
+            complaints_.push_back({host, news, time});
+        } else if (blame_in(news) < blame_in(earlier->news)) {
+            earlier->news = news;
+        }
     }
     return other;
 }
 
+bool RollCall::awaits_complaints(double time) const {
+    return !complaints_.empty() && time < complaints_.front().time + time_for_complaints;
+}
+
+std::string RollCall::describe_complaints() const {
+    std::vector<std::string> told;
+    for (const Blame blame : {Blame::killed, Blame::failed, Blame::cleaned_up}) {
+        if (blame == Blame::cleaned_up && !told.empty()) break;
+        for (const Complaint& complaint : complaints_) {
+            if (blame_in(complaint.news) == blame)
+                told.push_back(fmt::format("on {}, {}", complaint.host, trim(complaint.news)));
+        }
+    }
+    if (const std::size_t count = told.size(); count > most_complaints_told) {
+        told.resize(most_complaints_told);
+        told.push_back(fmt::format("and on {} more", count - most_complaints_told));
+    }
+    return join(told, "; ");
+}
+
 MaybeText RollCall::casualty(double time, bool failed, const std::string& other_output) const {
-    if (complaint_ || hosts_.empty()) return complaint_;
+    if (!complaints_.empty()) return describe_complaints();
     std::vector<std::string> silent;
     std::vector<std::string> absent;
     for (const std::string& host : hosts_) {

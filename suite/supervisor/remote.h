@@ -23,12 +23,21 @@ public:
     // What became of a host that has complained or fallen silent; once the job has `failed`, also of one
     // that never spoke. `other_output` is mpirun's own.
     MaybeText casualty(double time, bool failed, const std::string& other_output) const;
+    // A rank that misses its peer may complain before the peer's host does, so the rest get a moment to speak.
+    bool awaits_complaints(double time) const;
 
 private:
+    struct Complaint {
+        std::string host;
+        std::string news;
+        double time = 0;
+    };
+    std::string describe_complaints() const;
+
     std::vector<std::string> hosts_;
     LineBuffer lines_;
     std::map<std::string, double> last_heard_;
-    MaybeText complaint_;
+    std::vector<Complaint> complaints_;  // One for each host, in the order heard.
 };
 
 }  // namespace assay

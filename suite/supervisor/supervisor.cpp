@@ -70,8 +70,8 @@ public:
         if (signals_sent_ == 0) ending_.lost_peer = roll_.casualty(now(), failed, output);
         if (ending_.exit) return true;
 
-        const bool must_stop =
-            signals_sent_ == 0 && (interrupted || transcript_.is_garbled() || ending_.lost_peer);
+        const bool has_lost_peer = ending_.lost_peer && !roll_.awaits_complaints(now());
+        const bool must_stop = signals_sent_ == 0 && (interrupted || transcript_.is_garbled() || has_lost_peer);
         if (!must_stop && now() < next_deadline_) return false;
         if (signals_sent_ == 2) return true;
         if (signals_sent_ == 0) {

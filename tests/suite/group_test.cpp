@@ -21,6 +21,27 @@ TEST(RollCall, AHostThatNeverSpokeIsBlamedOnlyOnceTheJobHasFailed) {
     EXPECT_EQ(roll.casualty(1, true, "-----\nno route\nadvice\n"), "Assay never started on b: no route");
 }
 
+TEST(RollCall, AKilledRankIsNamedBeforeThoseThatMissedIt) {
+    RollCall roll({"a", "b", "c"});
+    EXPECT_FALSE(roll.awaits_complaints(0));
+    roll.add("@assay a a rank exited with status 14 \n@assay b a rank exited with status 14\n", 5);
+    EXPECT_EQ(roll.casualty(5, false, ""),
+              "on a, a rank exited with status 14; on b, a rank exited with status 14");
+    EXPECT_TRUE(roll.awaits_complaints(6));
+    roll.add("@assay c a rank was ended by signal 15 (Terminated)\n@assay b a rank was ended by signal 9\n", 6);
+    EXPECT_FALSE(roll.awaits_complaints(7));
+    EXPECT_EQ(roll.casualty(7, true, ""),
+              "on b, a rank was ended by signal 9; on a, a rank exited with status 14");
+}
+
+TEST(RollCall, ManyComplaintsAreCounted) {
+    RollCall roll({"a", "b", "c", "d", "e"});
+    roll.add("@assay e a rank was ended by signal 15 (Terminated)\n", 0);
+    EXPECT_EQ(roll.casualty(0, false, ""), "on e, a rank was ended by signal 15 (Terminated)");
+    roll.add("@assay a full\n@assay b full\n@assay c full\n@assay d full\n", 0);
+    EXPECT_EQ(roll.casualty(0, false, ""), "on a, full; on b, full; on c, full; and on 1 more");
+}
+
 TEST(GroupVerdict, IsTheWorstOfItsHosts) {
     Report group = sound_report();
     group.members = {{"a", "1", "nodes/a", Result::accept}, {"b", "2", "nodes/b", Result::accept}};

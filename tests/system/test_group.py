@@ -1,9 +1,11 @@
 """Group runs between hosts in private network namespaces, and what becomes of them when a host or a link fails."""
 
+import contextlib
 import os
 import signal
 import threading
 import time
+from pathlib import Path
 
 import pytest
 from cluster import Cluster
@@ -28,7 +30,7 @@ def test_four_hosts_get_a_report_each_and_a_shaped_link_shows_its_rate(work):
     rates = {m["subject"]: m["value"] for m in figures(report, "tcp.bandwidth", "one-way", params={"bytes": 262144, "streams": 1})}
     assert len(rates) == 8
     for link, rate in rates.items():
-        assert rate == pytest.approx(25e6, rel=0.05) if link.startswith("n3>") else rate > 50e6, link
+        assert rate == pytest.approx(25e6, rel=0.05) if link.startswith("n3>") else rate > 50e6, (link, rate)
 
     node = load_report(work / "report-0/nodes/n3")
     assert node["node"]["name"] == "n3" and figures(node, "system.syscall", outcome="measured")
@@ -61,15 +63,27 @@ def test_a_host_that_never_starts_is_named_and_the_others_go_on(work):
     assert {m["subject"] for m in figures(report, "tcp.latency", outcome="measured")} == {"n1>n3"}
 
 
-@pytest.mark.parametrize("fault, cause", [("killed", "on n2, a rank was ended by signal 9"), ("cut off", "n2 stopped answering")])
+KILLED = "on n2, a rank was ended by signal 9"
+
+
+@pytest.mark.parametrize("fault, cause", [("killed", KILLED), ("killed, and slow to say so", KILLED), ("cut off", "n2 stopped answering")])
 def test_a_peer_lost_in_mid_run_is_named_and_leaves_no_process(work, fault, cause):
     def strike():
         for _ in range(600):
             if workers := cluster.named("n2", "assay-worker-mpi"):
                 time.sleep(2)
+                if fault == "cut off":
+                    return cluster.inside("switch", "ip", "link", "set", "n2", "nomaster")
                 if fault == "killed":
                     return os.kill(workers[0], signal.SIGKILL)
-                return cluster.inside("switch", "ip", "link", "set", "n2", "nomaster")
+                # As on a busy host: n1's rank misses its peer, and complains first.
+                supervisor = int(Path(f"/proc/{workers[0]}/stat").read_text().split()[3])
+                os.kill(supervisor, signal.SIGSTOP)
+                os.kill(workers[0], signal.SIGKILL)
+                time.sleep(0.5)
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(supervisor, signal.SIGCONT)
+                return None
             time.sleep(0.05)
 
     with Cluster(work, 2) as cluster:
