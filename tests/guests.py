@@ -27,6 +27,13 @@ def kernel_options(parameters, initrd=IMAGE / "assay.initrd"):
     return ["-kernel", IMAGE / "assay.vmlinuz", "-initrd", initrd, "-append", f"{line} {parameters}"]
 
 
+def virtio_ring():
+    """The entries in a virtio NIC's ring, by QEMU's own word. Versions differ, and some ignore rx_queue_size."""
+    said = sh("qemu-system-x86_64", "-machine", "q35", "-S", "-display", "none", "-nodefaults", "-device", "virtio-net-pci,id=nic",
+              "-monitor", "stdio", input="info virtio-queue-status /machine/peripheral/nic/virtio-backend 0\nquit\n").stdout
+    return re.search(r" num: +(\d+)", said)[1]
+
+
 def checks_in(screen):
     return dict(re.findall(r"CHECK ([a-z ]+): (.*)", screen))
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from guests import IMAGE, OVMF, Switch, checks_in, credential_options
+from guests import IMAGE, OVMF, Switch, checks_in, credential_options, virtio_ring
 from helpers import ASSAY, TOP, assay, figures, load_report, needs_root, sh
 
 pytestmark = needs_root
@@ -115,8 +115,8 @@ def test_nic_settings_are_applied_read_back_and_restored_but_not_on_a_nic_in_use
     def changes(check):
         return {change["target"].split("/")[-1]: change for change in json.loads(base64.b64decode(boot.checks[check]))["tuning"]}
 
-    made = changes("nic changes")
-    assert [(made[name]["before"], made[name]["after"]) for name in ("channels", "rx-ring", "tx-ring")] == [("2", "1"), ("256", "128"), ("256", "128")]
+    made, ring = changes("nic changes"), virtio_ring()
+    assert [(made[name]["before"], made[name]["after"]) for name in ("channels", "rx-ring", "tx-ring")] == [("2", "1"), (ring, "128"), (ring, "128")]
     assert any(name.startswith("irq:") and change["outcome"] == "applied" for name, change in made.items())
     assert boot.checks["nic tuned"].startswith("1 16777216 ") and boot.checks["nic before"].startswith("2 ")
     assert boot.checks["nic restored"] == boot.checks["nic before"]

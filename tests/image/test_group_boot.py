@@ -5,7 +5,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from guests import Switch, checks_in, credential_options, kernel_options
+from guests import Switch, checks_in, credential_options, kernel_options, virtio_ring
 from helpers import figures, load_report, needs_root, sh
 
 pytestmark = [pytest.mark.full, needs_root]
@@ -69,9 +69,10 @@ def test_the_only_fault_is_that_mpi_took_tcp_past_the_rdma_ports(group):
 
 
 def test_the_rail_that_carries_the_run_is_not_reset_and_the_other_is_tuned(group):
+    ring = virtio_ring()
     for node in group.nodes:
         rings = {change["target"]: change for change in node["tuning"] if change["knob"] == "nic-rings"}
-        assert [rings["nic:enp0s5/rx-ring"][value] for value in ("before", "after", "restored")] == ["256", "128", "256"]
+        assert [rings["nic:enp0s5/rx-ring"][value] for value in ("before", "after", "restored")] == [ring, "128", ring]
         assert rings["nic:enp0s3/rx-ring"]["outcome"] == "unsupported"
         assert "carries open connections" in rings["nic:enp0s3/rx-ring"]["reason"]
         (packets,) = [c for c in node["counters"] if (c["name"], c["subject"]) == ("nic.rx-packets", "enp0s5")]
