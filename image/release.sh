@@ -43,8 +43,11 @@ prepare_release() {
             die "$signing_certificate: is not the certificate of $signing_key."
     fi
     if [[ $collector_key ]]; then
-        openssl pkey -pubin -passin pass: -in "$collector_key" -out "$given/tree/usr/lib/assay/collector.pub" 2>/dev/null ||
+        # Newer OpenSSL takes a private key for -pubin too.
+        if grep -qs 'PRIVATE KEY' "$collector_key" ||
+            ! openssl pkey -pubin -passin pass: -in "$collector_key" -out "$given/tree/usr/lib/assay/collector.pub" 2>/dev/null; then
             die "$collector_key: is not a public key. Give the NAME.pub of the key that 'assay serve' signs with."
+        fi
     fi
     if [[ $collector_url ]]; then
         [[ $collector_key && $collector_url =~ ^https?:// ]] || die "--collector-url needs --collector-key, and must start with http://."

@@ -48,5 +48,6 @@ def test_bad_options_are_named_before_anything_is_built(work):
     for flags, words in [(["--cloud", "ibm"], "there is no cloud 'ibm'"), (["--secure-boot-key", "site.key"], "needs both"),
                          (["--secure-boot-key", "site.key", "--secure-boot-cert", "site.pub"], "is not an RSA private key"),
                          (["--collector-key", "site.key"], "is not a public key"), (["--collector-key", "x"], "does not exist")]:
-        done = sh(TOP / "image/build", *flags, cwd=work, check=False, timeout=120)
+        # With its own --out, a build that wrongly starts cannot remove the other tests' image.
+        done = sh(TOP / "image/build", "--out", "image", *flags, cwd=work, check=False, timeout=120)
         assert done.returncode == 2 and words in done.stderr, flags
