@@ -57,9 +57,11 @@ class Switch:
 
     def __exit__(self, *error):
         for name in self.namespaces:
-            for process in sh("ip", "netns", "pids", name).stdout.split():
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(int(process), 9)
+            # A guest that is just starting forks after it was listed.
+            while processes := sh("ip", "netns", "pids", name).stdout.split():
+                for process in processes:
+                    with contextlib.suppress(ProcessLookupError):
+                        os.kill(int(process), 9)
             sh("ip", "netns", "delete", name)
         for process in self.processes:
             process.wait()
