@@ -2,11 +2,10 @@
 
 import contextlib
 import os
-import signal
 import time
 from pathlib import Path
 
-from helpers import CPUS, run, sh, write_script
+from helpers import CPUS, end_processes_in, processes_in, run, sh, write_script
 
 SUBNET = "10.213.0"
 
@@ -55,9 +54,7 @@ exec setsid --wait env -i PATH="$PATH" HOME=/root $(env | grep ^OPENBLAS_) ip ne
 
     def __exit__(self, *error):
         for name in ["switch", *self.hosts]:
-            for process in self.processes(name):
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(process, signal.SIGKILL)
+            end_processes_in(self.namespace(name))
             sh("ip", "netns", "delete", self.namespace(name), check=False)
 
     def on(self, host):
@@ -72,7 +69,7 @@ exec setsid --wait env -i PATH="$PATH" HOME=/root $(env | grep ^OPENBLAS_) ip ne
                    under=self.on(self.hosts[0]), **options)
 
     def processes(self, host):
-        return [int(pid) for pid in sh("ip", "netns", "pids", self.namespace(host), check=False).stdout.split()]
+        return processes_in(self.namespace(host))
 
     def named(self, host, name):
         found = []

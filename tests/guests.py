@@ -1,12 +1,11 @@
 """Guests of the image on a private switch: bridges and taps in a network namespace with no route out."""
 
 import base64
-import contextlib
 import os
 import re
 import subprocess
 
-from helpers import BUILD, TOP, sh
+from helpers import BUILD, TOP, end_processes_in, sh
 
 IMAGE = BUILD / "image"
 OVMF = ["-drive", "if=pflash,format=raw,readonly=on,file=/usr/share/OVMF/OVMF_CODE_4M.fd"]
@@ -57,11 +56,7 @@ class Switch:
 
     def __exit__(self, *error):
         for name in self.namespaces:
-            # A guest that is just starting forks after it was listed.
-            while processes := sh("ip", "netns", "pids", name).stdout.split():
-                for process in processes:
-                    with contextlib.suppress(ProcessLookupError):
-                        os.kill(int(process), 9)
+            end_processes_in(name)
             sh("ip", "netns", "delete", name)
         for process in self.processes:
             process.wait()

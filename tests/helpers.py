@@ -1,6 +1,8 @@
+import contextlib
 import json
 import os
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -27,6 +29,18 @@ def sh(*command, check=True, env=None, timeout=600, **options):
     )
     assert not check or done.returncode == 0, f"{command}: {done.returncode}\n{done.stdout}{done.stderr}"
     return done
+
+
+def processes_in(namespace):
+    return [int(pid) for pid in sh("ip", "netns", "pids", namespace, check=False).stdout.split()]
+
+
+def end_processes_in(namespace):
+    # One that is just starting forks after it was listed.
+    while processes := processes_in(namespace):
+        for process in processes:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(process, signal.SIGKILL)
 
 
 def assay(*arguments, program=ASSAY, under=(), **options):
