@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-# Outside the checkout, so that every clone on a machine shares the compiler's and mkosi's work.
+# Outside the checkout, so that the compiler's and mkosi's work outlasts a clone.
 cache=${ASSAY_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/assay}
 mkdir -p "$cache"
 

@@ -8,6 +8,7 @@ import subprocess
 from helpers import BUILD, TOP, end_processes_in, sh
 
 IMAGE = BUILD / "image"
+EMULATORS_FAULT = 75
 OVMF = ["-drive", "if=pflash,format=raw,readonly=on,file=/usr/share/OVMF/OVMF_CODE_4M.fd"]
 
 

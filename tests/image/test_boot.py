@@ -8,7 +8,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from guests import IMAGE, OVMF, Switch, checks_in, credential_options, virtio_ring
+from guests import EMULATORS_FAULT, IMAGE, OVMF, Switch, checks_in, credential_options, virtio_ring
 from helpers import ASSAY, TOP, assay, figures, load_report, needs_root, sh
 
 pytestmark = needs_root
@@ -41,7 +41,7 @@ def boot_once(work):
                              *credential_options(work / "credentials", CREDENTIALS))
         while guest.poll() is None and not re.search("Shell>|No bootable option|Next: wait", switch.log("guest")):
             time.sleep(1)
-        if "Oops: int3" in switch.log("guest"):
+        if guest.poll() == EMULATORS_FAULT:
             return None
         assert (work / "out/nodes/guest").exists(), switch.log("serve") + switch.log("guest")[-4000:]
         return SimpleNamespace(code=serve.wait(60), work=work, screen=switch.log("guest"), served=switch.log("serve"),
@@ -50,7 +50,7 @@ def boot_once(work):
 
 @pytest.fixture(scope="module")
 def boot(tmp_path_factory):
-    """The emulator's own crash, which image/try explains, earns another boot."""
+    """The emulator's own faults, which image/guest explains, earn another boot."""
     return boot_once(tmp_path_factory.mktemp("boot")) or boot_once(tmp_path_factory.mktemp("boot"))
 
 
