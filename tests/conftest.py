@@ -1,3 +1,6 @@
+import contextlib
+import itertools
+import json
 import shutil
 import tempfile
 from pathlib import Path
@@ -14,3 +17,20 @@ def work():
     folder.chmod(0o777)
     yield folder
     shutil.rmtree(folder)
+
+
+def findings_under(folder):
+    """What each report there holds against its machine. A group's findings only point to those of its hosts."""
+    for file in sorted(folder.glob("**/report.json")):
+        with contextlib.suppress(OSError, ValueError, KeyError, TypeError):  # Some tests spoil a report on purpose.
+            for finding in json.loads(file.read_bytes())["verdict"]["findings"]:
+                if finding["severity"] != "warning":
+                    yield f"{file.parent.relative_to(folder)}: {finding['rule']}: {finding['subject']}: {finding['message']}"
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item, call):
+    """A failure shows the findings, as the folder is removed afterwards."""
+    report = (yield).get_result()
+    if report.failed and call.when == "call" and "work" in item.funcargs:
+        report.sections.append(("Findings", "\n".join(itertools.islice(findings_under(item.funcargs["work"]), 50))))
