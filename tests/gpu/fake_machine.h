@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -23,8 +25,11 @@ struct FakeGpu {
     unsigned number(const std::string& name, unsigned otherwise = 0) const {
         return static_cast<unsigned>(std::stoul(text(name, std::to_string(otherwise)), nullptr, 0));
     }
+    // By a rename, as other processes read it meanwhile and would take an empty file for no fact.
     void put(const std::string& name, const std::string& value) const {
-        std::ofstream(folder / name) << value << '\n';
+        const std::filesystem::path draft = folder / (name + "." + std::to_string(gettid()));
+        std::ofstream(draft) << value << '\n';
+        rename(draft, folder / name);
     }
     bool has_fault(const std::string& fault) const { return text("fault") == fault; }
 };
