@@ -65,7 +65,8 @@ Account run_errand(const Errand& errand) {
     return account;
 }
 
-void add_health_between(const Account& opening, const Account& closing, Report& report) {
+void add_health_between(const Account& opening, const Account& closing, Report& report,
+                        const std::string& trouble) {
     for (GpuCheck& check : report.gpus_after) update_gpu_check(check, closing);
     Health& health = report.health;
     const auto both_read = [&](const std::string& name) {
@@ -77,7 +78,8 @@ void add_health_between(const Account& opening, const Account& closing, Report& 
             continue;
         if (!both_read(source.name)) {
             source.after = Legibility::unread;
-            source.reason = "it was not read around the tests between hosts";
+            source.reason =
+                "it was not read around the tests between hosts" + (trouble.empty() ? "" : ": " + trouble);
         } else if (is_log && !closing.log_span.continues(opening.log_span)) {
             source.after = Legibility::unread;
             source.reason = "lines were lost during the tests between hosts";

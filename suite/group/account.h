@@ -23,7 +23,9 @@ struct Account {
 // The host's side.
 Account run_errand(const Errand& errand);
 
-// Adds what went wrong between the two accounts. An account that the host did not give is empty.
-void add_health_between(const Account& opening, const Account& closing, Report& report);
+// Adds what went wrong between the two accounts. An account that the host did not give is empty, and
+// `trouble` may say why.
+void add_health_between(const Account& opening, const Account& closing, Report& report,
+                        const std::string& trouble = {});
 
 }  // namespace assay

@@ -20,7 +20,9 @@ std::map<std::string, Account> Errands::send(const std::map<std::string, Errand>
         job.errand = errand;
     }
     for (const Measurement& m : supervisor_.run(jobs)) {
-        if (!m.measured() && stakes == Stakes::settings) group_.measurements.push_back(m);
+        if (m.measured()) continue;
+        trouble_.emplace(m.subject, m.reason.value_or(""));
+        if (stakes == Stakes::settings) group_.measurements.push_back(m);
     }
     std::map<std::string, Account> accounts;
     for (const auto& [host, text] : supervisor_.take_reports()) {
@@ -87,7 +89,7 @@ void Errands::close_counters(std::map<std::string, Report>& reports) {
     std::map<std::string, Account> closing = send(errands, Stakes::none);
     for (auto& [host, report] : reports) {
         if (closing.contains(host)) assay::close_counters(report.counters, closing.at(host).counters);
-        add_health_between(opening_[host], closing[host], report);
+        add_health_between(opening_[host], closing[host], report, trouble_[host]);
     }
 }
 

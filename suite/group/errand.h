@@ -34,6 +34,7 @@ private:
     double patience_;
     int sent_ = 0;
     std::map<std::string, Account> opening_;
+    std::map<std::string, std::string> trouble_;  // Why a host first failed an errand.
 };
 
 }  // namespace assay

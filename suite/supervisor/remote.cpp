@@ -102,6 +102,8 @@ Command group_command(Job job, const fs::path& channel) {
                     .isolate = true,
                     .parent_death_signal = SIGTERM,
                     .output_file = channel};
+    // Two mpiruns that share this folder race to make and remove Open MPI's own in it, and the loser fails.
+    command.variables["TMPDIR"] = channel.parent_path();
     std::vector<std::string>& words = command.arguments;
     words = {find_mpirun().value_or("mpirun"),
              "--allow-run-as-root",

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from cluster import Cluster
-from helpers import BUILD, assay, figures, findings, load_report, needs_root, needs_two_cpus
+from helpers import BUILD, assay, figures, findings, load_report, needs_root, needs_two_cpus, sh, write_script
 
 pytestmark = [needs_root, needs_two_cpus]
 
@@ -61,6 +61,30 @@ def test_a_host_that_never_starts_is_named_and_the_others_go_on(work):
     assert report["verdict"]["result"] == "incomplete"
     assert "never started on n2: ssh: connect to host n2" in reasons(report)
     assert {m["subject"] for m in figures(report, "tcp.latency", outcome="measured")} == {"n1>n3"}
+
+
+def before_each_login(cluster, commands):
+    real, cluster.shell = cluster.shell, cluster.work / "login"
+    write_script(cluster.shell, f'{commands}\nexec {real} "$@"')
+
+
+def test_each_mpirun_has_a_temporary_folder_of_its_own(work):
+    with Cluster(work, 2) as cluster:
+        before_each_login(cluster, f'echo "$TMPDIR" >>{work}/folders')
+        cluster.run("--only", "system.syscall,tcp.latency")
+    folders = (work / "folders").read_text().splitlines()
+    assert len(set(folders)) == len(folders) > 2
+    assert not any(Path(folder).exists() for folder in folders)
+
+
+@pytest.mark.skipif(sh("dmesg", check=False).returncode != 0, reason="needs the kernel's log")
+def test_a_host_whose_health_could_not_be_fetched_says_why(work):
+    with Cluster(work, 2) as cluster:
+        # The first login measures the host, and the second reads its counters.
+        before_each_login(cluster, f'echo >>{work}/logins; [[ $(wc -l <{work}/logins) != 2 ]] || {{ echo "Too many logins" >&2; exit 255; }}')
+        report = cluster.run("--only", "system.syscall,tcp.latency")
+    assert [member["result"] for member in report["members"]] == ["accept", "incomplete"]
+    assert "between hosts: Assay never started on n2: Too many logins" in reasons(load_report(work / "report-0/nodes/n2"))
 
 
 KILLED = "on n2, a rank was ended by signal 9"

@@ -52,4 +52,10 @@ TEST(Process, ReportsOutputExitAndDeadline) {
     EXPECT_THAT(run_command({{"/no/such/program"}}, 60).output, HasSubstr("cannot start"));
 }
 
+TEST(Process, AVariableThatIsSetReplacesTheInheritedOne) {
+    const Finished done = run_command({.arguments = {"env"}, .variables = {{"PATH", "/chosen"}}}, 60);
+    EXPECT_THAT(split(done.output, "\n"), testing::Contains(testing::StartsWith("PATH=")).Times(1));
+    EXPECT_THAT(split(done.output, "\n"), testing::Contains("PATH=/chosen"));
+}
+
 }  // namespace assay

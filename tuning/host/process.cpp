@@ -22,16 +22,27 @@ namespace {
 
 constexpr std::size_t kept_output = std::size_t{1} << 20U;
 
-std::vector<char*> visible_environment(const Command& command) {
-    std::vector<char*> variables;
+std::vector<std::string> environment_for(const Command& command) {
+    std::vector<std::string> variables;
+    std::vector<std::string> hidden = command.hidden_variables;
+    for (const auto& [name, value] : command.variables) {
+        variables.push_back(fmt::format("{}={}", name, value));
+        hidden.push_back(name + "=");
+    }
     for (char** variable = environ; *variable != nullptr; ++variable) {
         const auto hides = [&](const std::string& prefix) {
             return std::string_view(*variable).starts_with(prefix);
         };
-        if (std::ranges::none_of(command.hidden_variables, hides)) variables.push_back(*variable);
+        if (std::ranges::none_of(hidden, hides)) variables.emplace_back(*variable);
     }
-    variables.push_back(nullptr);
     return variables;
+}
+
+// A list that ends in null, as exec takes it.
+std::vector<char*> pointers_to(std::vector<std::string>& words) {
+    std::vector<char*> pointers(words.size() + 1);
+    std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
+    return pointers;
 }
 
 [[noreturn]] void become(const Command& command, char** arguments, char** variables, int output, pid_t parent) {
@@ -62,9 +73,9 @@ std::string Exit::describe() const {
 
 Process::Process(const Command& command) : isolated_(command.isolate) {
     std::vector<std::string> words = command.arguments;
-    std::vector<char*> arguments(words.size() + 1);
-    std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
-    std::vector<char*> variables = visible_environment(command);
+    std::vector<std::string> environment = environment_for(command);
+    std::vector<char*> arguments = pointers_to(words);
+    std::vector<char*> variables = pointers_to(environment);
 
     std::array<int, 2> ends{};
     if (pipe2(ends.data(), O_CLOEXEC) != 0) throw std::system_error(last_error(), "pipe");

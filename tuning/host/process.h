@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <functional>
+#include <map>
 #include <vector>
 
 #include "tuning/host/files.h"
@@ -21,6 +22,8 @@ struct Command {
     // Standard output goes to this existing file or FIFO instead of the pipe.
     std::string output_file;
     std::string input_file = "/dev/null";
+    // Set for the child, in place of any that it would inherit.
+    std::map<std::string, std::string> variables;
 };
 
 struct Exit {
