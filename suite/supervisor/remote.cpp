@@ -72,6 +72,20 @@ std::vector<std::string> output_options(const std::string& mpirun) {
     return holds_lines ? std::vector<std::string>{"--output", ":raw"} : std::vector<std::string>();
 }
 
+// Two mpiruns that share one race to make and remove Open MPI's own folder in it, and the loser fails.
+void give_temporary_folder(Command& command, const fs::path& folder) {
+    if (std::getenv("SLURM_JOB_ID") == nullptr) {
+        command.variables["TMPDIR"] = folder;
+        return;
+    }
+    // Slurm would make mpirun's TMPDIR on every host, and leave it there. Open MPI reads TEMP where TMPDIR is
+    // unset, and only then does srun give the hosts another.
+    const char* usual = std::getenv("TMPDIR");
+    command.hidden_variables.emplace_back("TMPDIR=");
+    command.variables["TEMP"] = folder;
+    command.variables["SLURM_EXPORT_ENV"] = fmt::format("ALL,TMPDIR={}", usual == nullptr ? "/tmp" : usual);
+}
+
 // mpirun's reason comes first, among lines of dashes and pages of advice.
 std::string first_words(const std::string& output) {
     for (const std::string& line : split(output, "\r\n")) {
@@ -102,8 +116,7 @@ Command group_command(Job job, const fs::path& channel) {
                     .isolate = true,
                     .parent_death_signal = SIGTERM,
                     .output_file = channel};
-    // Two mpiruns that share this folder race to make and remove Open MPI's own in it, and the loser fails.
-    command.variables["TMPDIR"] = channel.parent_path();
+    give_temporary_folder(command, channel.parent_path());
     std::vector<std::string>& words = command.arguments;
     words = {find_mpirun().value_or("mpirun"),
              "--allow-run-as-root",

@@ -34,12 +34,14 @@ def test_a_batch_script_takes_its_hosts_from_the_allocation(work):
     (work / "cgroup.conf").write_text(f"CgroupPlugin=cgroup/v1\nCgroupMountpoint={work}\n")
     for host in ("n1", "n2"):
         (work / f"spool-{host}").mkdir()
+        (work / f"shm-{host}").mkdir()
     slurm = ["env", f"SLURM_CONF={work}/slurm.conf"]
     sh("mungekey", "--create", "--keyfile", work / "munge.key")
     with Cluster(work, 2) as cluster, open(work / "daemons.log", "w") as log:
         munged = ["/usr/sbin/munged", "--foreground", "--force", f"--socket={work}/munge.socket", f"--key-file={work}/munge.key",
                   f"--pid-file={work}/munge.pid", f"--seed-file={work}/munge.seed"]
-        for host, daemon in [("n1", munged), ("n1", ["/usr/sbin/slurmctld", "-D"]), *((h, ["/usr/sbin/slurmd", "-D"]) for h in cluster.hosts)]:
+        slurmd = ["sh", "-ec", f"mount --bind {work}/shm-$(hostname) /dev/shm; exec /usr/sbin/slurmd -D"]
+        for host, daemon in [("n1", munged), ("n1", ["/usr/sbin/slurmctld", "-D"]), ("n1", slurmd), ("n2", slurmd)]:
             subprocess.Popen([*map(str, cluster.on(host)), *slurm, *daemon], stdout=log, stderr=log)
             time.sleep(1)
         sh(*cluster.on("n1"), *slurm, "timeout", "120", "sbatch", "--wait", "--nodes=2", f"--output={work}/job.log", "--wrap",
@@ -50,3 +52,4 @@ def test_a_batch_script_takes_its_hosts_from_the_allocation(work):
     assert report["verdict"]["result"] == "accept"
     assert [member["host"] for member in report["members"]] == ["n1", "n2"]
     assert figures(report, "tcp.latency", subject="n1>n2", outcome="measured")
+    assert not list(work.glob("shm-*/*"))
