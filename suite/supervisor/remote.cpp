@@ -72,7 +72,7 @@ std::vector<std::string> output_options(const std::string& mpirun) {
     return holds_lines ? std::vector<std::string>{"--output", ":raw"} : std::vector<std::string>();
 }
 
-// Two mpiruns that share one race to make and remove Open MPI's own folder in it, and the loser fails.
+// In a shared folder, two mpiruns race to make and remove Open MPI's own, and the loser fails.
 void give_temporary_folder(Command& command, const fs::path& folder) {
     if (std::getenv("SLURM_JOB_ID") == nullptr) {
         command.variables["TMPDIR"] = folder;
