@@ -40,7 +40,7 @@ Report essentials_of(const Report& report) {
         kept.measurements.push_back({.phase = phase, .value = 1});
     for (Measurement& m : kept.measurements)
         std::erase_if(m.details, [](const auto& d) {
-            return d.first != "ranks" && d.first != "hosts" && d.first != "order";
+            return d.first != "ranks" && d.first != "hosts" && d.first != "order" && d.first != "passes";
         });
     return kept;
 }

@@ -191,3 +191,11 @@ def test_one_run_of_a_shared_machine_cannot_tell_and_the_runs_that_it_asks_for_c
 
 def test_bare_metal_drifts_less(work):
     assert [offer["standing"] for offer in offers_of(work, "bare-metal", 1, 0.85)] == ["best", "behind"]
+
+
+@pytest.mark.parametrize("details, standing", [({}, "tie"), ({"passes": 6}, "behind")])
+def test_a_cost_drifts_less_when_its_result_comes_from_six_passes(work, details, standing):
+    for name, flops in (("a", 1e12), ("b", 0.8e12)):
+        signed_report(work / name, [figure("cpu.flops", "fp64", flops, details=details)], price=1)
+    result = assay_json("compare", work)
+    assert standings(result["costs"][0])["b m1"] == standings(result["figures"][0])["b m1"] == standing
