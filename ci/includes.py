@@ -5,21 +5,24 @@ import sys
 from pathlib import Path
 
 ORDER = """
-    report/record kernels/cpu kernels/cuda
-    tuning/host report/stats report/baselines report/verdict report/sheet report/cost report/sign report/trust
-    report/console report/campaign report/load report/fleet report/export report/compare report/import report/render
-    tuning/knobs tuning/journal tuning/profiles suite/inventory suite/health suite/catalog suite/order suite/settings
-    suite/harness suite/probes
-    suite/supervisor suite/run suite/group suite/cloud suite/tpm suite/boot suite/fleet
-    suite/cli
+    kernels/cpu kernels/cuda
+    report/base report/input report/record report/catalog report/stats report/sign report/trust report/console
+    report/verdict/baselines report/verdict/node report/verdict/fabric report/verdict/fleet
+    report/cost report/load report/compare report/import report/export report/render
+    tuning tuning/host tuning/knobs tuning/journal tuning/profiles
+    suite suite/worker/protocol suite/worker/harness suite/worker/probes
+    suite/plan suite/config suite/inventory suite/health suite/run/supervisor suite/run
+    suite/cluster/campaign suite/cluster suite/serve/protocol suite/serve suite/cloud suite/tpm suite/boot suite/cli
 """.split()
-WORKERS = {"kernels/cpu", "kernels/cuda", "suite/harness", "suite/probes"}
+WORKERS = {"kernels/cpu", "kernels/cuda", "suite/worker/harness", "suite/worker/probes"}
 # Probes measure; they never judge.
-FOR_WORKERS = WORKERS | {"report/record", "report/stats", "tuning/host"}
+FOR_WORKERS = WORKERS | {"report/base", "report/record", "report/catalog", "report/stats", "tuning/host", "suite", "suite/worker/protocol"}
 
 
 def module_of(path: str) -> str:
-    return "/".join(path.split("/")[:2])
+    """The deepest listed folder that holds the file. A layer's own entry covers only the files directly in it."""
+    folders = [folder.as_posix() for folder in Path(path).parents]
+    return next((folder for folder in folders if "/" in folder and folder in ORDER), folders[0])
 
 
 def fault(user: str, used: str) -> str | None:

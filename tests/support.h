@@ -5,12 +5,12 @@
 
 #include <fstream>
 
-#include "report/record/error.h"
+#include "report/base/error.h"
 #include "report/record/report.h"
 #include "report/stats/estimate.h"
 #include "tuning/host/root.h"
 
-namespace assay {
+namespace assay::report {
 
 using testing::Contains;
 using testing::ElementsAre;
@@ -80,4 +80,4 @@ inline Report whole_run() {
     return report;
 }
 
-}  // namespace assay
+}  // namespace assay::report

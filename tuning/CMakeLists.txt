@@ -1,5 +1,5 @@
-assay_module(host DIRECTORY host USES record LINKS tomlplusplus::tomlplusplus)
-assay_module(knobs DIRECTORY knobs USES host)
+assay_module(host DIRECTORY host USES record)
+assay_module(knobs DIRECTORY knobs USES host input)
 assay_module(journal DIRECTORY journal USES knobs)
 assay_module(profiles DIRECTORY profiles USES journal stats)
 

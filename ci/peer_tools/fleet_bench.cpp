@@ -4,14 +4,14 @@
 #include <fstream>
 #include <random>
 
-#include "report/record/json.h"
+#include "report/base/clock.h"
+#include "report/base/json.h"
+#include "report/base/process.h"
 #include "report/sign/encoding.h"
 #include "report/stats/estimate.h"
 #include "suite/run/run.h"
-#include "tuning/host/clock.h"
-#include "tuning/host/process.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 void make_fleet(const Report& model, const fs::path& folder, int count) {
@@ -82,10 +82,10 @@ bool bench(const std::string& program, const fs::path& work) {
 }
 
 }  // namespace
-}  // namespace assay
+}  // namespace assay::suite
 
 int main(int argc, char** argv) try {
-    return argc == 3 && assay::bench(argv[1], argv[2]) ? 0 : 1;
+    return argc == 3 && assay::suite::bench(argv[1], argv[2]) ? 0 : 1;
 } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 1;

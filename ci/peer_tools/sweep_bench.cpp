@@ -5,7 +5,7 @@
 #include "report/cost/own.h"
 #include "report/stats/estimate.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 constexpr double on_demand = 4;
@@ -71,11 +71,11 @@ int race(std::span<char*> files) {
 }
 
 }  // namespace
-}  // namespace assay
+}  // namespace assay::report
 
 int main(int argc, char** argv) {
     try {
-        if (argc == 4) return assay::race({argv + 1, 3});
+        if (argc == 4) return assay::report::race({argv + 1, 3});
         std::fputs("usage: sweep_bench GROW.csv FLAT.csv SHRINK.csv\n", stderr);
     } catch (const std::exception& error) {
         std::fprintf(stderr, "sweep_bench: %s\n", error.what());

@@ -12,7 +12,7 @@ else()
   message(FATAL_ERROR "Assay has kernels for x86_64 and aarch64, not for ${CMAKE_SYSTEM_PROCESSOR}.")
 endif()
 
-assay_module(cpu_kernels SOURCES pattern.cpp portable.cpp ${native} USES record)
+assay_module(cpu_kernels SOURCES pattern.cpp portable.cpp ${native})
 set_target_properties(assay_cpu_kernels PROPERTIES UNITY_BUILD OFF)
 # A debug build must measure the same figures, and no copy loop may turn into a call of memcpy.
 target_compile_options(assay_cpu_kernels PRIVATE -O2 -falign-loops=64 -fno-builtin)

@@ -5,9 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "report/record/fields.h"
-
-namespace assay {
+namespace assay::kernels {
 
 enum class Arithmetic { fp64, fp32, bf16, int8 };
 constexpr auto names(Arithmetic) { return std::array{"fp64", "fp32", "bf16", "int8"}; }
@@ -60,4 +58,4 @@ const void* chase(const void* start, std::int64_t steps);
 // `additions` is a multiple of 64.
 std::uint64_t count_cycles(std::int64_t additions, std::uint64_t step);
 
-}  // namespace assay
+}  // namespace assay::kernels

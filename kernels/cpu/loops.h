@@ -4,7 +4,7 @@
 
 // The loops that every instruction set shares. Each file instantiates them with types of its own anonymous
 // namespace, so the linker can never swap an AVX-512 copy in for a baseline one.
-namespace assay {
+namespace assay::kernels {
 
 // `Op` gives: Sum, a register type; Lane, its element; chains; depth, the products that one step adds to a
 // lane; operand(int); step(sum, x, y).
@@ -119,4 +119,4 @@ constexpr std::array<StreamKernel, 4> stream_family(const char* name) {
             StreamLoop<Io, false, 1>::kernel(name), StreamLoop<Io, false, 4>::kernel(name)};
 }
 
-}  // namespace assay
+}  // namespace assay::kernels

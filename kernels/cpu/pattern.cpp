@@ -2,7 +2,7 @@
 
 #include <array>
 
-namespace assay {
+namespace assay::kernels {
 namespace {
 
 // Every x86-64 and Arm CPU has this width, and with it one core already outruns its share of the memory.
@@ -68,4 +68,4 @@ std::optional<WrongWord> replace_pattern(std::uint64_t* words, std::size_t begin
     return std::nullopt;
 }
 
-}  // namespace assay
+}  // namespace assay::kernels

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-namespace assay {
+namespace assay::kernels {
 
 // Word i of a buffer holds (first + i * step) ^ mask. With a step, no two words are alike, so a write that
 // lands at the wrong address shows too.
@@ -28,4 +28,4 @@ inline constexpr std::size_t pattern_block = 1024;
 std::optional<WrongWord> replace_pattern(std::uint64_t* words, std::size_t begin, std::size_t end,
                                          const WordPattern& old, const WordPattern& next);
 
-}  // namespace assay
+}  // namespace assay::kernels

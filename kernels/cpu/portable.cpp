@@ -1,7 +1,7 @@
 #include "kernels/cpu/loops.h"
 #include "kernels/cpu/tables.h"
 
-namespace assay {
+namespace assay::kernels {
 namespace {
 
 using Doubles = double __attribute__((vector_size(16)));
@@ -69,4 +69,4 @@ std::uint64_t count_cycles(std::int64_t additions, std::uint64_t step) {
     return sum;
 }
 
-}  // namespace assay
+}  // namespace assay::kernels

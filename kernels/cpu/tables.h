@@ -3,7 +3,7 @@
 #include "kernels/cpu/kernels.h"
 
 // Constant data, one table for each file. Reading one runs none of that file's instructions.
-namespace assay {
+namespace assay::kernels {
 
 extern const std::array<PeakKernel, 2> portable_peaks, avx2_peaks, avx512_peaks, amx_peaks, neon_peaks;
 extern const PeakKernel avx_vnni_peak, avx512_vnni_peak, avx512_bf16_peak, neon_dot_peak, neon_bf16_peak;
@@ -14,4 +14,4 @@ extern const std::array<StreamKernel, 4> sse2_streams, avx2_streams, avx512_stre
 std::vector<PeakKernel> native_peaks();
 std::vector<StreamKernel> native_streams();
 
-}  // namespace assay
+}  // namespace assay::kernels

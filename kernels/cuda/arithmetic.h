@@ -2,7 +2,7 @@
 
 #include "kernels/cuda/tally.h"
 
-namespace assay::cuda {
+namespace assay::kernels::cuda {
 
 template <class Real>
 struct Fma {
@@ -113,4 +113,4 @@ struct CheckWave {
     }
 };
 
-}  // namespace assay::cuda
+}  // namespace assay::kernels::cuda

@@ -5,9 +5,9 @@
 #include "kernels/cuda/arithmetic.h"
 #include "kernels/cuda/memory.h"
 
-namespace assay::cuda {
+namespace assay::kernels::cuda {
 
 using Kernel = std::variant<Fma<double>, Fma<float>, Fill, Copy, Verify, Invert, Digest, LayCycle, Chase, Tick,
                             Operands, CheckProduct, WriteWave, CheckWave>;
 
-}  // namespace assay::cuda
+}  // namespace assay::kernels::cuda

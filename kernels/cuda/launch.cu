@@ -1,6 +1,6 @@
 #include "kernels/cuda/launch.h"
 
-namespace assay::cuda {
+namespace assay::kernels::cuda {
 
 template <class Body>
 __global__ void __launch_bounds__(block_threads) run(const Body body) {
@@ -39,4 +39,4 @@ cudaError_t launch_gate(const volatile int* open, cudaStream_t stream) {
     return cudaLaunchKernel(reinterpret_cast<const void*>(&gate), dim3(1), dim3(1), arguments, 0, stream);
 }
 
-}  // namespace assay::cuda
+}  // namespace assay::kernels::cuda

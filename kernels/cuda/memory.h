@@ -2,7 +2,7 @@
 
 #include "kernels/cuda/tally.h"
 
-namespace assay::cuda {
+namespace assay::kernels::cuda {
 
 // The widest access of one thread.
 struct alignas(16) Chunk {
@@ -156,4 +156,4 @@ struct Tick {
     }
 };
 
-}  // namespace assay::cuda
+}  // namespace assay::kernels::cuda

@@ -11,7 +11,7 @@
 #define ASSAY_ANYWHERE inline
 #endif
 
-namespace assay::cuda {
+namespace assay::kernels::cuda {
 
 using Word = std::uint64_t;
 
@@ -129,4 +129,4 @@ ASSAY_ANYWHERE double tolerance(Format format, Word terms, double exact) {
     return 0x1p-5 * usual + 0x1p-6 * fabs(exact);
 }
 
-}  // namespace assay::cuda
+}  // namespace assay::kernels::cuda

@@ -12,7 +12,7 @@
 
 // A kernel is its arguments, and what one of `threads` threads does with them. No thread waits for another or
 // shares a result with it, so a loop over the threads gives on the host what the GPU gives.
-namespace assay::cuda {
+namespace assay::kernels::cuda {
 
 constexpr Word block_threads = 256;
 
@@ -22,4 +22,4 @@ struct Tally {
     Word* fault;  // One more than the place of some wrong item.
 };
 
-}  // namespace assay::cuda
+}  // namespace assay::kernels::cuda

@@ -1,12 +1,12 @@
 #include "report/compare/compare.h"
 
+#include "report/base/text.h"
 #include "report/compare/parts.h"
-#include "report/record/text.h"
 
-namespace assay {
+namespace assay::report {
 
-const Entrant* Contest::of(const std::string& offer) const {
-    const auto found = std::ranges::find(offers, offer, &Entrant::offer);
+const RankingEntry* Ranking::of(const std::string& offer) const {
+    const auto found = std::ranges::find(offers, offer, &RankingEntry::offer);
     return found == offers.end() ? nullptr : &*found;
 }
 
@@ -33,17 +33,17 @@ OfferComparison compare_offers(const Gathered& gathered, CompareOptions options)
         throw InputError("The baseline is ambiguous: it holds {}. Name the reports of one.",
                          join(baselines, " and "));
 
-    comparison.figures = figure_contests(offers, *gathered.results);
-    comparison.costs = cost_contests(offers);
+    comparison.figures = result_rankings(offers, *gathered.results);
+    comparison.costs = cost_rankings(offers);
     // Before the ranking, which sets rejected offers aside: how far one has fallen is still worth knowing.
     if (!baselines.empty())
         comparison.baseline =
             shifts_from(*std::ranges::find(comparison.offers, true, &Offer::baseline), comparison.figures);
-    for (Contest& contest : comparison.figures) rank(contest, rejected);
-    for (Contest& contest : comparison.costs) rank(contest, rejected);
+    for (Ranking& ranking : comparison.figures) rank(ranking, rejected);
+    for (Ranking& ranking : comparison.costs) rank(ranking, rejected);
     comparison.differences = differences_in(comparison);
     comparison.platform = explain_platforms(comparison);
     return comparison;
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -4,7 +4,7 @@
 #include "report/compare/gather.h"
 #include "report/cost/quote.h"
 
-namespace assay {
+namespace assay::report {
 
 // The reports of one provider's instance type that were run alike.
 struct Offer {
@@ -26,7 +26,7 @@ enum class Placing { best, tie, behind, alone, not_ranked };
 constexpr auto names(Placing) { return std::array{"best", "tie", "behind", "alone", "not-ranked"}; }
 
 // One offer's result for one figure.
-struct Entrant {
+struct RankingEntry {
     std::string offer;
     double value = 0;
     std::optional<Interval> interval;
@@ -46,7 +46,7 @@ struct Entrant {
 };
 
 // One figure, or the cost of one unit of work, across the offers that have it.
-struct Contest {
+struct Ranking {
     std::string probe;  // For a cost, the figure that it comes from.
     std::string metric;
     Scalars params;
@@ -54,10 +54,10 @@ struct Contest {
     Better better = Better::higher;
     bool headline = false;
     std::vector<std::string> best;  // Several in a tie; none if fewer than two could be ranked.
-    std::vector<Entrant> offers;
+    std::vector<RankingEntry> offers;
     ASSAY_FIELDS(probe, metric, params, unit, better, headline, best, offers)
 
-    const Entrant* of(const std::string& offer) const;
+    const RankingEntry* of(const std::string& offer) const;
 };
 
 // A figure beside the baseline's. An overhead is the share by which it is worse: below zero if it is better.
@@ -82,8 +82,8 @@ struct OfferComparison {
     MaybeText currency;
     std::vector<Offer> offers;
     std::vector<LeftOut> left_out;
-    std::vector<Contest> costs;
-    std::vector<Contest> figures;
+    std::vector<Ranking> costs;
+    std::vector<Ranking> figures;
     std::vector<Shift> baseline;
     std::vector<std::string> differences;  // Why some runs are not ranked.
     std::vector<std::string> platform;     // What the figures say of bare metal against VMs.
@@ -103,4 +103,4 @@ struct CompareOptions {
 // Throws InputError for an ambiguous price, or currencies without a rate.
 OfferComparison compare_offers(const Gathered& gathered, CompareOptions options);
 
-}  // namespace assay
+}  // namespace assay::report

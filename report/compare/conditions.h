@@ -2,9 +2,9 @@
 
 #include <memory>
 
-#include "report/record/json.h"
+#include "report/base/json.h"
 
-namespace assay {
+namespace assay::report {
 
 // What must be the same for two results to be ranked. Copies share their text, as a comparison holds millions.
 class Conditions {
@@ -27,4 +27,4 @@ private:
 
 inline Json encode(const Conditions& conditions) { return encode(*conditions); }
 
-}  // namespace assay
+}  // namespace assay::report

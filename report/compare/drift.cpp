@@ -2,7 +2,9 @@
 
 #include <cmath>
 
-namespace assay {
+#include "report/catalog/probes.h"
+
+namespace assay::report {
 namespace {
 
 // Differences this small are ties, whatever the runs.
@@ -12,25 +14,26 @@ constexpr double least_share = 0.002;
 constexpr double normal_95 = 1.96;
 
 struct UsualDrift {
-    std::string_view probes;
+    Family family;
     double shared;
     double bare_metal;
 };
 
-// docs/compare.md gives their source. The first that matches counts.
-constexpr std::array drifts{
-    UsualDrift{"gpu.", 0.03, 0.02},    UsualDrift{"cpu.", 0.10, 0.02},  UsualDrift{"job.", 0.10, 0.03},
-    UsualDrift{"memory.", 0.16, 0.03}, UsualDrift{"disk.", 0.16, 0.06}, UsualDrift{"fs.", 0.25, 0.15},
-    UsualDrift{"nccl.", 0.06, 0.03},   UsualDrift{"rdma.", 0.10, 0.03}, UsualDrift{"", 0.35, 0.06}};
+// docs/compare.md gives their source. The last is for every other family.
+constexpr std::array drifts{UsualDrift{Family::gpu, 0.03, 0.02},  UsualDrift{Family::cpu, 0.10, 0.02},
+                            UsualDrift{Family::job, 0.10, 0.03},  UsualDrift{Family::memory, 0.16, 0.03},
+                            UsualDrift{Family::disk, 0.16, 0.06}, UsualDrift{Family::fs, 0.25, 0.15},
+                            UsualDrift{Family::nccl, 0.06, 0.03}, UsualDrift{Family::rdma, 0.10, 0.03},
+                            UsualDrift{Family::other, 0.35, 0.06}};
 
-bool is_too_close(const Entrant& one, const Entrant& other, const std::string& unit) {
+bool is_too_close(const RankingEntry& one, const RankingEntry& other, const std::string& unit) {
     const double distance = std::abs(one.value - other.value);
     const double least = one.interval && other.interval ? least_difference : least_without_interval;
     return distance <= least * std::max(one.value, other.value) || (unit == "ratio" && distance <= least_share);
 }
 
-bool can_be_told_apart(const Entrant& one, const Entrant& other, int more_runs) {
-    const auto variance = [&](const Entrant& e) { return e.drift * e.drift / (e.runs + more_runs); };
+bool can_be_told_apart(const RankingEntry& one, const RankingEntry& other, int more_runs) {
+    const auto variance = [&](const RankingEntry& e) { return e.drift * e.drift / (e.runs + more_runs); };
     return std::abs(std::log(one.value / other.value)) > normal_95 * std::sqrt(variance(one) + variance(other));
 }
 
@@ -38,7 +41,7 @@ bool can_be_told_apart(const Entrant& one, const Entrant& other, int more_runs) 
 
 double drift_of_one_run(const Measurement& result, const Report& report) {
     const UsualDrift& drift =
-        *std::ranges::find_if(drifts, [&](const UsualDrift& d) { return result.probe.starts_with(d.probes); });
+        *std::ranges::find(drifts.begin(), drifts.end() - 1, family_of(result.probe), &UsualDrift::family);
     // Whole passes even out where a process's memory lands, and what the host does for a few seconds.
     const double left_by_passes = number_in(result.details, "passes") >= 6 ? 2.0 / 3 : 1;
     const double usual = report.node.platform.kind == PlatformKind::bare_metal ? drift.bare_metal
@@ -61,7 +64,7 @@ double drift_among(const std::vector<double>& values, double of_one_run) {
     return std::sqrt(squares / (weight + count - 1));
 }
 
-bool within_noise(const Entrant& one, const Entrant& other, const std::string& unit) {
+bool within_noise(const RankingEntry& one, const RankingEntry& other, const std::string& unit) {
     if (is_too_close(one, other, unit)) return true;
     if (unit != "ratio") return !can_be_told_apart(one, other, 0);
     // A share may be zero, and has no logarithm.
@@ -70,11 +73,11 @@ bool within_noise(const Entrant& one, const Entrant& other, const std::string& u
     return ours.low <= theirs.high && theirs.low <= ours.high;
 }
 
-std::optional<int> runs_to_settle(const Entrant& one, const Entrant& other, const std::string& unit) {
+std::optional<int> runs_to_settle(const RankingEntry& one, const RankingEntry& other, const std::string& unit) {
     if (unit == "ratio" || is_too_close(one, other, unit)) return std::nullopt;
     int runs = 1;
     while (!can_be_told_apart(one, other, runs)) runs += std::max(1, runs / 10);
     return runs;
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -2,12 +2,12 @@
 
 #include <set>
 
+#include "report/base/text.h"
 #include "report/cost/unit_cost.h"
 #include "report/load/load.h"
-#include "report/record/text.h"
-#include "report/verdict/rules.h"
+#include "report/verdict/node/rules.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 // What names an offer, prices it, and gives its costs.
@@ -45,8 +45,8 @@ Report essentials_of(const Report& report) {
     return kept;
 }
 
-SoundReport for_comparing(LoadedReport loaded, bool as_delivered, ResultTable& table) {
-    SoundReport sound{.report = std::move(loaded.report), .hosts = std::move(loaded.hosts)};
+VerifiedReport for_comparing(LoadedReport loaded, bool as_delivered, ResultTable& table) {
+    VerifiedReport sound{.report = std::move(loaded.report), .hosts = std::move(loaded.hosts)};
     const auto is_dropped = [&](const Measurement& m) { return as_delivered && m.phase == Phase::tuned; };
     std::erase_if(sound.report.measurements, is_dropped);
     std::set<std::string> shared;
@@ -86,7 +86,7 @@ void Gathered::add(const fs::path& folder, bool baseline) {
         if (const auto& omitted = loaded.report.run.omitted; !omitted.empty())
             notes.push_back(
                 fmt::format("{} was cut to fit a console, and lacks: {}.", path, join(omitted, "; ")));
-        SoundReport& sound = reports.emplace_back(for_comparing(std::move(loaded), as_delivered, *results));
+        VerifiedReport& sound = reports.emplace_back(for_comparing(std::move(loaded), as_delivered, *results));
         sound.folder = path;
         sound.source = folder;
         sound.baseline = baseline;
@@ -120,10 +120,10 @@ void Gathered::add_one(const fs::path& folder, bool baseline) {
         throw InputError("{}: holds {} reports. Name one.", folder.string(), reports.size() - before);
 }
 
-SoundReport sound_report_in(const fs::path& folder) {
+VerifiedReport verified_report_in(const fs::path& folder) {
     Gathered gathered;
     gathered.add_one(folder);
     return std::move(gathered.reports[0]);
 }
 
-}  // namespace assay
+}  // namespace assay::report

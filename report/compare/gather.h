@@ -2,15 +2,15 @@
 
 #include <memory>
 
+#include "report/base/error.h"
 #include "report/compare/result_table.h"
-#include "report/record/error.h"
 #include "report/record/report.h"
 #include "report/sign/folder.h"
 
-namespace assay {
+namespace assay::report {
 
 // A report whose signature holds. Of its measurements it keeps only those that costs come from.
-struct SoundReport {
+struct VerifiedReport {
     std::string folder;
     fs::path source;  // What was named: its folder, or a folder or a tar file that holds it.
     bool baseline = false;
@@ -32,7 +32,7 @@ struct LeftOut {
 struct Gathered {
     std::vector<Key> keys;      // If there are any, one of them must have signed.
     bool as_delivered = false;  // Whether to drop the tuned phase.
-    std::vector<SoundReport> reports;
+    std::vector<VerifiedReport> reports;
     std::vector<LeftOut> left_out;
     std::vector<std::string> notes;
     std::map<std::size_t, std::string> seen;  // Folders, by a hash of their report.
@@ -47,6 +47,6 @@ struct Gathered {
 };
 
 // One report. Throws InputError unless it is intact.
-SoundReport sound_report_in(const fs::path& folder);
+VerifiedReport verified_report_in(const fs::path& folder);
 
-}  // namespace assay
+}  // namespace assay::report

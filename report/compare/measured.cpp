@@ -1,27 +1,28 @@
 #include "report/compare/measured.h"
 
+#include "report/base/text.h"
+#include "report/catalog/probes.h"
 #include "report/compare/compare.h"
-#include "report/record/text.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 // Where a metric has several sizes, the sustained one is taken, or else the headline.
-const Contest* contest_for(const std::vector<Contest>& figures, const std::string& figure) {
-    const auto merit = [](const Contest& c) {
+const Ranking* ranking_for(const std::vector<Ranking>& figures, const std::string& figure) {
+    const auto merit = [](const Ranking& c) {
         return std::pair(contains(to_text(c.params), "mode=sustained"), c.headline);
     };
-    const Contest* chosen = nullptr;
-    for (const Contest& contest : figures) {
-        if (contest.probe + " " + contest.metric != figure || contest.offers.size() != 2) continue;
-        if (chosen == nullptr || merit(contest) > merit(*chosen)) chosen = &contest;
+    const Ranking* chosen = nullptr;
+    for (const Ranking& ranking : figures) {
+        if (ranking.probe + " " + ranking.metric != figure || ranking.offers.size() != 2) continue;
+        if (chosen == nullptr || merit(ranking) > merit(*chosen)) chosen = &ranking;
     }
     return chosen;
 }
 
 }  // namespace
 
-double measured_speed(const SoundReport& report, const SoundReport& reference, const std::string& figure,
+double measured_speed(const VerifiedReport& report, const VerifiedReport& reference, const std::string& figure,
                       std::vector<std::string>& notes) {
     Gathered pair;
     pair.add_one(reference.source, true);
@@ -31,28 +32,28 @@ double measured_speed(const SoundReport& report, const SoundReport& reference, c
         figure.empty() ? std::vector<std::string>{"job.command wall-time", "gpu.gemm bf16", "cpu.gemm fp64"}
                        : std::vector{join(split(lower(figure), " :/"), " ")};
     const auto name = std::ranges::find_if(
-        wanted, [&](const std::string& n) { return contest_for(comparison.figures, n) != nullptr; });
+        wanted, [&](const std::string& n) { return ranking_for(comparison.figures, n) != nullptr; });
     if (name == wanted.end()) {
         throw InputError("{} and {} do not both have {} at one size. Name a figure of both with --figure.",
                          report.folder, reference.folder, join(wanted, " or "));
     }
-    const Contest& contest = *contest_for(comparison.figures, *name);
+    const Ranking& ranking = *ranking_for(comparison.figures, *name);
     std::array<double, 2> rates{};
     for (std::size_t i = 0; i < rates.size(); ++i) {
-        const Entrant& entrant = contest.offers[i];
+        const RankingEntry& entry = ranking.offers[i];
         const Offer& offer = comparison.offers[i];
-        if (entrant.reason || entrant.value <= 0)
+        if (entry.reason || entry.value <= 0)
             throw InputError("{}: its {} cannot scale a rate, as {}.", offer.reports[0], *name,
-                             entrant.reason.value_or("it is zero"));
+                             entry.reason.value_or("it is zero"));
         if (offer.gpus.has_value() != comparison.offers[1 - i].gpus.has_value())
             throw InputError("Only one of {} and {} says how many GPUs it has. Label both with gpus=N.",
                              report.folder, reference.folder);
         // A whole node's work is shared among its GPUs, and a whole job's among its hosts too.
-        const bool adds_up = entrant.parts == 0 && contains(" cpu gpu job memory disk ",
-                                                            " " + name->substr(0, name->find('.')) + " ");
+        const bool adds_up = entry.parts == 0 && contains(" cpu gpu job memory disk ",
+                                                          " " + name->substr(0, name->find('.')) + " ");
         const double sharers =
-            adds_up ? offer.gpus.value_or(1) * (name->starts_with("job.") ? offer.hosts : 1) : 1;
-        rates.at(i) = (contest.better == Better::higher ? entrant.value : 1 / entrant.value) / sharers;
+            adds_up ? offer.gpus.value_or(1) * (family_of(*name) == Family::job ? offer.hosts : 1) : 1;
+        rates.at(i) = (ranking.better == Better::higher ? entry.value : 1 / entry.value) / sharers;
     }
     const bool imported = comparison.offers[0].imported || comparison.offers[1].imported;
     notes.push_back(fmt::format("By {}{}, a {} of {} does {:.3f} times the work of one of {}.", *name,
@@ -61,8 +62,8 @@ double measured_speed(const SoundReport& report, const SoundReport& reference, c
     return rates[1] / rates[0];
 }
 
-double measured_job_hours(const SoundReport& report, std::string& work, std::vector<std::string>& notes) {
-    for (const Measurement* m : report.report.figures("job.command", "wall-time")) {
+double measured_job_hours(const VerifiedReport& report, std::string& work, std::vector<std::string>& notes) {
+    for (const Measurement* m : report.report.results(probes::job_command, "wall-time")) {
         if (m->subject != whole_node || m->doubtful() || m->value <= 0) continue;
         const std::string own = fmt::format("{} method={}", to_text(m->params), m->method);
         if (!work.empty() && own != work)
@@ -78,7 +79,7 @@ double measured_job_hours(const SoundReport& report, std::string& work, std::vec
         report.folder);
 }
 
-double measured_gpu_watts(const SoundReport& report, std::vector<std::string>& notes) {
+double measured_gpu_watts(const VerifiedReport& report, std::vector<std::string>& notes) {
     std::map<std::string, double> heaviest;
     for (const GpuTelemetry& load : report.node().gpu_telemetry) {
         if (load.mean_watts && load.busy_samples > 0)
@@ -94,4 +95,4 @@ double measured_gpu_watts(const SoundReport& report, std::vector<std::string>& n
     return watts;
 }
 
-}  // namespace assay
+}  // namespace assay::report

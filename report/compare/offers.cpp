@@ -1,17 +1,17 @@
 // Which reports are one offer, and what it costs.
 #include <set>
 
+#include "report/base/text.h"
 #include "report/compare/parts.h"
-#include "report/record/text.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
-Offering offering_in(const SoundReport& run) {
+Offering offering_in(const VerifiedReport& run) {
     return offering_of({run.node().node, run.node().inventory}, run.report.run.labels);
 }
 
-std::string label_of(const SoundReport& run, const std::vector<std::string>& by) {
+std::string label_of(const VerifiedReport& run, const std::vector<std::string>& by) {
     const Offering offering = offering_in(run);
     std::vector<std::string> words;
     if (by.empty()) words = {offering.names.provider, offering.names.instance, offering.names.region};
@@ -26,7 +26,7 @@ std::string label_of(const SoundReport& run, const std::vector<std::string>& by)
 }
 
 // What parts the reports of one label. Each becomes part of the name where it must.
-std::vector<std::string> traits_of(const SoundReport& run) {
+std::vector<std::string> traits_of(const VerifiedReport& run) {
     const Report& node = run.node();
     const std::size_t hosts = std::max<std::size_t>(run.report.members.size(), 1);
     return {std::string(name_of(node.node.platform.kind)),
@@ -72,7 +72,7 @@ std::optional<Price> recorded_price(const OfferRuns& offer, Exchange& exchange,
                                     std::vector<std::string>& notes) {
     const Report* latest = nullptr;
     std::set<std::pair<double, std::string>> prices;
-    for (const SoundReport* run : offer.runs) {
+    for (const VerifiedReport* run : offer.runs) {
         if (run->report.cost.empty() || run->report.cost[0].price.per_hour <= 0) continue;
         prices.emplace(run->report.cost[0].price.per_hour, run->report.cost[0].price.currency);
         if (latest == nullptr || run->report.run.started > latest->run.started) latest = &run->report;
@@ -107,7 +107,7 @@ std::optional<Price> sheet_price(const OfferRuns& offer, CompareOptions& options
 
 std::vector<const Report*> OfferRuns::reports() const {
     std::vector<const Report*> all;
-    for (const SoundReport* run : runs) {
+    for (const VerifiedReport* run : runs) {
         all.push_back(&run->report);
         for (const Report& host : run->hosts) all.push_back(&host);
     }
@@ -117,7 +117,7 @@ std::vector<const Report*> OfferRuns::reports() const {
 std::vector<OfferRuns> group_offers(const Gathered& gathered, const std::vector<std::string>& by) {
     std::vector<OfferRuns> offers;
     std::map<std::tuple<bool, std::string, std::vector<std::string>>, std::size_t> places;
-    for (const SoundReport& run : gathered.reports) {
+    for (const VerifiedReport& run : gathered.reports) {
         const std::string label = label_of(run, by);
         const std::size_t place =
             places.try_emplace({run.baseline, lower(label), traits_of(run)}, offers.size()).first->second;
@@ -145,7 +145,7 @@ std::vector<OfferRuns> group_offers(const Gathered& gathered, const std::vector<
 void price_offers(std::vector<OfferRuns>& offers, CompareOptions& options, std::vector<std::string>& notes) {
     for (OfferRuns& offer : offers) {
         offer.offer.price = at_place(offer.offer.name, [&] {
-            const auto differs = [&](const SoundReport* run) {
+            const auto differs = [&](const VerifiedReport* run) {
                 return lower(label_of(*run, {})) != lower(label_of(*offer.runs[0], {}));
             };
             const Offering first = offering_in(*offer.runs[0]);
@@ -160,4 +160,4 @@ void price_offers(std::vector<OfferRuns>& offers, CompareOptions& options, std::
     }
 }
 
-}  // namespace assay
+}  // namespace assay::report

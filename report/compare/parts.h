@@ -5,11 +5,11 @@
 #include "report/compare/compare.h"
 
 // The steps of a comparison.
-namespace assay {
+namespace assay::report {
 
 struct OfferRuns {
     Offer offer;
-    std::vector<const SoundReport*> runs;
+    std::vector<const VerifiedReport*> runs;
 
     // Every report, the hosts' own included.
     std::vector<const Report*> reports() const;
@@ -19,23 +19,22 @@ std::vector<OfferRuns> group_offers(const Gathered& gathered, const std::vector<
 void price_offers(std::vector<OfferRuns>& offers, CompareOptions& options, std::vector<std::string>& notes);
 
 // Of one measurement. Without an interval of its own, it has the range of its samples.
-Entrant entrant_of(const Measurement& m, const Report& report);
+RankingEntry entry_of(const Measurement& m, const Report& report);
 // The parameters, with what else decides a result's size.
 Scalars size_of(const Measurement& m);
-bool crosses_network(const std::string& probe);
 
-Entrant pooled(const std::vector<Entrant>& entrants);
-Entrant pooled_runs(const std::vector<Entrant>& runs, const Offer& offer);
+RankingEntry pooled(const std::vector<RankingEntry>& entries);
+RankingEntry pooled_runs(const std::vector<RankingEntry>& runs, const Offer& offer);
 
 // These leave the contests unranked.
-std::vector<Contest> figure_contests(const std::vector<OfferRuns>& offers, const ResultTable& table);
-std::vector<Contest> cost_contests(const std::vector<OfferRuns>& offers);
+std::vector<Ranking> result_rankings(const std::vector<OfferRuns>& offers, const ResultTable& table);
+std::vector<Ranking> cost_rankings(const std::vector<OfferRuns>& offers);
 
 // "tuning (auto against none)"; empty if the two were run alike.
-std::string unlikeness(const Entrant& one, const Entrant& other);
-void rank(Contest& contest, const std::set<std::string>& rejected);
-std::vector<Shift> shifts_from(const Offer& baseline, const std::vector<Contest>& figures);
+std::string unlikeness(const RankingEntry& one, const RankingEntry& other);
+void rank(Ranking& ranking, const std::set<std::string>& rejected);
+std::vector<Shift> shifts_from(const Offer& baseline, const std::vector<Ranking>& figures);
 std::vector<std::string> differences_in(const OfferComparison& comparison);
 std::vector<std::string> explain_platforms(const OfferComparison& comparison);
 
-}  // namespace assay
+}  // namespace assay::report

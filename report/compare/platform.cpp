@@ -1,8 +1,8 @@
 // Bare metal against VMs. The thresholds are the trade's rules of thumb: they explain, and never judge.
+#include "report/base/text.h"
 #include "report/compare/parts.h"
-#include "report/record/text.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 constexpr double tight_latency = 5e-6;
@@ -19,15 +19,15 @@ struct Evidence {
 std::optional<Evidence> evidence_of(const OfferComparison& comparison, const Offer& offer,
                                     std::string_view name, const char* param, double most) {
     std::optional<Evidence> found;
-    for (const Contest& contest : comparison.figures) {
-        if (contest.probe + " " + contest.metric != name || contest.params.size() > 1) continue;
-        const double size = number_in(contest.params, param).value_or(most + 1);
-        const Entrant* entrant = size > most ? nullptr : contest.of(offer.name);
-        if (entrant == nullptr) continue;
-        const auto reach = (*entrant->conditions).find("reach");
-        if (reach != (*entrant->conditions).end() && reach->second != "between hosts") continue;
-        if (Measurement{.marks = entrant->marks}.doubtful() || (found && found->size > size)) continue;
-        found = {entrant->value, size, entrant->marks.empty() ? "" : " (imported)"};
+    for (const Ranking& ranking : comparison.figures) {
+        if (ranking.probe + " " + ranking.metric != name || ranking.params.size() > 1) continue;
+        const double size = number_in(ranking.params, param).value_or(most + 1);
+        const RankingEntry* entry = size > most ? nullptr : ranking.of(offer.name);
+        if (entry == nullptr) continue;
+        const auto reach = (*entry->conditions).find("reach");
+        if (reach != (*entry->conditions).end() && reach->second != "between hosts") continue;
+        if (Measurement{.marks = entry->marks}.doubtful() || (found && found->size > size)) continue;
+        found = {entry->value, size, entry->marks.empty() ? "" : " (imported)"};
     }
     return found;
 }
@@ -84,4 +84,4 @@ std::vector<std::string> explain_platforms(const OfferComparison& comparison) {
     return lines;
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -2,23 +2,23 @@
 #include <cmath>
 #include <set>
 
+#include "report/base/text.h"
 #include "report/compare/drift.h"
 #include "report/compare/parts.h"
-#include "report/record/text.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
-Interval range_of(const Entrant& entrant) {
-    return entrant.interval.value_or(Interval{entrant.value, entrant.value});
+Interval range_of(const RankingEntry& entry) {
+    return entry.interval.value_or(Interval{entry.value, entry.value});
 }
 
 // The entrant that most others were run like.
-const Entrant* commonest(const std::vector<Entrant*>& entrants) {
+const RankingEntry* commonest(const std::vector<RankingEntry*>& entries) {
     std::map<Conditions::Values, int> counts;
-    for (const Entrant* entrant : entrants) ++counts[*entrant->conditions];
-    return *std::ranges::max_element(entrants, {},
-                                     [&](const Entrant* entrant) { return counts[*entrant->conditions]; });
+    for (const RankingEntry* entry : entries) ++counts[*entry->conditions];
+    return *std::ranges::max_element(entries, {},
+                                     [&](const RankingEntry* entry) { return counts[*entry->conditions]; });
 }
 
 std::optional<double> overhead_of(const std::optional<double>& before, const std::optional<double>& after,
@@ -27,9 +27,9 @@ std::optional<double> overhead_of(const std::optional<double>& before, const std
     return better == Better::lower ? *after / *before - 1 : 1 - *after / *before;
 }
 
-Shift shift_of(const Contest& contest, const Entrant& before, const Entrant& after) {
-    Shift shift{after.offer,  contest.probe,    contest.metric, contest.params,
-                contest.unit, contest.headline, before.value,   after.value};
+Shift shift_of(const Ranking& ranking, const RankingEntry& before, const RankingEntry& after) {
+    Shift shift{after.offer,  ranking.probe,    ranking.metric, ranking.params,
+                ranking.unit, ranking.headline, before.value,   after.value};
     shift.marks = after.marks;
     for (const Mark mark : before.marks) {
         if (std::ranges::count(shift.marks, mark) == 0) shift.marks.push_back(mark);
@@ -41,11 +41,11 @@ Shift shift_of(const Contest& contest, const Entrant& before, const Entrant& aft
     shift.result = "not-compared";
     if (shift.reason) return shift;
 
-    const bool improved = (after.value > before.value) == (contest.better == Better::higher);
-    shift.result = within_noise(before, after, contest.unit) ? "tie" : improved ? "better" : "worse";
-    shift.overhead = overhead_of(before.value, after.value, contest.better);
-    const auto one_end = overhead_of(range_of(before).low, range_of(after).high, contest.better);
-    const auto other_end = overhead_of(range_of(before).high, range_of(after).low, contest.better);
+    const bool improved = (after.value > before.value) == (ranking.better == Better::higher);
+    shift.result = within_noise(before, after, ranking.unit) ? "tie" : improved ? "better" : "worse";
+    shift.overhead = overhead_of(before.value, after.value, ranking.better);
+    const auto one_end = overhead_of(range_of(before).low, range_of(after).high, ranking.better);
+    const auto other_end = overhead_of(range_of(before).high, range_of(after).low, ranking.better);
     if (before.interval && after.interval && one_end && other_end)
         shift.interval = {std::min(*one_end, *other_end), std::max(*one_end, *other_end)};
     shift.p99_overhead = overhead_of(before.p99, after.p99, Better::lower);
@@ -63,17 +63,17 @@ std::string a_few(const std::set<std::string>& items) {
 }
 
 // Offers that have a metric, but at no size that another has it.
-void add_size_differences(const std::vector<Contest>& figures, std::vector<std::string>& differences) {
-    std::map<std::string, std::vector<const Contest*>> metrics;
-    for (const Contest& contest : figures) metrics[contest.probe + " " + contest.metric].push_back(&contest);
-    for (const auto& [name, contests] : metrics) {
+void add_size_differences(const std::vector<Ranking>& figures, std::vector<std::string>& differences) {
+    std::map<std::string, std::vector<const Ranking*>> metrics;
+    for (const Ranking& ranking : figures) metrics[ranking.probe + " " + ranking.metric].push_back(&ranking);
+    for (const auto& [name, rankings] : metrics) {
         std::map<std::string, std::set<std::string>> sizes;
         std::set<std::string> matched;
-        for (const Contest* contest : contests) {
-            const std::string size = contest->params.empty() ? "no parameters" : to_text(contest->params);
-            for (const Entrant& entrant : contest->offers) {
-                sizes[entrant.offer].insert(size);
-                if (contest->offers.size() > 1) matched.insert(entrant.offer);
+        for (const Ranking* ranking : rankings) {
+            const std::string size = ranking->params.empty() ? "no parameters" : to_text(ranking->params);
+            for (const RankingEntry& entry : ranking->offers) {
+                sizes[entry.offer].insert(size);
+                if (ranking->offers.size() > 1) matched.insert(entry.offer);
             }
         }
         if (sizes.size() < 2 || matched.size() == sizes.size()) continue;
@@ -86,7 +86,7 @@ void add_size_differences(const std::vector<Contest>& figures, std::vector<std::
 
 }  // namespace
 
-std::string unlikeness(const Entrant& one, const Entrant& other) {
+std::string unlikeness(const RankingEntry& one, const RankingEntry& other) {
     std::vector<std::string> differences;
     for (const auto& [name, value] : *one.conditions) {
         const auto theirs = (*other.conditions).find(name);
@@ -96,44 +96,42 @@ std::string unlikeness(const Entrant& one, const Entrant& other) {
     return join(differences, " and ");
 }
 
-void rank(Contest& contest, const std::set<std::string>& rejected) {
-    std::vector<Entrant*> field;
-    for (Entrant& entrant : contest.offers) {
-        if (!entrant.reason && rejected.contains(entrant.offer))
-            entrant.reason = "one of its reports is a reject";
-        if (!entrant.reason) field.push_back(&entrant);
+void rank(Ranking& ranking, const std::set<std::string>& rejected) {
+    std::vector<RankingEntry*> field;
+    for (RankingEntry& entry : ranking.offers) {
+        if (!entry.reason && rejected.contains(entry.offer)) entry.reason = "one of its reports is a reject";
+        if (!entry.reason) field.push_back(&entry);
     }
     if (!field.empty()) {
-        const Entrant usual = *commonest(field);
-        for (Entrant* entrant : field) {
-            if (entrant->conditions != usual.conditions)
-                entrant->reason =
-                    fmt::format("it differs from {} in {}", usual.offer, unlikeness(*entrant, usual));
+        const RankingEntry usual = *commonest(field);
+        for (RankingEntry* entry : field) {
+            if (entry->conditions != usual.conditions)
+                entry->reason = fmt::format("it differs from {} in {}", usual.offer, unlikeness(*entry, usual));
         }
     }
-    for (Entrant& entrant : contest.offers)
-        entrant.standing = entrant.reason ? Placing::not_ranked : Placing::alone;
-    std::erase_if(field, [](const Entrant* entrant) { return entrant->reason.has_value(); });
+    for (RankingEntry& entry : ranking.offers)
+        entry.standing = entry.reason ? Placing::not_ranked : Placing::alone;
+    std::erase_if(field, [](const RankingEntry* entry) { return entry->reason.has_value(); });
     if (field.size() < 2) return;
 
-    const double sign = contest.better == Better::higher ? -1 : 1;
-    std::ranges::stable_sort(field, {}, [&](const Entrant* entrant) { return sign * entrant->value; });
-    for (Entrant* entrant : field) {
-        entrant->standing = within_noise(*entrant, *field[0], contest.unit) ? Placing::tie : Placing::behind;
-        if (field[0]->value > 0) entrant->against_best = entrant->value / field[0]->value;
-        if (entrant->standing != Placing::tie) continue;
-        contest.best.push_back(entrant->offer);
-        entrant->more_runs = runs_to_settle(*entrant, *field[0], contest.unit);
+    const double sign = ranking.better == Better::higher ? -1 : 1;
+    std::ranges::stable_sort(field, {}, [&](const RankingEntry* entry) { return sign * entry->value; });
+    for (RankingEntry* entry : field) {
+        entry->standing = within_noise(*entry, *field[0], ranking.unit) ? Placing::tie : Placing::behind;
+        if (field[0]->value > 0) entry->against_best = entry->value / field[0]->value;
+        if (entry->standing != Placing::tie) continue;
+        ranking.best.push_back(entry->offer);
+        entry->more_runs = runs_to_settle(*entry, *field[0], ranking.unit);
     }
-    if (contest.best.size() == 1) field[0]->standing = Placing::best;
+    if (ranking.best.size() == 1) field[0]->standing = Placing::best;
 }
 
-std::vector<Shift> shifts_from(const Offer& baseline, const std::vector<Contest>& figures) {
+std::vector<Shift> shifts_from(const Offer& baseline, const std::vector<Ranking>& figures) {
     std::vector<Shift> shifts;
-    for (const Contest& contest : figures) {
-        const Entrant* before = contest.of(baseline.name);
-        for (const Entrant& after : contest.offers) {
-            if (before != nullptr && &after != before) shifts.push_back(shift_of(contest, *before, after));
+    for (const Ranking& ranking : figures) {
+        const RankingEntry* before = ranking.of(baseline.name);
+        for (const RankingEntry& after : ranking.offers) {
+            if (before != nullptr && &after != before) shifts.push_back(shift_of(ranking, *before, after));
         }
     }
     return shifts;
@@ -141,12 +139,12 @@ std::vector<Shift> shifts_from(const Offer& baseline, const std::vector<Contest>
 
 std::vector<std::string> differences_in(const OfferComparison& comparison) {
     std::map<std::pair<std::string, std::string>, std::set<std::string>> probes;
-    for (const auto* contests : {&comparison.figures, &comparison.costs}) {
-        for (const Contest& contest : *contests) {
-            for (const Entrant& entrant : contest.offers) {
-                if (entrant.reason)
-                    probes[{entrant.offer, *entrant.reason}].insert(
-                        contest.probe.substr(0, contest.probe.find(' ')));
+    for (const auto* rankings : {&comparison.figures, &comparison.costs}) {
+        for (const Ranking& ranking : *rankings) {
+            for (const RankingEntry& entry : ranking.offers) {
+                if (entry.reason)
+                    probes[{entry.offer, *entry.reason}].insert(
+                        ranking.probe.substr(0, ranking.probe.find(' ')));
             }
         }
     }
@@ -162,4 +160,4 @@ std::vector<std::string> differences_in(const OfferComparison& comparison) {
     return differences;
 }
 
-}  // namespace assay
+}  // namespace assay::report

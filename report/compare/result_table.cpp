@@ -4,7 +4,7 @@
 
 #include "report/compare/parts.h"
 
-namespace assay {
+namespace assay::report {
 
 ResultTable::ResultTable() = default;
 ResultTable::~ResultTable() = default;
@@ -14,26 +14,26 @@ std::vector<ResultTable::Row> ResultTable::add(const Report& report) {
     const Phase phase = report.final_phase();
     for (const Measurement& m : report.measurements) {
         if (!m.measured() || m.phase != phase || (m.value <= 0 && m.unit != Unit::ratio)) continue;
-        const Contest like{m.probe, m.metric, size_of(m), std::string(name_of(m.unit)), m.better};
+        const Ranking like{m.probe, m.metric, size_of(m), std::string(name_of(m.unit)), m.better};
         const std::string name = join({like.probe, like.metric, to_text(like.params), like.unit}, "\n");
-        const std::uint32_t place = contest_places_.try_emplace(name, contests_.size()).first->second;
-        if (place == contests_.size()) contests_.push_back(like);
-        contests_[place].headline = contests_[place].headline || m.headline;
+        const std::uint32_t place = ranking_places_.try_emplace(name, rankings_.size()).first->second;
+        if (place == rankings_.size()) rankings_.push_back(like);
+        rankings_[place].headline = rankings_[place].headline || m.headline;
         results[place].push_back(&m);
     }
     std::vector<Row> rows;
     rows.reserve(results.size());
     for (const auto& [place, parts] : results) {
         const bool whole = std::ranges::count(parts, whole_node, &Measurement::subject) > 0;
-        std::vector<Entrant> entrants;
+        std::vector<RankingEntry> entries;
         for (const Measurement* m : parts) {
-            if (!whole || m->subject == whole_node) entrants.push_back(assay::entrant_of(*m, report));
+            if (!whole || m->subject == whole_node) entries.push_back(assay::report::entry_of(*m, report));
         }
-        const Entrant all = pooled(entrants);
-        const Entrant traits{.reason = all.reason,
-                             .parts = whole ? 0 : static_cast<int>(entrants.size()),
-                             .marks = all.marks,
-                             .conditions = all.conditions};
+        const RankingEntry all = pooled(entries);
+        const RankingEntry traits{.reason = all.reason,
+                                  .parts = whole ? 0 : static_cast<int>(entries.size()),
+                                  .marks = all.marks,
+                                  .conditions = all.conditions};
         std::string key = fmt::format("{} {}", traits.parts, traits.reason.value_or(""));
         for (const Mark mark : traits.marks) key += fmt::format("\n{}", name_of(mark));
         for (const auto& [name, value] : *traits.conditions) key += fmt::format("\n{}={}", name, value);
@@ -46,16 +46,16 @@ std::vector<ResultTable::Row> ResultTable::add(const Report& report) {
     return rows;
 }
 
-Entrant ResultTable::entrant_of(const Row& row) const {
+RankingEntry ResultTable::entry_of(const Row& row) const {
     const auto known = [](double value) { return std::isnan(value) ? std::nullopt : std::optional(value); };
-    Entrant entrant = traits_[row.traits];
-    entrant.value = row.value;
-    if (known(row.low)) entrant.interval = {row.low, row.high};
-    entrant.p99 = known(row.p99);
-    entrant.p999 = known(row.p999);
-    entrant.spread = known(row.spread);
-    entrant.drift = row.drift;
-    return entrant;
+    RankingEntry entry = traits_[row.traits];
+    entry.value = row.value;
+    if (known(row.low)) entry.interval = {row.low, row.high};
+    entry.p99 = known(row.p99);
+    entry.p999 = known(row.p999);
+    entry.spread = known(row.spread);
+    entry.drift = row.drift;
+    return entry;
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -2,12 +2,13 @@
 
 #include <lzma.h>
 
+#include "report/base/json.h"
 #include "report/console/frames.h"
-#include "report/record/json.h"
+#include "report/input/decode.h"
 #include "report/record/report.h"
 #include "report/sign/encoding.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 constexpr std::size_t most_unpacked = 64U << 20U;
@@ -23,11 +24,6 @@ std::string pack(const Files& files) {
                                 writable_octets(packed), &size, packed.size()) != LZMA_OK)
         throw std::runtime_error("liblzma cannot compress the report");
     return packed.substr(0, size);
-}
-
-bool stays_inside(const fs::path& name) {
-    const auto is_plain = [](const fs::path& part) { return !part.empty() && part != "." && part != ".."; };
-    return !name.empty() && name.is_relative() && std::ranges::all_of(name, is_plain);
 }
 
 // Empty unless it is xz, and within bounds.
@@ -131,14 +127,14 @@ std::string console_report(const Files& files, const std::function<void(Files&)>
     return text;
 }
 
-bool holds_console_report(const std::string& log) { return contains(plain_text(log), frame_mark); }
+bool holds_console_report(const std::string& text) { return contains(text, frame_mark); }
 
 Files recover_console_report(const std::string& log, const std::string& source) {
     return unpack(from_frames(plain_text(log), source), source);
 }
 
 bool import_console_report(const fs::path& log, const fs::path& folder) {
-    const std::string text = read_file(log, output_limit);
+    const std::string text = plain_text(read_file(log, output_limit), log, output_limit);
     if (!holds_console_report(text)) return false;
     const Files files = recover_console_report(text, log.string());
     const TempFolder trial;
@@ -150,4 +146,4 @@ bool import_console_report(const fs::path& log, const fs::path& folder) {
     return true;
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -5,7 +5,7 @@
 #include "report/sign/folder.h"
 
 // A signed report as lines of text, for a machine whose serial console is the only way out.
-namespace assay {
+namespace assay::report {
 
 // With CRLF line ends. Clouds keep as little as the last 64 KB of a console.
 inline constexpr std::size_t console_budget = 48000;
@@ -14,11 +14,11 @@ inline constexpr std::size_t console_budget = 48000;
 // `reseal`.
 std::string console_report(const Files& files, const std::function<void(Files&)>& reseal);
 
-bool holds_console_report(const std::string& log);
+bool holds_console_report(const std::string& text);
 // The last report in a console log, byte for byte. Throws InputError, naming `source`, unless it is whole.
 Files recover_console_report(const std::string& log, const std::string& source);
 
 // For `assay import`. Returns false if `log` holds no such report; else writes it to `folder`, a new one.
 bool import_console_report(const fs::path& log, const fs::path& folder);
 
-}  // namespace assay
+}  // namespace assay::report

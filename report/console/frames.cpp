@@ -2,11 +2,11 @@
 
 #include <map>
 
-#include "report/record/error.h"
-#include "report/record/text.h"
+#include "report/base/error.h"
+#include "report/base/text.h"
 #include "report/sign/encoding.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 constexpr std::size_t frame_bytes = 135, longest_frame = 230, check_digits = 6;
@@ -101,4 +101,4 @@ std::string from_frames(const std::string& log, const std::string& source) {
     return bytes;
 }
 
-}  // namespace assay
+}  // namespace assay::report

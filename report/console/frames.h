@@ -3,7 +3,7 @@
 #include <string>
 
 // Bytes as numbered, checksummed lines:  @assay1 ID NUMBER/COUNT BASE64 CHECK
-namespace assay {
+namespace assay::report {
 
 inline constexpr std::string_view frame_mark = "@assay1 ";
 
@@ -11,4 +11,4 @@ std::string as_frames(const std::string& bytes);
 // Of the last set of frames in `log`. Throws InputError, naming `source`, unless all of them are there.
 std::string from_frames(const std::string& log, const std::string& source);
 
-}  // namespace assay
+}  // namespace assay::report

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "report/sheet/numbers.h"
+#include "report/input/numbers.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 // The sum of the equal yearly payments that repay the purchase, less its resale, with interest.
@@ -37,4 +37,4 @@ BreakEven break_even(const PurchaseTerms& terms) {
             .lifetime_cost = cost};
 }
 
-}  // namespace assay
+}  // namespace assay::report

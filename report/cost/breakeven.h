@@ -1,8 +1,8 @@
 #pragma once
 
-#include "report/record/fields.h"
+#include "report/base/fields.h"
 
-namespace assay {
+namespace assay::report {
 
 struct PurchaseTerms {
     // For the whole purchase.
@@ -43,4 +43,4 @@ struct BreakEven {
 
 BreakEven break_even(const PurchaseTerms& terms);
 
-}  // namespace assay
+}  // namespace assay::report

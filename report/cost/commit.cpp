@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 // What `gpus` of a mode's own GPUs cost, with the rest on demand. They need not be a whole number of on-demand
@@ -101,4 +101,4 @@ Commitment plan_commitment(std::span<const Stretch> demand, double on_demand, co
     return plan;
 }
 
-}  // namespace assay
+}  // namespace assay::report

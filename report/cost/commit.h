@@ -4,7 +4,7 @@
 
 #include "report/cost/demand.h"
 
-namespace assay {
+namespace assay::report {
 
 // For each GPU of a pool, the hours that it is needed. Demand fills the pool from GPU 1 upwards.
 class DurationCurve {
@@ -82,4 +82,4 @@ struct Commitment {
 // The best level for each mode alone, with the rest bought on demand.
 Commitment plan_commitment(std::span<const Stretch> demand, double on_demand, const std::vector<Rate>& rates);
 
-}  // namespace assay
+}  // namespace assay::report

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "report/base/text.h"
 #include "report/cost/demand_parts.h"
-#include "report/record/text.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 Demand read_any_layout(TextFile& file, const DemandOptions& options) {
@@ -107,4 +107,4 @@ Demand read_demand(const fs::path& file, const DemandOptions& options) {
     return demand;
 }
 
-}  // namespace assay
+}  // namespace assay::report

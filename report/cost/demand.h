@@ -1,9 +1,9 @@
 #pragma once
 
-#include "report/record/fields.h"
-#include "report/sheet/sheet.h"
+#include "report/base/fields.h"
+#include "report/input/sheet.h"
 
-namespace assay {
+namespace assay::report {
 
 // A time during which the same number of GPUs was needed.
 struct Stretch {
@@ -34,4 +34,4 @@ struct Demand {
 // InputError.
 Demand read_demand(const fs::path& file, const DemandOptions& options);
 
-}  // namespace assay
+}  // namespace assay::report

@@ -1,13 +1,13 @@
 // Demand as a series: a row for each hour.
 #include <algorithm>
 
+#include "report/base/text.h"
 #include "report/cost/demand_parts.h"
-#include "report/record/text.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
-constexpr std::int64_t hour_seconds = 3600;
+constexpr std::int64_t one_hour = 3600;
 constexpr const char* time_columns = "timestamp datetime time hour hours hourindex date day";
 
 // Rows that differ in one of these are parts of one demand.
@@ -73,7 +73,7 @@ Teams read_hour_rows(Sheet& sheet, Timeline& timeline, std::vector<std::string>&
     Teams teams;
     std::int64_t count = 0;
     for (Row row; sheet.next(row); ++count) {
-        HourRow hour{.time = count * hour_seconds, .line = row.line};
+        HourRow hour{.time = count * one_hour, .line = row.line};
         at_place(sheet.place(row), [&] {
             for (const std::size_t i : other_cells)
                 hour.others = 31 * hour.others + std::hash<std::string>()(row.cells[i]);
@@ -101,11 +101,11 @@ std::int64_t step_of(const Teams& teams) {
             if (rows[i].time > rows[i - 1].time) ++counts[rows[i].time - rows[i - 1].time];
         }
     }
-    if (counts.empty()) return hour_seconds;
+    if (counts.empty()) return one_hour;
     const std::int64_t step =
         std::ranges::max_element(counts, {}, [](const auto& c) { return c.second; })->first;
     // Rows that are mostly further apart, but sometimes an hour, are hourly ones with gaps.
-    return step > hour_seconds && counts.contains(hour_seconds) ? hour_seconds : step;
+    return step > one_hour && counts.contains(one_hour) ? one_hour : step;
 }
 
 // A clock of unknown zone repeats an hour in autumn and skips one in spring. Later rows move to undo that.
@@ -114,14 +114,14 @@ void undo_clock_changes(std::vector<HourRow>& rows, std::vector<std::string>& no
     std::int64_t shift = 0;
     for (std::size_t i = 1; i < rows.size(); ++i) {
         const std::int64_t distance = written[i].time - written[i - 1].time;
-        const std::int64_t hour = written[i - 1].time + (distance == 0 ? 0 : hour_seconds);
+        const std::int64_t hour = written[i - 1].time + (distance == 0 ? 0 : one_hour);
         // If the hours around it stand twice as well, rows were copied.
         const bool alone = (i < 2 || written[i - 2].time != hour) &&
                            (i + 2 >= rows.size() || written[i + 1].time != written[i + 2].time) &&
                            (i < 3 || written[i - 3].time != written[i - 2].time);
-        if (written[i].floating && alone && (distance == 0 || distance == 2 * hour_seconds) &&
+        if (written[i].floating && alone && (distance == 0 || distance == 2 * one_hour) &&
             clocks_may_change(hour)) {
-            shift += hour_seconds - distance;
+            shift += one_hour - distance;
             notes.push_back(fmt::format("{} {}: taken for a daylight-saving change. Add --timezone to be sure.",
                                         shown_time(hour), distance == 0 ? "stands twice" : "is missing"));
         }
@@ -148,7 +148,7 @@ void drop_repeats(std::vector<HourRow>& rows, const Sheet& sheet, std::vector<st
         notes.push_back(fmt::format("Counted once: {}.", counted(before - rows.size(), "repeated row")));
 }
 
-double in_hours(std::int64_t seconds) { return static_cast<double>(seconds) / hour_seconds; }
+double in_hours(std::int64_t seconds) { return static_cast<double>(seconds) / one_hour; }
 
 // A team without a row for an hour needs nothing in it. If one's cell is empty, the hour's demand is not known.
 std::vector<HourRow> added_up(Teams teams, std::int64_t step, const Sheet& sheet) {
@@ -190,12 +190,12 @@ Demand read_hourly_table(Sheet& sheet, const DemandOptions& options) {
         throw InputError("an hourly table names no types of GPU. Leave --gpu-type out.");
     Teams teams = read_hour_rows(sheet, timeline, demand.notes);
     const bool counts_hours = !options.unit_hours && timeline.is_counted();
-    const std::int64_t step = counts_hours ? std::min(step_of(teams), hour_seconds) : step_of(teams);
-    if (step != hour_seconds)
+    const std::int64_t step = counts_hours ? std::min(step_of(teams), one_hour) : step_of(teams);
+    if (step != one_hour)
         demand.notes.push_back(
             fmt::format("The rows are {:g} hours apart, and each is taken to last that long.", in_hours(step)));
     for (auto& [team, series] : teams) {
-        if (step == hour_seconds) undo_clock_changes(series.rows, demand.notes);
+        if (step == one_hour) undo_clock_changes(series.rows, demand.notes);
         drop_repeats(series.rows, sheet, demand.notes);
     }
     if (teams.size() > 1)
@@ -236,4 +236,4 @@ Demand read_hourly_table(Sheet& sheet, const DemandOptions& options) {
     return demand;
 }
 
-}  // namespace assay
+}  // namespace assay::report

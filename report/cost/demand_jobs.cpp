@@ -2,10 +2,10 @@
 #include <cmath>
 #include <istream>
 
+#include "report/base/json.h"
 #include "report/cost/demand_parts.h"
-#include "report/record/json.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 using Column = std::optional<std::size_t>;
@@ -52,7 +52,7 @@ struct JobColumns {
 };
 
 // Slurm's [DD-][HH:]MM:SS, or seconds.
-std::int64_t seconds_in(const std::string& text) {
+std::int64_t slurm_seconds(const std::string& text) {
     if (!contains(text, ":")) return std::llround(std::min(read_number(text), 1e11));
     const std::vector<std::string> parts = split(text.substr(0, text.find('.')), "-:");
     constexpr std::array scales{1, 60, 3600, 86400};
@@ -97,8 +97,8 @@ JobRecord job_in(const Cells& cells, const JobColumns& columns, Decimal decimal,
         job.end = timeline.read(time_in(cells, *columns.end, columns.end_clock, columns.stray_clock), decimal);
     // Only Slurm's elapsed time is known to be in seconds. A suspended job keeps its GPUs.
     if (columns.from_slurm && given(columns.elapsed)) {
-        job.seconds = seconds_in(cells[*columns.elapsed]) +
-                      (given(columns.suspended) ? seconds_in(cells[*columns.suspended]) : 0);
+        job.seconds = slurm_seconds(cells[*columns.elapsed]) +
+                      (given(columns.suspended) ? slurm_seconds(cells[*columns.suspended]) : 0);
     }
     if (given(columns.gpus)) {
         job.gpus = read_number(cells[*columns.gpus], decimal);
@@ -226,4 +226,4 @@ Demand read_json_jobs(TextFile& file, const DemandOptions& options) {
     return log.finish();
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "report/base/text.h"
 #include "report/cost/demand_parts.h"
-#include "report/record/text.h"
 
-namespace assay {
+namespace assay::report {
 
 // Slurm lists typed GPUs beside their total, so the types count only where there is no total.
 double JobLog::gpus_in(std::string_view resources) {
@@ -145,4 +145,4 @@ Demand JobLog::finish() {
     return demand;
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -7,7 +7,7 @@
 #include "report/cost/demand.h"
 
 // What the readers of demand share.
-namespace assay {
+namespace assay::report {
 
 inline constexpr double most_gpus = 2e6;
 inline constexpr const char* gpu_columns =
@@ -89,4 +89,4 @@ Demand read_keyed_jobs(TextFile& file, const DemandOptions& options);
 Demand read_json_jobs(TextFile& file, const DemandOptions& options);
 Demand read_hourly_table(Sheet& sheet, const DemandOptions& options);
 
-}  // namespace assay
+}  // namespace assay::report

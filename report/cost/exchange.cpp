@@ -1,9 +1,9 @@
 #include "report/cost/exchange.h"
 
-#include "report/record/text.h"
-#include "report/sheet/sheet.h"
+#include "report/base/text.h"
+#include "report/input/sheet.h"
 
-namespace assay {
+namespace assay::report {
 
 std::string currency_code(std::string_view text) {
     if (const auto known = currency_named(text)) return settle_currency(*known, "");
@@ -62,4 +62,4 @@ std::vector<std::string> Exchange::notes() const {
     return notes;
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -3,9 +3,9 @@
 #include <map>
 #include <vector>
 
-#include "report/sheet/numbers.h"
+#include "report/input/numbers.h"
 
-namespace assay {
+namespace assay::report {
 
 // Holds the sums of one result to one currency: the one that was asked for, or else the first that is named.
 class Exchange {
@@ -32,4 +32,4 @@ std::string currency_code(std::string_view text);
 // The code for `written`, which may be a sign that currencies share. `context` is a code, or empty.
 std::string settle_currency(const std::string& written, const std::string& context);
 
-}  // namespace assay
+}  // namespace assay::report

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "report/record/error.h"
+#include "report/base/error.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 // Interruptions come at random, also during a restart, and each loses the piece of work in hand.
@@ -80,4 +80,4 @@ JobCosts cost_jobs(const std::vector<JobTerms>& offers) {
     return result;
 }
 
-}  // namespace assay
+}  // namespace assay::report

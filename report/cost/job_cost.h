@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "report/record/fields.h"
+#include "report/base/fields.h"
 
-namespace assay {
+namespace assay::report {
 
 // One way of running a job. Times are in hours.
 struct JobTerms {
@@ -55,4 +55,4 @@ struct JobCosts {
 // The expected cost of one completed job on each offer. Throws InputError if one would never finish.
 JobCosts cost_jobs(const std::vector<JobTerms>& offers);
 
-}  // namespace assay
+}  // namespace assay::report

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 // Capacity in money: for each hour that a GPU stands, and for each hour that it is needed.
@@ -158,4 +158,4 @@ Ownership plan_ownership(const std::vector<Scenario>& scenarios, const OwnTerms&
     return result;
 }
 
-}  // namespace assay
+}  // namespace assay::report

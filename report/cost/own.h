@@ -2,7 +2,7 @@
 
 #include "report/cost/commit.h"
 
-namespace assay {
+namespace assay::report {
 
 struct Scenario {
     std::string name;
@@ -82,4 +82,4 @@ struct Ownership {
 // Costs every owned floor under every scenario. The weights add up to 1. Throws InputError.
 Ownership plan_ownership(const std::vector<Scenario>& scenarios, const OwnTerms& terms);
 
-}  // namespace assay
+}  // namespace assay::report

@@ -1,8 +1,8 @@
 #include "report/cost/price_columns.h"
 
-#include "report/record/text.h"
+#include "report/base/text.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 using ColumnKind = PriceColumn::Kind;
@@ -116,4 +116,4 @@ std::string doubt_about(const PriceColumn& column, const std::string& cell, bool
         shorten(column.name, 60), shorten(cell, 60), risk);
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -2,7 +2,7 @@
 
 #include "report/cost/price_words.h"
 
-namespace assay {
+namespace assay::report {
 
 // What one column of a price sheet holds.
 struct PriceColumn {
@@ -37,4 +37,4 @@ std::vector<PriceColumn> price_columns(const Cells& header);
 // Why a cell of a column that is not understood could change its row's price. Empty if it could not.
 std::string doubt_about(const PriceColumn& column, const std::string& cell, bool row_names_its_machine);
 
-}  // namespace assay
+}  // namespace assay::report

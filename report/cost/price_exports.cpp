@@ -1,8 +1,8 @@
 #include "report/cost/price_exports.h"
 
-#include "report/record/text.h"
+#include "report/base/text.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 // Finds a row's cells by their squeezed column names.
@@ -119,4 +119,4 @@ ExportReader export_reader_for(const Cells& header) {
     };
 }
 
-}  // namespace assay
+}  // namespace assay::report

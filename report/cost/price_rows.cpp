@@ -2,10 +2,10 @@
 
 #include <span>
 
+#include "report/base/text.h"
 #include "report/cost/exchange.h"
-#include "report/record/text.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 using Holds = PriceColumn::Kind;
@@ -171,4 +171,4 @@ void PriceRowReader::tell_periods_apart(std::size_t first) {
     }
 }
 
-}  // namespace assay
+}  // namespace assay::report

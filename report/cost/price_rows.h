@@ -3,7 +3,7 @@
 #include "report/cost/price_columns.h"
 #include "report/cost/price_sheet.h"
 
-namespace assay {
+namespace assay::report {
 
 // Turns a sheet's rows into entries: one for each price. Throws InputError.
 class PriceRowReader {
@@ -29,4 +29,4 @@ private:
     std::vector<PriceColumn> columns_;
 };
 
-}  // namespace assay
+}  // namespace assay::report

@@ -4,13 +4,13 @@
 #include <set>
 #include <sstream>
 
+#include "report/base/text.h"
 #include "report/cost/exchange.h"
 #include "report/cost/price_exports.h"
 #include "report/cost/price_rows.h"
-#include "report/record/text.h"
-#include "tuning/host/toml.h"
+#include "report/input/toml.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 constexpr SizeLimit aws_list_limit{1024, "AWS's price list for one region"};
@@ -246,4 +246,4 @@ PriceSheet read_price_sheet(const fs::path& file, const SheetOptions& options, c
     return sheet;
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -3,7 +3,7 @@
 #include "report/cost/price_words.h"
 #include "report/record/report.h"
 
-namespace assay {
+namespace assay::report {
 
 // What a row is for. Each is empty for any.
 struct MachineNames {
@@ -50,4 +50,4 @@ struct PriceSheet {
 // CSV, TOML or a workbook. `currency`, if not empty, is that of the prices that name none. Throws InputError.
 PriceSheet read_price_sheet(const fs::path& file, const SheetOptions& options, const std::string& currency);
 
-}  // namespace assay
+}  // namespace assay::report

@@ -1,9 +1,9 @@
 #include "report/cost/price_words.h"
 
+#include "report/base/text.h"
 #include "report/cost/exchange.h"
-#include "report/record/text.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 bool are_one_word(const std::string& first, const std::string& second) {
@@ -62,16 +62,10 @@ std::vector<std::string> price_words(std::string_view text) {
             return at < text.size() && text[at] >= 'a' && text[at] <= 'z';
         };
         if (i > 0 && is_lower(i - 1) && text[i] >= 'A' && text[i] <= 'Z' && is_lower(i + 1)) spaced += ' ';
-        constexpr std::string_view no_break_space = "\u00a0";
-        if (text.substr(i).starts_with(no_break_space)) {
-            spaced += ' ';
-            i += no_break_space.size() - 1;
-        } else {
-            spaced += text[i];
-        }
+        spaced += text[i];
     }
     std::vector<std::string> words;
-    for (const std::string& word : split(lower(spaced), " \t\n_-/()[],.*;:\"")) {
+    for (const std::string& word : split(lower(with_plain_spaces(spaced)), " \t\n_-/()[],.*;:\"")) {
         if (!words.empty() && are_one_word(words.back(), word)) {
             words.back() += word;
         } else {
@@ -122,7 +116,7 @@ std::string PriceBasis::full_mode() const {
 }
 
 std::optional<double> PriceBasis::term_hours() const {
-    return term.empty() ? std::nullopt : std::optional(read_hours(term));
+    return term.empty() ? std::nullopt : std::optional(parse_hours(term));
 }
 
 std::optional<PriceBasis> price_basis(std::string_view words) {
@@ -137,4 +131,4 @@ std::optional<PriceBasis> price_basis(std::string_view words) {
     return basis;
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "report/record/fields.h"
-#include "report/sheet/sheet.h"
+#include "report/base/fields.h"
+#include "report/input/sheet.h"
 
-namespace assay {
+namespace assay::report {
 
 // `accelerator` is for GPUs that are priced apart from the machine that holds them.
 enum class Item { compute, storage, egress, licence, staff, accelerator };
@@ -43,4 +43,4 @@ std::string currency_mentioned(std::string_view text);
 // Empty, "unavailable", "on request" and the like.
 bool gives_no_price(std::string_view cell);
 
-}  // namespace assay
+}  // namespace assay::report

@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "report/record/text.h"
+#include "report/base/text.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 using Entries = std::vector<const PriceEntry*>;
@@ -352,4 +352,4 @@ std::string no_quote(const PriceSheet& sheet, const Offering& offering, const st
         offering.names.region, listed(same_type.empty() ? all : same_type));
 }
 
-}  // namespace assay
+}  // namespace assay::report

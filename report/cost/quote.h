@@ -3,7 +3,7 @@
 #include "report/cost/exchange.h"
 #include "report/cost/price_sheet.h"
 
-namespace assay {
+namespace assay::report {
 
 // A node, as far as its price depends on it. What is not known is empty.
 struct Offering {
@@ -35,4 +35,4 @@ std::optional<PriceQuote> find_quote(const PriceSheet& sheet, const Offering& of
 // Says what was looked for, and what the sheet has.
 std::string no_quote(const PriceSheet& sheet, const Offering& offering, const std::string& mode);
 
-}  // namespace assay
+}  // namespace assay::report

@@ -2,10 +2,11 @@
 
 #include <cmath>
 
-#include "report/record/error.h"
-#include "report/record/text.h"
+#include "report/base/error.h"
+#include "report/base/text.h"
+#include "report/catalog/probes.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 struct PricedWork {
@@ -17,10 +18,10 @@ struct PricedWork {
 };
 
 constexpr std::array priced_work{
-    PricedWork{"per-pflop", "cpu.flops", "fp64", 1e15, "PFLOP"},
-    PricedWork{"per-pflop-gemm", "cpu.gemm", "fp64", 1e15, "PFLOP"},
-    PricedWork{"per-tb-moved", "memory.bandwidth", "triad", 1e12, "TB"},
-    PricedWork{"per-million-io", "disk.iops", "randread-4k", 1e6, "million I/O"},
+    PricedWork{"per-pflop", probes::cpu_flops.name, "fp64", 1e15, "PFLOP"},
+    PricedWork{"per-pflop-gemm", probes::cpu_gemm.name, "fp64", 1e15, "PFLOP"},
+    PricedWork{"per-tb-moved", probes::memory_bandwidth.name, "triad", 1e12, "TB"},
+    PricedWork{"per-million-io", probes::disk_iops.name, "randread-4k", 1e6, "million I/O"},
 };
 
 // An emulated figure is priced, and so is one that the machine's own CPUs held back, or that may be a burst.
@@ -36,10 +37,10 @@ bool is_priceable(const Measurement& m) {
 const Measurement* basis_of(const Report& report, const PricedWork& work) {
     const auto merit = [](const Measurement* m) { return std::pair(m->subject == whole_node, m->value); };
     const Measurement* best = nullptr;
-    for (const Measurement* m : report.figures(work.probe, work.figure)) {
+    for (const Measurement* m : report.results(work.probe, work.figure)) {
         if (!is_priceable(*m)) continue;
-        if (m->subject != whole_node && !m->probe.starts_with("disk.")) continue;
-        if (!m->probe.starts_with("disk.")) return m;
+        if (m->subject != whole_node && family_of(m->probe) != Family::disk) continue;
+        if (family_of(m->probe) != Family::disk) return m;
         if (best == nullptr || merit(m) > merit(best)) best = m;
     }
     return best;
@@ -71,7 +72,7 @@ void add_gpu_costs(const Report& report, const Price& price, std::vector<Cost>& 
         costs.push_back(
             {"per-gpu-hour", price.per_hour / *bought, price.currency + "/GPU-hour", price, "inventory.gpus"});
     std::map<std::string, const Measurement*> sustained;  // A GPU that was measured again counts once.
-    for (const Measurement* m : report.figures("gpu.gemm", "bf16")) {
+    for (const Measurement* m : report.results(probes::gpu_gemm, "bf16")) {
         const bool is_sustained = m->params.contains("mode") && m->params.at("mode") == Scalar("sustained");
         // Without it, the others' work would bear the whole price.
         if (is_sustained && m->has(Mark::disturbed)) {
@@ -88,7 +89,7 @@ void add_gpu_costs(const Report& report, const Price& price, std::vector<Cost>& 
                          "gpu.gemm bf16 sustained, of " + counted(sustained.size(), "GPU"), first.phase,
                          first.marks});
     }
-    for (const Measurement* m : report.figures("nccl.step", "time")) {
+    for (const Measurement* m : report.results(probes::nccl_step, "time")) {
         if (m->subject != whole_node || !is_priceable(*m)) continue;
         costs.push_back({"per-step", per_second * m->value.value_or(0), price.currency + "/step", price,
                          "nccl.step time of node", m->phase, m->marks});
@@ -99,9 +100,9 @@ void add_gpu_costs(const Report& report, const Price& price, std::vector<Cost>& 
 }  // namespace
 
 bool is_basis_of_a_cost(const Measurement& m) {
-    if (m.probe == "gpu.gemm") return m.metric == "bf16";
-    if (m.subject != whole_node && !m.probe.starts_with("disk.")) return false;
-    return m.probe == "job.command" || m.probe == "nccl.step" ||
+    if (m.probe == probes::gpu_gemm) return m.metric == "bf16";
+    if (m.subject != whole_node && family_of(m.probe) != Family::disk) return false;
+    return m.probe == probes::job_command || m.probe == probes::nccl_step ||
            std::ranges::any_of(priced_work, [&](const PricedWork& work) {
                return m.probe == work.probe && m.metric == work.figure;
            });
@@ -117,7 +118,7 @@ std::vector<Cost> unit_costs(const Report& report, const Price& price) {
                          price.currency + "/" + work.unit, price,
                          fmt::format("{} {} of {}", m->probe, m->metric, m->subject), m->phase, m->marks});
     }
-    for (const Measurement* m : report.figures("job.command", "wall-time")) {
+    for (const Measurement* m : report.results(probes::job_command, "wall-time")) {
         if (!is_priceable(*m)) continue;
         if (m->subject != whole_node) continue;  // A group's job is priced in the group's report.
         const double cost = per_second * m->value.value_or(0);
@@ -153,4 +154,4 @@ double parse_price(std::string_view text) {
     return price;
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -3,7 +3,7 @@
 #include "report/record/report.h"
 
 // A report in the formats of other tools. In each, only an accept reads as a pass.
-namespace assay {
+namespace assay::report {
 
 // The OCP Test and Validation output, version 2.0: one JSON object a line.
 std::string export_ocp(const Report& report);
@@ -13,4 +13,4 @@ std::string export_prometheus(const Report& report);
 // The verdict, then each finding as a ticket for the provider.
 std::string export_tickets(const Report& report);
 
-}  // namespace assay
+}  // namespace assay::report

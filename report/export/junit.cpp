@@ -4,10 +4,10 @@
 
 #include <set>
 
+#include "report/base/text.h"
 #include "report/export/export.h"
-#include "report/record/text.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 std::string xml_text(std::string_view raw) {
@@ -92,4 +92,4 @@ std::string export_junit(const Report& report) {
         suite.counts["skipped"], suite.cases);
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -4,11 +4,11 @@
 #include <ctime>
 #include <set>
 
+#include "report/base/json.h"
 #include "report/export/export.h"
-#include "report/record/json.h"
-#include "report/verdict/parts.h"
+#include "report/verdict/node/parts.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 // A report keeps no time for each figure, so every line but the last has the run's start.
@@ -53,7 +53,7 @@ Json ocp_measurement(const Report& report, const Measurement& m) {
         {"hardwareInfoId", m.subject},
         {"metadata", {{"params", encode(m.params)}, {"phase", encode(m.phase)}, {"marks", encode(m.marks)}}}};
     for (const Expectation& expectation : report.expectations) {
-        if (expectation.source != Yardstick::order || !expectation.is_about(m) ||
+        if (expectation.source != FindingSource::order || !expectation.is_about(m) ||
             m.phase != report.verdict.phase)
             continue;
         measurement["validators"].push_back(
@@ -146,4 +146,4 @@ private:
 
 std::string export_ocp(const Report& report) { return OcpStream(report).write(); }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -2,10 +2,10 @@
 
 #include <ctime>
 
+#include "report/base/text.h"
 #include "report/export/export.h"
-#include "report/record/text.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 using LabelList = std::vector<std::pair<const char*, std::string>>;
@@ -101,4 +101,4 @@ std::string export_prometheus(const Report& report) {
     return out.text();
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
+#include "report/base/text.h"
 #include "report/export/export.h"
-#include "report/record/text.h"
 
-namespace assay {
+namespace assay::report {
 
 std::string export_tickets(const Report& report) {
     const auto line = [](const char* label, const std::string& text) {
@@ -22,4 +22,4 @@ std::string export_tickets(const Report& report) {
     return text;
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -1,8 +1,8 @@
 // dmidecode: the system, its CPUs and its memory modules.
 #include "report/import/evidence.h"
-#include "report/verdict/memory_layout.h"
+#include "report/verdict/node/memory_layout.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 struct DmiRecord {
@@ -117,4 +117,4 @@ bool import_dmidecode(const ToolOutput& output, Imported& imported) {
     return true;
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -1,13 +1,13 @@
 #include "report/import/evidence.h"
 
-namespace assay {
+namespace assay::report {
 
 void add_source(const ToolOutput& output, const char* source, Imported& imported) {
     std::vector<HealthSource>& sources = imported.health.sources;
     if (std::ranges::count(sources, source, &HealthSource::name) > 0)
         throw InputError("{}: an earlier file is of the same kind. Import each machine's files by themselves.",
                          output.name());
-    sources.push_back({source, Legibility::read, Legibility::read});
+    sources.push_back({source, ReadStatus::read, ReadStatus::read});
 }
 
 void note_platform(Imported& imported, bool is_virtual) {
@@ -23,4 +23,4 @@ bool is_virtual_product(const std::string& name) {
                                [&](const char* sign) { return contains(text, sign); });
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -3,7 +3,7 @@
 #include "report/import/output.h"
 
 // Readers of what a machine says about itself. Each returns whether the file is of its kind.
-namespace assay {
+namespace assay::report {
 
 bool import_nvidia_smi(const ToolOutput& output, Imported& imported);
 bool import_dmidecode(const ToolOutput& output, Imported& imported);
@@ -17,4 +17,4 @@ void note_platform(Imported& imported, bool is_virtual);
 // By a system's maker and product, as DMI gives them.
 bool is_virtual_product(const std::string& name);
 
-}  // namespace assay
+}  // namespace assay::report

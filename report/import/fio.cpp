@@ -3,7 +3,9 @@
 
 #include <set>
 
-namespace assay {
+#include "report/catalog/probes.h"
+
+namespace assay::report {
 namespace {
 
 // fio 2 gives KiB/s and microseconds; fio 3 adds bytes and changes to nanoseconds.
@@ -213,7 +215,7 @@ void import_fio(ToolOutput& output) {
     } else {
         return;
     }
-    const Measurement run{.probe = "disk.iops", .metric = "run", .unit = Unit::ops_per_second};
+    const Measurement run{.probe = probes::disk_iops.name, .metric = "run", .unit = Unit::ops_per_second};
     if (const auto line = output.line_with({"verify: bad ", "verify failed at file"})) {
         output.add_missing(run, Outcome::failed, Cause::wrong_result,
                            "fio read back other data than it wrote: " + *line);
@@ -223,4 +225,4 @@ void import_fio(ToolOutput& output) {
     }
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -2,7 +2,7 @@
 
 #include "report/import/output.h"
 
-namespace assay {
+namespace assay::report {
 
 // The reads or the writes of one fio job.
 struct FioFlow {
@@ -30,4 +30,4 @@ struct FioJob {
 // Adds the figures of one run of fio.
 void add_fio_jobs(ToolOutput& output, const std::vector<FioJob>& jobs);
 
-}  // namespace assay
+}  // namespace assay::report

@@ -1,7 +1,8 @@
 // HPL's results, alone or within hpcc's.
+#include "report/catalog/probes.h"
 #include "report/import/output.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 bool is_hpl_result(const std::string& line) {
@@ -20,7 +21,7 @@ void read_hpl_result(ToolOutput& output, std::size_t line, const Words& columns)
     const auto side = [&](const char* column) {
         return std::min<std::int64_t>(output.whole(line, cell(column)), 1 << 24);
     };
-    const Measurement figure{.probe = "job.lu",
+    const Measurement figure{.probe = probes::job_lu.name,
                              .metric = "fp64",
                              .unit = Unit::flops,
                              .headline = true,
@@ -59,9 +60,9 @@ void import_hpl(ToolOutput& output) {
     }
     // An excerpt of result lines has no banner, and is taken as it is.
     if (output.mentions("HPLinpack") && !output.mentions("End of Tests")) {
-        output.add_missing({.probe = "job.lu", .metric = "fp64", .unit = Unit::flops}, Outcome::crashed,
-                           Cause::internal, "the output stops before the test's end");
+        output.add_missing({.probe = probes::job_lu.name, .metric = "fp64", .unit = Unit::flops},
+                           Outcome::crashed, Cause::internal, "the output stops before the test's end");
     }
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -1,9 +1,10 @@
 // The Intel MPI Benchmarks, IMB-MPI1.
 #include <cmath>
 
+#include "report/catalog/probes.h"
 #include "report/import/output.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 struct ImbTable {
@@ -35,9 +36,9 @@ Measurement imb_figure(const ToolOutput& output, std::size_t line, const ImbTabl
         {"pingping", "ping-ping"}};
     Measurement figure;
     if (table.test == "pingpong") {
-        figure = {.probe = "mpi.latency", .metric = "half-round-trip"};
+        figure = {.probe = probes::mpi_latency.name, .metric = "half-round-trip"};
     } else if (table.test == "uniband" || table.test == "biband") {
-        figure = {.probe = "mpi.bandwidth",
+        figure = {.probe = probes::mpi_bandwidth.name,
                   .metric = table.test == "biband" ? "two-way" : "one-way",
                   .unit = Unit::bytes_per_second};
         if (table.ranks > 2) figure.params["pairs"] = table.ranks / 2;
@@ -95,7 +96,7 @@ void read_imb_row(ToolOutput& output, std::size_t line, const ImbTable& table) {
     output.add(figure, number(spread ? "t_avg[usec]" : "t[usec]") / 1e6, checked);
     if (table.test != "pingpong") return;
     add_imb_bandwidth(output, line,
-                      {.probe = "mpi.bandwidth",
+                      {.probe = probes::mpi_bandwidth.name,
                        .metric = "ping-pong",
                        .params = figure.params,
                        .unit = Unit::bytes_per_second},
@@ -131,4 +132,4 @@ void import_imb(ToolOutput& output) {
     }
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -1,10 +1,10 @@
 #include "report/import/import.h"
 
 #include "report/import/evidence.h"
+#include "report/input/decode.h"
 #include "report/sign/encoding.h"
-#include "tuning/host/utf8.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 struct Tool {
@@ -61,25 +61,24 @@ std::string read_tools(ToolOutput& output, Imported& imported) {
     return join(found, ", ");
 }
 
-}  // namespace
-
-std::string read_tool_output(const fs::path& file) {
-    std::string bytes = read_file(file, output_limit);
-    output_limit.check(file, size_as_utf8(bytes));
-    return bytes;
+// The file's text, and the digest of its bytes.
+std::pair<std::string, std::string> read_tool_output(const fs::path& file) {
+    const std::string bytes = read_file(file, output_limit);
+    return {plain_text(bytes, file, output_limit), hex(sha256(bytes))};
 }
+
+}  // namespace
 
 Imported import_files(const std::vector<fs::path>& files, const ImportHints& hints) {
     Imported imported;
     ImportedRuns runs;
     for (const fs::path& file : files) {
-        std::string bytes = read_tool_output(file);
-        const std::string digest = hex(sha256(bytes));
+        auto [text, digest] = read_tool_output(file);
         if (std::ranges::count(imported.files, digest, &ImportedFile::sha256) > 0) {
             imported.notes.push_back(file.string() + ": is a copy of an earlier file, and counts once.");
             continue;
         }
-        ToolOutput output(file, std::move(bytes), hints, runs);
+        ToolOutput output(file, std::move(text), hints, runs);
         imported.files.push_back({file.filename(), read_tools(output, imported), digest});
         imported.notes.insert(imported.notes.end(), output.notes.begin(), output.notes.end());
     }
@@ -87,4 +86,4 @@ Imported import_files(const std::vector<fs::path>& files, const ImportHints& hin
     return imported;
 }
 
-}  // namespace assay
+}  // namespace assay::report

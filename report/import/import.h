@@ -1,9 +1,9 @@
 #pragma once
 
+#include "report/base/files.h"
 #include "report/record/report.h"
-#include "tuning/host/files.h"
 
-namespace assay {
+namespace assay::report {
 
 // What the sender knows, and the files do not say.
 struct ImportHints {
@@ -25,7 +25,4 @@ struct Imported {
 // Reads other tools' output. Runs of one figure become its samples. Throws InputError for an unknown layout.
 Imported import_files(const std::vector<fs::path>& files, const ImportHints& hints);
 
-// Its bytes. Throws InputError if they, or their text as UTF-8, are past the limit.
-std::string read_tool_output(const fs::path& file);
-
-}  // namespace assay
+}  // namespace assay::report

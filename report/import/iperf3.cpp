@@ -1,13 +1,14 @@
 // iperf3's JSON, and its text. A rate is what the receiver counted.
+#include "report/base/units.h"
+#include "report/catalog/probes.h"
 #include "report/import/output.h"
-#include "report/record/units.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 void add_udp(ToolOutput& output, Measurement figure, double bits, double jitter_ms, double lost,
              double packets) {
-    figure.probe = "udp.stream";
+    figure.probe = probes::udp_stream.name;
     if (figure.metric == "two-way") figure.params["direction"] = "both";
     figure.metric = "bandwidth";
     output.add(figure, bits / 8);
@@ -22,7 +23,10 @@ void add_udp(ToolOutput& output, Measurement figure, double bits, double jitter_
 }
 
 Measurement tcp_figure() {
-    return {.probe = "tcp.bandwidth", .metric = "one-way", .unit = Unit::bytes_per_second, .headline = true};
+    return {.probe = probes::tcp_bandwidth.name,
+            .metric = "one-way",
+            .unit = Unit::bytes_per_second,
+            .headline = true};
 }
 
 // `suffix` chooses the direction.
@@ -49,7 +53,7 @@ void read_iperf_json(ToolOutput& output, const Json& run) {
     std::string from = start.at("connected").at(0).at("local_host");
     std::string to = start.at("connected").at(0).at("remote_host");
     if ((test.value("reverse", 0) != 0) != start.contains("accepted_connection")) std::swap(from, to);
-    figure.subject = from + ">" + to;
+    figure.subject = Subject::pair(from, to);
     figure.params = {{"bytes", test.at("blksize").get<std::int64_t>()},
                      {"streams", test.at("num_streams").get<std::int64_t>()}};
     if (const double limit = test.value("target_bitrate", 0.0); limit > 0)
@@ -57,7 +61,7 @@ void read_iperf_json(ToolOutput& output, const Json& run) {
     const bool both_ways = end.contains("sum_received_bidir_reverse") || end.contains("sum_bidir_reverse");
     if (both_ways) figure.metric = "two-way";
     Measurement back = figure;
-    back.subject = to + ">" + from;
+    back.subject = Subject::pair(to, from);
     if (test.at("protocol") == "UDP") {
         const bool sends = (test.value("reverse", 0) != 0) == start.contains("accepted_connection");
         if (both_ways) add_udp_sum(output, back, end, "_bidir_reverse", !sends);
@@ -105,7 +109,8 @@ void read_iperf_receiver(ToolOutput& output, std::size_t i, const std::string& l
     if (both_ways) figure.metric = "two-way";
     const bool inbound = both_ways ? contains(line, "][RX-") : test.receives;
     if (!test.local.empty())
-        figure.subject = inbound ? test.remote + ">" + test.local : test.local + ">" + test.remote;
+        figure.subject =
+            inbound ? Subject::pair(test.remote, test.local) : Subject::pair(test.local, test.remote);
     if (streams > 0) figure.params["streams"] = streams;
     read_iperf_summary(output, i, figure);
 }
@@ -128,7 +133,7 @@ void read_iperf_text(ToolOutput& output) {
             read_iperf_receiver(output, i, line, test);
         } else if (line.starts_with("iperf3: error") || line.starts_with("iperf3: interrupt - the client")) {
             Measurement figure = tcp_figure();
-            if (!test.local.empty()) figure.subject = test.local + ">" + test.remote;
+            if (!test.local.empty()) figure.subject = Subject::pair(test.local, test.remote);
             output.add_missing(figure, Outcome::failed, Cause::peer_lost, line);
         }
     }
@@ -145,4 +150,4 @@ void import_iperf3(ToolOutput& output) {
     });
 }
 
-}  // namespace assay
+}  // namespace assay::report

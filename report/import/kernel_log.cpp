@@ -1,8 +1,8 @@
 // The kernel's log, as dmesg, journalctl, syslog or /dev/kmsg give it.
 #include "report/import/evidence.h"
-#include "report/verdict/log_rules.h"
+#include "report/verdict/node/log_rules.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 // "[   12.345678]", "<6>[", "[Sun Feb 23 16:24:18 2025]", "kern  :warn", "host kernel: ", or
@@ -71,4 +71,4 @@ bool import_kernel_log(const ToolOutput& output, Imported& imported) {
     return true;
 }
 
-}  // namespace assay
+}  // namespace assay::report

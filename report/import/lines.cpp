@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstring>
 
-#include "report/record/text.h"
-#include "tuning/host/files.h"
+#include "report/base/files.h"
+#include "report/base/text.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 // Only JSON has longer ones, and that is not read by lines.
@@ -17,14 +17,6 @@ std::string without_colours(std::string line) {
         const auto end = line.find_first_not_of("0123456789;", at + 2);
         line.erase(at, end == std::string::npos ? end : end + 1 - at);
     }
-    return line;
-}
-
-// As a web page or a mail gives text back.
-std::string with_plain_spaces(std::string line) {
-    constexpr std::string_view no_break_space = "\u00a0";
-    for (auto at = line.find(no_break_space); at != std::string::npos; at = line.find(no_break_space, at))
-        line.replace(at, no_break_space.size(), " ");
     return line;
 }
 
@@ -46,7 +38,7 @@ std::string without_rank(const std::string& line) {
 }  // namespace
 
 // No line grows, so the text is rewritten in place.
-Lines::Lines(std::string bytes) : text_(plain_text(std::move(bytes))) {
+Lines::Lines(std::string text) : text_(std::move(text)) {
     std::size_t written = 0;
     for (std::size_t start = 0; start < text_.size(); ++size_) {
         const std::size_t end = std::min(text_.find('\n', start), text_.size());
@@ -80,4 +72,4 @@ std::size_t Lines::line_at(std::size_t offset) const {
     return std::ranges::count(text().substr(0, offset), '\n');
 }
 
-}  // namespace assay
+}  // namespace assay::report

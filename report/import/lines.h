@@ -4,13 +4,13 @@
 #include <string>
 #include <vector>
 
-namespace assay {
+namespace assay::report {
 
 // A file's lines: trimmed, and without the colours and the rank prefixes that launchers add. They take no more
 // memory than the file, however short they are. Reading them in order is fastest.
 class Lines {
 public:
-    explicit Lines(std::string bytes);
+    explicit Lines(std::string text);
 
     std::size_t size() const { return size_; }
     std::string operator[](std::size_t line) const;
@@ -32,4 +32,4 @@ private:
     mutable std::size_t last_line_ = 0, last_start_ = 0;
 };
 
-}  // namespace assay
+}  // namespace assay::report

@@ -3,7 +3,7 @@
 
 #include "report/import/evidence.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 struct ListedDevice {
@@ -155,4 +155,4 @@ bool import_lspci(const ToolOutput& output, Imported& imported) {
     return true;
 }
 
-}  // namespace assay
+}  // namespace assay::report

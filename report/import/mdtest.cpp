@@ -1,7 +1,8 @@
 // mdtest's summary of rates.
+#include "report/catalog/probes.h"
 #include "report/import/output.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 void read_mdtest_row(ToolOutput& output, std::size_t line, const Words& columns, const Scalars& details,
@@ -12,7 +13,7 @@ void read_mdtest_row(ToolOutput& output, std::size_t line, const Words& columns,
     const std::string name = lower(words[0] + "-" + words[1]);
     static const std::map<std::string, std::string> ours{
         {"file-creation", "create"}, {"file-stat", "stat"}, {"file-removal", "remove"}};
-    Measurement figure{.probe = "fs.metadata",
+    Measurement figure{.probe = probes::fs_metadata.name,
                        .metric = ours.contains(name) ? ours.at(name) : name,
                        .unit = Unit::ops_per_second,
                        .headline = ours.contains(name),
@@ -58,4 +59,4 @@ void import_mdtest(ToolOutput& output) {
     }
 }
 
-}  // namespace assay
+}  // namespace assay::report

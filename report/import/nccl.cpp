@@ -2,10 +2,11 @@
 #include <cmath>
 #include <set>
 
+#include "report/catalog/probes.h"
 #include "report/import/output.h"
 #include "report/sign/encoding.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 struct NcclRow {
@@ -152,7 +153,7 @@ bool ran_apart(const ToolOutput& output, const NcclRun& run) {
 void finish_nccl_run(ToolOutput& output, NcclRun& run) {
     std::erase_if(run.rows,
                   [](const NcclRow& row) { return row.bytes == 0; });  // Less than an element for each rank.
-    Measurement figure{.probe = "nccl.collectives", .metric = "time"};
+    Measurement figure{.probe = probes::nccl_collectives.name, .metric = "time"};
     if (!run.rows.empty()) {
         const std::string operation = settle_operation(output, run);
         name_collective(figure, "nccl", operation);
@@ -279,4 +280,4 @@ void import_nccl(ToolOutput& output) {
     start_anew();
 }
 
-}  // namespace assay
+}  // namespace assay::report

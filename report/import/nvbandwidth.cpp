@@ -1,20 +1,21 @@
 // nvbandwidth's matrices, in text and JSON. Its GB is a billion bytes.
+#include "report/catalog/probes.h"
 #include "report/import/output.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 Measurement matrix_figure(const ToolOutput& output, std::size_t line, const std::string& caption,
                           const std::string& test) {
     const bool is_time = caption.ends_with("(ns)");
-    Measurement figure{.probe = "gpu.peer",
+    Measurement figure{.probe = probes::gpu_peer.name,
                        .metric = is_time ? "latency" : "bandwidth",
                        .unit = is_time ? Unit::seconds : Unit::bytes_per_second};
     if (contains(test, "host")) {
-        figure.probe = "gpu.transfer";
+        figure.probe = probes::gpu_transfer.name;
         if (!is_time) figure.metric = test.starts_with("host_to") ? "to-device" : "to-host";
     } else if (test == "device_local_copy") {
-        figure = {.probe = "gpu.memory-bandwidth", .metric = "copy", .unit = figure.unit};
+        figure = {.probe = probes::gpu_memory_bandwidth.name, .metric = "copy", .unit = figure.unit};
     } else if (!contains(test, "device_to_") && !contains(test, "all_to_") && !contains(test, "_to_all")) {
         output.refuse(line, fmt::format("the test '{}' is of an unknown layout", test));
     }
@@ -49,7 +50,8 @@ void add_cell(ToolOutput& output, std::size_t line, Measurement figure, const st
 
 void add_failure(ToolOutput& output, const std::string& test, const std::string& said) {
     output.add_missing(
-        {.probe = contains(test, "device_to_device") || contains(test, "one") ? "gpu.peer" : "gpu.transfer",
+        {.probe = contains(test, "device_to_device") || contains(test, "one") ? probes::gpu_peer.name
+                                                                              : probes::gpu_transfer.name,
          .metric = "bandwidth",
          .params = {{"test", test}},
          .unit = Unit::bytes_per_second},
@@ -134,4 +136,4 @@ void import_nvbandwidth(ToolOutput& output) {
     }
 }
 
-}  // namespace assay
+}  // namespace assay::report

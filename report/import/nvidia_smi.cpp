@@ -3,7 +3,7 @@
 
 #include "report/import/evidence.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 // Nothing where the driver says N/A.
@@ -178,4 +178,4 @@ bool import_nvidia_smi(const ToolOutput& output, Imported& imported) {
     return true;
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -1,7 +1,8 @@
 // The OSU Micro-Benchmarks. Their MB is a million bytes.
+#include "report/catalog/probes.h"
 #include "report/import/output.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 // From a title such as "# OSU MPI-CUDA Allreduce Latency Test v5.8".
@@ -11,10 +12,10 @@ Measurement osu_figure(const ToolOutput& output, std::size_t line) {
     const std::string test =
         end - title.begin() > 3 && end != title.end() ? lower(join({title.begin() + 3, end}, " ")) : "";
     static const std::map<std::string, std::pair<const char*, const char*>> pairs{
-        {"latency", {"mpi.latency", "half-round-trip"}},
-        {"bandwidth", {"mpi.bandwidth", "one-way"}},
-        {"bi-directional bandwidth", {"mpi.bandwidth", "two-way"}},
-        {"multiple bandwidth / message rate", {"mpi.bandwidth", "one-way"}}};
+        {"latency", {probes::mpi_latency.name, "half-round-trip"}},
+        {"bandwidth", {probes::mpi_bandwidth.name, "one-way"}},
+        {"bi-directional bandwidth", {probes::mpi_bandwidth.name, "two-way"}},
+        {"multiple bandwidth / message rate", {probes::mpi_bandwidth.name, "one-way"}}};
     static const std::map<std::string, const char*> collectives{
         {"allreduce latency", "all-reduce"}, {"allgather latency", "all-gather"},
         {"broadcast latency", "broadcast"},  {"all-to-all personalized exchange latency", "all-to-all"},
@@ -27,7 +28,7 @@ Measurement osu_figure(const ToolOutput& output, std::size_t line) {
     if (pairs.contains(test)) {
         if (library == "nccl") figure.params["library"] = library;
         std::tie(figure.probe, figure.metric) = pairs.at(test);
-        if (figure.probe == "mpi.bandwidth") figure.unit = Unit::bytes_per_second;
+        if (figure.probe == probes::mpi_bandwidth) figure.unit = Unit::bytes_per_second;
     } else if (collectives.contains(test)) {
         name_collective(figure, "mpi", collectives.at(test));
         figure.probe.replace(0, figure.probe.find('.'), library);
@@ -35,7 +36,7 @@ Measurement osu_figure(const ToolOutput& output, std::size_t line) {
     } else {
         output.refuse(line, "this OSU test is of an unknown layout");
     }
-    if (title[2] != "MPI" && figure.probe.starts_with("mpi.")) figure.params["buffers"] = "device";
+    if (title[2] != "MPI" && family_of(figure.probe) == Family::mpi) figure.params["buffers"] = "device";
     return figure;
 }
 
@@ -143,4 +144,4 @@ void import_osu(ToolOutput& output) {
     }
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -2,7 +2,9 @@
 
 #include <cmath>
 
-namespace assay {
+#include "report/catalog/probes.h"
+
+namespace assay::report {
 namespace {
 
 // The length of the object that `text` starts with; all of it, if that is cut short.
@@ -24,8 +26,8 @@ std::size_t object_length(std::string_view text, const std::string& file) {
 
 }  // namespace
 
-ToolOutput::ToolOutput(std::string name, std::string bytes, ImportHints hints, ImportedRuns& runs)
-    : name_(std::move(name)), hints_(std::move(hints)), lines_(std::move(bytes)), runs_(runs) {}
+ToolOutput::ToolOutput(std::string name, std::string text, ImportHints hints, ImportedRuns& runs)
+    : name_(std::move(name)), hints_(std::move(hints)), lines_(std::move(text)), runs_(runs) {}
 
 std::optional<std::string> ToolOutput::line_with(std::initializer_list<std::string_view> texts) const {
     std::size_t first = std::string_view::npos;
@@ -136,7 +138,7 @@ void ToolOutput::add_missing(Measurement figure, Outcome outcome, Cause cause, c
 
 void ToolOutput::keep(Measurement figure) {
     figure.details["tool"] = tool;
-    if (hints_.hosts && (figure.probe.starts_with("mpi.") || figure.probe.starts_with("nccl.")))
+    if (hints_.hosts && (family_of(figure.probe) == Family::mpi || family_of(figure.probe) == Family::nccl))
         figure.details.emplace("hosts", *hints_.hosts);
     ++added_;
     last_ = {.probe = figure.probe, .metric = figure.metric, .unit = figure.unit};
@@ -168,4 +170,4 @@ void name_collective(Measurement& figure, const std::string& family, const std::
         figure.params["size_of"] = "one-rank";
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -2,20 +2,20 @@
 
 #include <functional>
 
+#include "report/base/json.h"
 #include "report/import/import.h"
 #include "report/import/lines.h"
 #include "report/import/runs.h"
-#include "report/record/json.h"
 
 // What the readers of the tools share.
-namespace assay {
+namespace assay::report {
 
 using Words = std::vector<std::string>;
 
 // One file, and what has been read from it.
 class ToolOutput {
 public:
-    ToolOutput(std::string name, std::string bytes, ImportHints hints, ImportedRuns& runs);
+    ToolOutput(std::string name, std::string text, ImportHints hints, ImportedRuns& runs);
 
     const std::string& name() const { return name_; }
     const ImportHints& hints() const { return hints_; }
@@ -78,4 +78,4 @@ void import_fio(ToolOutput& output);
 void import_mdtest(ToolOutput& output);
 void import_hpl(ToolOutput& output);
 
-}  // namespace assay
+}  // namespace assay::report

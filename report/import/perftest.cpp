@@ -3,13 +3,14 @@
 #include <set>
 #include <unordered_set>
 
+#include "report/catalog/probes.h"
 #include "report/import/output.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 struct PerftestRun {
-    Measurement figure{.probe = "rdma.verbs"};
+    Measurement figure{.probe = probes::rdma_verbs.name};
     Words columns;
     std::set<std::string> ends;  // The addresses of the queue pairs, which client and server both print.
 };
@@ -143,4 +144,4 @@ void import_perftest(ToolOutput& output) {
     }
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -2,13 +2,13 @@
 
 #include <set>
 
-#include "report/record/error.h"
-#include "report/record/job.h"
-#include "report/record/text.h"
+#include "report/base/error.h"
+#include "report/base/files.h"
+#include "report/base/spread.h"
+#include "report/base/text.h"
 #include "report/stats/estimate.h"
-#include "tuning/host/files.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 // Details that make two runs different work, and so no samples of one result.
@@ -93,4 +93,4 @@ std::vector<Measurement> ImportedRuns::finish() {
     return std::move(results_);
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -2,7 +2,7 @@
 
 #include "report/record/measurement.h"
 
-namespace assay {
+namespace assay::report {
 
 // The detail that names the hosts or the disk of a run. Where runs of one result differ in it, it becomes their
 // subject.
@@ -21,4 +21,4 @@ private:
     std::vector<double> slowest_;  // Each result's slowest run, as a rate.
 };
 
-}  // namespace assay
+}  // namespace assay::report

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <set>
 
-#include "report/record/error.h"
-#include "report/record/text.h"
+#include "report/base/error.h"
+#include "report/base/lines.h"
+#include "report/base/process.h"
+#include "report/base/text.h"
 #include "report/sign/folder.h"
-#include "tuning/host/lines.h"
-#include "tuning/host/process.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 constexpr double longest_unpacking = 600;
@@ -117,4 +117,4 @@ void find_report_folders(const fs::path& top,
     ReportFinder(found, skipped).visit(top, ".", 0);
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -2,9 +2,9 @@
 
 #include <functional>
 
-#include "tuning/host/files.h"
+#include "report/base/files.h"
 
-namespace assay {
+namespace assay::report {
 
 // Something under a folder of reports that gave none.
 struct Skipped {
@@ -22,4 +22,4 @@ void find_report_folders(const fs::path& top,
                          const std::function<void(const fs::path& folder, const std::string& place)>& found,
                          const OnSkipped& skipped);
 
-}  // namespace assay
+}  // namespace assay::report

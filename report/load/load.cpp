@@ -1,15 +1,15 @@
 #include "report/load/load.h"
 
-#include "report/campaign/campaign.h"
+#include "report/base/error.h"
+#include "report/base/text.h"
+#include "report/catalog/rules.h"
 #include "report/cost/unit_cost.h"
-#include "report/record/error.h"
 #include "report/record/fleet.h"
-#include "report/record/text.h"
-#include "report/verdict/registry.h"
-#include "report/verdict/rules.h"
-#include "report/verdict/verdict.h"
+#include "report/verdict/fabric/faults.h"
+#include "report/verdict/node/rules.h"
+#include "report/verdict/node/verdict.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 std::vector<int> release_numbers(const std::string& version) {
@@ -40,7 +40,7 @@ void keep_what_cannot_be_checked(Report& report, const Verdict& as_signed, bool 
             return own.rule == finding.rule && own.subject == finding.subject &&
                    own.severity <= finding.severity;
         });
-        const bool is_outdated = has_new_order && finding.source == Yardstick::order;
+        const bool is_outdated = has_new_order && finding.source == FindingSource::order;
         if ((knew_more || find_rule(finding.rule) == nullptr) && !is_found_again && !is_outdated)
             add_to_verdict(report.verdict, finding);
     }
@@ -54,7 +54,7 @@ void keep_what_cannot_be_checked(Report& report, const Verdict& as_signed, bool 
 Order floors_for_links(const Order& order, const Report& host) {
     Order links{.name = order.name, .intended = order.intended};
     for (const Floor& floor : order.floors) {
-        if (floor.subject != whole_node && !host.figures(floor.probe, floor.metric).empty())
+        if (floor.subject != whole_node && !host.results(floor.probe, floor.metric).empty())
             links.floors.push_back(floor);
     }
     return links;
@@ -201,4 +201,4 @@ LoadedReport load_one_report(const fs::path& top, const LoadOptions& options, co
     return std::move(*only);
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -6,7 +6,7 @@
 
 // Finds reports, verifies them, and works their verdicts out again: a signature vouches for what was measured,
 // and not for what somebody made of it.
-namespace assay {
+namespace assay::report {
 
 struct LoadOptions {
     std::vector<Key> keys;  // If there are any, a report that none of them signed is incomplete.
@@ -33,4 +33,4 @@ void load_reports(const fs::path& top, const LoadOptions& options,
 // Throws InputError unless there is exactly one. A group's verdict gets its hosts' findings too.
 LoadedReport load_one_report(const fs::path& top, const LoadOptions& options, const OnSkipped& skipped);
 
-}  // namespace assay
+}  // namespace assay::report

@@ -3,7 +3,7 @@
 #include "report/record/machine.h"
 #include "report/record/measurement.h"
 
-namespace assay {
+namespace assay::report {
 
 // One figure or sensor through a burn-in. The four lists have one item for each point.
 struct TimeSeries {
@@ -53,4 +53,4 @@ struct BurnIn {
     ASSAY_FIELDS(state, planned_seconds, seconds, rounds, loads, overheat, disturbed_rounds, disturbed_by)
 };
 
-}  // namespace assay
+}  // namespace assay::report

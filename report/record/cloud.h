@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "report/record/fields.h"
+#include "report/base/fields.h"
 
-namespace assay {
+namespace assay::report {
 
 // Where the image's boot service leaves the instance's description, for the inventory.
 inline constexpr const char* instance_file = "run/assay/instance.json";
@@ -25,4 +25,4 @@ struct Untestable {
     ASSAY_FIELDS(address, kind, pci_id)
 };
 
-}  // namespace assay
+}  // namespace assay::report

@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <string>
 
-#include "report/record/fields.h"
+#include "report/base/fields.h"
 
-namespace assay {
+namespace assay::report {
 
 // A count that the kernel keeps, at the start and the end of a run. Nothing where it could not be read.
 struct Counter {
@@ -15,4 +15,4 @@ struct Counter {
     ASSAY_FIELDS(name, subject, before, after)
 };
 
-}  // namespace assay
+}  // namespace assay::report

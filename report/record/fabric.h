@@ -3,10 +3,10 @@
 #include <string>
 #include <vector>
 
-#include "report/record/fields.h"
+#include "report/base/fields.h"
 
 // A campaign of pair tests over a group's network, and what it found.
-namespace assay {
+namespace assay::report {
 
 struct FabricHost {
     std::string name;
@@ -56,4 +56,4 @@ struct Fabric {
     ASSAY_FIELDS(transport, hosts, rails, rounds, tests, faults)
 };
 
-}  // namespace assay
+}  // namespace assay::report

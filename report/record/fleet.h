@@ -2,7 +2,7 @@
 
 #include "report/record/report.h"
 
-namespace assay {
+namespace assay::report {
 
 inline constexpr const char* fleet_schema = "assay.fleet/1";
 // The label by which a report says which campaign it belongs to, and that which sets unlike nodes apart.
@@ -69,4 +69,4 @@ inline bool is_fleet_report(std::string_view text) {
     return text.substr(0, 64).find(fleet_schema) != std::string_view::npos;
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -3,12 +3,7 @@
 #include "report/record/measurement.h"
 
 // What NVIDIA's driver says of a GPU. Anything that it does not say is null.
-namespace assay {
-
-inline bool is_gpu_probe(std::string_view probe) {
-    return probe.starts_with("gpu.") || probe.starts_with("nccl.") || probe == "burn.gpu" ||
-           probe == "burn.nccl";
-}
+namespace assay::report {
 
 struct NvLink {
     int link = 0;
@@ -109,7 +104,7 @@ struct Gpu {
     // The subject of results over the NVLinks that join it to other hosts, if there are any.
     std::optional<std::string> clique_subject() const {
         if (!health || !health->cluster || !health->clique) return std::nullopt;
-        return "clique:" + *health->cluster + ":" + std::to_string(*health->clique);
+        return Subject::of(SubjectKind::clique, *health->cluster + ":" + std::to_string(*health->clique));
     }
     const std::string& subject() const { return uuid ? *uuid : address; }
 };
@@ -168,4 +163,4 @@ struct GpuTelemetry {
     }
 };
 
-}  // namespace assay
+}  // namespace assay::report

@@ -4,18 +4,18 @@
 #include "report/record/machine.h"
 
 // What the machine said about itself before and after a run. Nothing here is a judgement.
-namespace assay {
+namespace assay::report {
 
-enum class Legibility { read, absent, unread };
-constexpr auto names(Legibility) { return std::array{"read", "absent", "unread"}; }
+enum class ReadStatus { read, absent, unread };
+constexpr auto names(ReadStatus) { return std::array{"read", "absent", "unread"}; }
 
 inline constexpr std::array health_sources{"kernel-log", "pcie",       "aer",  "edac", "machine-checks",
                                            "throttling", "memory-map", "nvme", "rdma", "bmc"};
 
 struct HealthSource {
     std::string name;
-    Legibility before = Legibility::absent;
-    Legibility after = Legibility::absent;
+    ReadStatus before = ReadStatus::absent;
+    ReadStatus after = ReadStatus::absent;
     MaybeText reason;
     ASSAY_FIELDS(name, before, after, reason)
 };
@@ -73,4 +73,4 @@ struct Health {
     ASSAY_FIELDS(sources, gauges, hops, memory_modules, memory_channels, events, base_hertz)
 };
 
-}  // namespace assay
+}  // namespace assay::report

@@ -7,7 +7,7 @@
 #include "report/record/cloud.h"
 #include "report/record/gpu.h"
 
-namespace assay {
+namespace assay::report {
 
 // Null in JSON where the machine does not say.
 using MaybeText = std::optional<std::string>;
@@ -168,4 +168,4 @@ struct Machine {
     ASSAY_FIELDS(node, inventory)
 };
 
-}  // namespace assay
+}  // namespace assay::report

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-namespace assay {
+namespace assay::report {
 
 std::string to_text(const Scalar& scalar) {
     return std::visit([](const auto& value) { return fmt::format("{}", value); }, scalar);
@@ -24,4 +24,4 @@ std::optional<double> number_in(const Scalars& scalars, const std::string& name)
     return std::nullopt;
 }
 
-}  // namespace assay
+}  // namespace assay::report

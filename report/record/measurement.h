@@ -5,9 +5,10 @@
 #include <variant>
 #include <vector>
 
-#include "report/record/units.h"
+#include "report/base/units.h"
+#include "report/record/subject.h"
 
-namespace assay {
+namespace assay::report {
 
 using Scalar = std::variant<std::int64_t, double, std::string>;
 using Scalars = std::map<std::string, Scalar>;
@@ -92,9 +93,9 @@ struct Percentiles {
     ASSAY_FIELDS(count, p50, p99, p999, max)
 };
 
-inline constexpr const char* whole_node = "node";
-
 struct Measurement {
+    static constexpr const char* tag = "measurement";  // As a message from a worker.
+
     std::string probe;
     std::string metric;
     std::string subject = whole_node;
@@ -133,4 +134,4 @@ struct Measurement {
     }
 };
 
-}  // namespace assay
+}  // namespace assay::report

@@ -4,11 +4,11 @@
 #include "report/record/measurement.h"
 
 // What was ordered, and what each figure was held against.
-namespace assay {
+namespace assay::report {
 
 // Where the expectation behind a finding comes from. `run` is the run's own completeness and correctness.
-enum class Yardstick { run, hardware, order, siblings, counters };
-constexpr auto names(Yardstick) { return std::array{"run", "hardware", "order", "siblings", "counters"}; }
+enum class FindingSource { run, hardware, order, siblings, counters };
+constexpr auto names(FindingSource) { return std::array{"run", "hardware", "order", "siblings", "counters"}; }
 
 struct OrderedProperty {
     std::string name;
@@ -71,7 +71,7 @@ struct Expectation {
     std::string metric;
     std::string subject;
     Scalars params;
-    Yardstick source = Yardstick::hardware;
+    FindingSource source = FindingSource::hardware;
     std::optional<double> expected;  // Nothing where the hardware is unknown; `basis` then says why.
     std::optional<double> percent;   // Over 100 is better than expected, for times too.
     std::string basis;
@@ -86,7 +86,7 @@ struct Expectation {
 };
 
 // What a job of the plan must account for.
-struct Owed {
+struct PlannedResults {
     std::string probe;
     MaybeText subject;  // Nothing where the worker names the subjects.
     std::vector<std::string> metrics;
@@ -97,4 +97,4 @@ struct Owed {
     bool covers(const Measurement& m) const { return m.probe == probe && (!subject || m.subject == subject); }
 };
 
-}  // namespace assay
+}  // namespace assay::report

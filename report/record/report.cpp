@@ -1,9 +1,9 @@
 #include "report/record/report.h"
 
+#include "report/base/json.h"
 #include "report/record/fleet.h"
-#include "report/record/json.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 // Under a stand-in for its unit, direction or phase, a value would be taken for something that it is not.
@@ -31,7 +31,7 @@ Phase Report::final_phase() const {
     return tuned ? Phase::tuned : Phase::delivered;
 }
 
-std::vector<const Measurement*> Report::figures(std::string_view probe, std::string_view metric) const {
+std::vector<const Measurement*> Report::results(std::string_view probe, std::string_view metric) const {
     const Phase phase = final_phase();
     std::vector<const Measurement*> found;
     for (const Measurement& m : measurements) {
@@ -70,14 +70,6 @@ std::string report_json(const Report& report) {
             text += "[";
             for (const auto& m : field) text += (&m == field.data() ? "\n  " : ",\n  ") + to_json(m);
             text += "\n]";
-        } else if constexpr (std::is_same_v<T, std::vector<Cost>>) {
-            // A price from no sheet keeps the two members that earlier releases gave it.
-            Json costs = encode(field);
-            for (Json& cost : costs) {
-                if (!cost["price"]["source"].is_null()) continue;
-                for (const char* unused : {"mode", "source", "date"}) cost["price"].erase(unused);
-            }
-            text += json_text(costs, 2);
         } else {
             text += to_json(field, 2);
         }
@@ -85,4 +77,4 @@ std::string report_json(const Report& report) {
     return text + "\n}\n";
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -7,7 +7,7 @@
 #include "report/record/order.h"
 #include "report/record/tuning.h"
 
-namespace assay {
+namespace assay::report {
 
 inline constexpr const char* report_schema = "assay.report/1";
 
@@ -48,7 +48,7 @@ struct Run {
     std::map<std::string, std::string> labels;
     std::optional<ImageIdentity> image;
     std::map<std::string, std::string> versions;
-    std::vector<Owed> owed;
+    std::vector<PlannedResults> owed;
     bool between_only = false;  // A group run in which the hosts did not measure themselves.
     std::vector<ImportedFile> imported;
     std::vector<std::string> waived;   // Accelerators that need no test.
@@ -75,7 +75,7 @@ struct Finding {
     std::string subject;
     std::string message;
     std::string remedy;
-    Yardstick source = Yardstick::run;
+    FindingSource source = FindingSource::run;
     MaybeText part;  // The subject as a provider would look it up: model, serial, PCI address.
     ASSAY_FIELDS(rule, severity, subject, message, remedy, source, part)
 };
@@ -157,14 +157,15 @@ struct Report {
 
     std::vector<std::string> unknown_names;  // Values in its file that only a later release knows.
 
-    // The phase that verdicts and costs use: the tuned one, where there is one.
+    // The phase that verdicts and costs use: the tuned one, where there is one. It reads every
+    // result, so call it outside loops over them.
     Phase final_phase() const;
     // The measured figures of that name in the final phase.
-    std::vector<const Measurement*> figures(std::string_view probe, std::string_view metric) const;
+    std::vector<const Measurement*> results(std::string_view probe, std::string_view metric) const;
 };
 
 // Throws InputError unless `text` is a report in a format that this release reads.
 Report parse_report(std::string_view text, const std::string& source);
 std::string report_json(const Report& report);
 
-}  // namespace assay
+}  // namespace assay::report

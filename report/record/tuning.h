@@ -3,7 +3,7 @@
 #include "report/record/machine.h"
 #include "report/record/measurement.h"
 
-namespace assay {
+namespace assay::report {
 
 enum class ChangeOutcome { applied, unchanged, partial, unsupported, denied, failed };
 constexpr auto names(ChangeOutcome) {
@@ -54,4 +54,4 @@ struct Advice {
     ASSAY_FIELDS(where, message, remedy)
 };
 
-}  // namespace assay
+}  // namespace assay::report

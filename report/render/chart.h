@@ -7,7 +7,7 @@
 
 // Inline SVG that needs no script. Series differ in dash and marker, and bars and cells carry their values, so
 // colour is never the only signal. `kind` becomes the figure's data-chart attribute.
-namespace assay {
+namespace assay::report {
 
 enum class Scale { linear, decades, octaves };
 
@@ -69,4 +69,4 @@ struct Branch {
 
 Chart tree_chart(const std::string& kind, const std::string& title, const Branch& root);
 
-}  // namespace assay
+}  // namespace assay::report

@@ -3,10 +3,10 @@
 
 #include <cmath>
 
-#include "report/record/text.h"
+#include "report/base/text.h"
 #include "report/render/svg.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 constexpr double branch_height = 24;
@@ -85,4 +85,4 @@ Chart tree_chart(const std::string& kind, const std::string& title, const Branch
     return svg_figure(kind, title, height, svg);
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -3,10 +3,10 @@
 
 #include <cmath>
 
-#include "report/record/text.h"
+#include "report/base/text.h"
 #include "report/render/svg.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 constexpr std::array dashes{"none", "7 4", "2 3", "9 3 2 3", "13 4"};
@@ -142,4 +142,4 @@ Chart line_chart(const std::string& kind, const std::string& title, const Axis& 
     return svg_figure(kind, title, bottom + 40, svg + guide_rules(guides, across, top, bottom), key);
 }
 
-}  // namespace assay
+}  // namespace assay::report

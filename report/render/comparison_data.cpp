@@ -1,14 +1,14 @@
-#include "report/record/text.h"
+#include "report/base/text.h"
 #include "report/render/pages.h"
 #include "report/render/sections.h"
 
-namespace assay {
+namespace assay::report {
 
 std::string exact(const std::optional<double>& number) { return number ? fmt::format("{}", *number) : ""; }
 
 std::string terminal_json(const Json& json) { return json.dump(2, ' ', true, Json::error_handler_t::replace); }
 
-std::string figure_name(const std::string& probe, const std::string& metric, const Scalars& params) {
+std::string result_name(const std::string& probe, const std::string& metric, const Scalars& params) {
     return trim(fmt::format("{} {} {}", probe, metric, to_text(params)));
 }
 
@@ -22,13 +22,13 @@ void write_comparison_csv(const OfferComparison& comparison, const TextSink& wri
     write(table_csv(table));
     table.header.clear();
     std::map<std::pair<std::string, std::string>, const Shift*> shifts;
-    for (const Shift& s : comparison.baseline) shifts[{s.offer, figure_name(s.probe, s.metric, s.params)}] = &s;
-    for (const auto* contests : {&comparison.costs, &comparison.figures}) {
-        for (const Contest& c : *contests) {
-            for (const Entrant& e : c.offers) {
-                const auto shift = shifts.find({e.offer, figure_name(c.probe, c.metric, c.params)});
+    for (const Shift& s : comparison.baseline) shifts[{s.offer, result_name(s.probe, s.metric, s.params)}] = &s;
+    for (const auto* rankings : {&comparison.costs, &comparison.figures}) {
+        for (const Ranking& c : *rankings) {
+            for (const RankingEntry& e : c.offers) {
+                const auto shift = shifts.find({e.offer, result_name(c.probe, c.metric, c.params)});
                 const Shift s = shift == shifts.end() ? Shift() : *shift->second;
-                table.rows.push_back({contests == &comparison.costs ? "cost" : "figure",
+                table.rows.push_back({rankings == &comparison.costs ? "cost" : "figure",
                                       e.offer,
                                       c.probe,
                                       c.metric,
@@ -76,4 +76,4 @@ void write_comparison_json(const OfferComparison& comparison, const TextSink& wr
     write("\n}\n");
 }
 
-}  // namespace assay
+}  // namespace assay::report

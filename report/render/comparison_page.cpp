@@ -1,12 +1,12 @@
 #include <cmath>
 
-#include "report/record/text.h"
+#include "report/base/text.h"
 #include "report/render/chart.h"
 #include "report/render/pages.h"
 #include "report/render/sections.h"
-#include "report/verdict/rules.h"
+#include "report/verdict/node/rules.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 constexpr std::size_t most_offers_in_a_chart = 256;
@@ -21,35 +21,35 @@ std::string signed_percent(const std::optional<double>& share) {
 }
 
 // "PFLOP", from "USD/PFLOP"
-std::string work_of(const Contest& cost) { return cost.unit.substr(cost.unit.find('/') + 1); }
+std::string work_of(const Ranking& cost) { return cost.unit.substr(cost.unit.find('/') + 1); }
 
-std::string standing_of(const Entrant& entrant) {
+std::string standing_of(const RankingEntry& entry) {
     std::vector<std::string> words;
-    if (entrant.standing == Placing::behind && entrant.against_best) {
-        words.push_back(fmt::format("{:.2f}x", *entrant.against_best));
-    } else if (entrant.more_runs) {
+    if (entry.standing == Placing::behind && entry.against_best) {
+        words.push_back(fmt::format("{:.2f}x", *entry.against_best));
+    } else if (entry.more_runs) {
         words.emplace_back("cannot tell");
-    } else if (entrant.standing != Placing::alone) {
-        words.emplace_back(name_of(entrant.standing));
+    } else if (entry.standing != Placing::alone) {
+        words.emplace_back(name_of(entry.standing));
     }
-    for (const std::string& mark : mark_names(entrant.marks)) words.push_back(mark);
+    for (const std::string& mark : mark_names(entry.marks)) words.push_back(mark);
     return join(words, ", ");
 }
 
-std::vector<std::string> contest_row(const std::string& name, const Contest& contest,
+std::vector<std::string> ranking_row(const std::string& name, const Ranking& ranking,
                                      const std::vector<Offer>& offers) {
     std::vector<std::string> row{name};
     // A contest's entrants are in the order of the offers.
-    for (auto next = contest.offers.begin(); const Offer& offer : offers) {
-        if (next == contest.offers.end() || next->offer != offer.name) {
+    for (auto next = ranking.offers.begin(); const Offer& offer : offers) {
+        if (next == ranking.offers.end() || next->offer != offer.name) {
             row.emplace_back("-");
             continue;
         }
-        const Entrant* e = &*next++;
-        const Measurement like{.unit = enum_named<Unit>(contest.unit).value_or(Unit::hertz),
+        const RankingEntry* e = &*next++;
+        const Measurement like{.unit = enum_named<Unit>(ranking.unit).value_or(Unit::hertz),
                                .value = e->value,
                                .interval = e->interval};
-        row.push_back(join(split(fmt::format("{} {} {}", value_in(e->value, contest.unit), shown_interval(like),
+        row.push_back(join(split(fmt::format("{} {} {}", value_in(e->value, ranking.unit), shown_interval(like),
                                              standing_of(*e)),
                                  " "),
                            " "));
@@ -63,9 +63,9 @@ Table side_by_side(const char* first, const std::vector<Offer>& offers) {
     return table;
 }
 
-Chart contest_chart(const char* kind, const std::string& title, const Axis& axis, const Contest& contest) {
+Chart ranking_chart(const char* kind, const std::string& title, const Axis& axis, const Ranking& ranking) {
     std::vector<Bar> bars;
-    for (const Entrant& e : contest.offers) {
+    for (const RankingEntry& e : ranking.offers) {
         const bool ahead = e.standing == Placing::best || e.standing == Placing::tie;
         bars.push_back({e.offer, e.value, e.interval, standing_of(e), ahead ? 0 : 4});
     }
@@ -73,11 +73,11 @@ Chart contest_chart(const char* kind, const std::string& title, const Axis& axis
 }
 
 // A cost is a price over a rate, so the rate is the price over the cost.
-Chart value_chart(const Contest& cost, const OfferComparison& comparison) {
+Chart value_chart(const Ranking& cost, const OfferComparison& comparison) {
     if (cost.offers.size() > most_offers_in_a_chart) return {};
     std::vector<Line> lines;
     for (const Offer& offer : comparison.offers) {
-        const Entrant* e = cost.of(offer.name);
+        const RankingEntry* e = cost.of(offer.name);
         if (e == nullptr || !offer.price) continue;
         const double price = offer.price->per_hour;
         const std::string standing = standing_of(*e);
@@ -90,7 +90,7 @@ Chart value_chart(const Contest& cost, const OfferComparison& comparison) {
                       count_axis(work_of(cost) + " in a node-hour"), lines);
 }
 
-std::string cheapest_line(const Contest& cost) {
+std::string cheapest_line(const Ranking& cost) {
     const std::string work = fmt::format("Per {} ({})", work_of(cost), cost.probe);
     if (cost.best.empty()) return work + ": fewer than two offers can be ranked.";
     std::vector<std::string> names;
@@ -112,7 +112,7 @@ std::string cheapest_line(const Contest& cost) {
             counted(*runs, "more run"), *runs);
     }
     double next = HUGE_VAL;
-    for (const Entrant& e : cost.offers) {
+    for (const RankingEntry& e : cost.offers) {
         if (e.standing == Placing::behind) next = std::min(next, e.against_best.value_or(next));
     }
     return fmt::format("{}: {} is cheapest, at {}; the next costs {:.0f}% more.", work, names[0], amount,
@@ -123,7 +123,7 @@ void lead_comparison(Page& page, const OfferComparison& comparison) {
     std::map<std::string, std::size_t> wins;
     std::size_t ranked = 0;
     bool is_open = false;
-    for (const Contest& cost : comparison.costs) {
+    for (const Ranking& cost : comparison.costs) {
         if (comparison.offers.size() > 1) page.reasons.push_back(cheapest_line(cost));
         if (cost.best.size() == 1) ++wins[cost.best[0]];
         if (!cost.best.empty()) ++ranked;
@@ -178,7 +178,7 @@ Section shift_section(const OfferComparison& comparison, const Offer& offer, con
     std::vector<Bar> bars;
     for (const Shift& s : comparison.baseline) {
         if (s.offer != offer.name || !(all || s.headline)) continue;
-        const std::string name = figure_name(s.probe, s.metric, s.params);
+        const std::string name = result_name(s.probe, s.metric, s.params);
         std::vector<std::string> result = mark_names(s.marks);
         result.insert(result.begin(), s.result);
         table.rows.push_back(
@@ -204,25 +204,25 @@ Page comparison_page(const OfferComparison& comparison, bool all) {
     lead_comparison(page, comparison);
     Section costs{.title = "Cost of work", .tables = {side_by_side("Cost", comparison.offers)}};
     Section value{.title = "Cost against performance"};
-    for (const Contest& cost : comparison.costs) {
+    for (const Ranking& cost : comparison.costs) {
         costs.tables[0].rows.push_back(
-            contest_row(fmt::format("{} ({})", cost.unit, cost.probe), cost, comparison.offers));
+            ranking_row(fmt::format("{} ({})", cost.unit, cost.probe), cost, comparison.offers));
         costs.charts.push_back(
-            contest_chart("cost", cost.probe, count_axis(cost.unit + ", lower is better"), cost));
+            ranking_chart("cost", cost.probe, count_axis(cost.unit + ", lower is better"), cost));
         value.charts.push_back(value_chart(cost, comparison));
     }
     // Where no headline figure is shared, the others are all there is to see.
-    const auto is_shared = [&](const Contest& c) {
+    const auto is_shared = [&](const Ranking& c) {
         return c.headline && (c.offers.size() > 1 || comparison.offers.size() == 1);
     };
     all = all || std::ranges::none_of(comparison.figures, is_shared);
     Section speeds{.title = "Performance", .tables = {side_by_side("Figure", comparison.offers)}};
-    for (const Contest& figure : comparison.figures) {
-        const std::string name = figure_name(figure.probe, figure.metric, figure.params);
+    for (const Ranking& figure : comparison.figures) {
+        const std::string name = result_name(figure.probe, figure.metric, figure.params);
         if (all || figure.headline)
-            speeds.tables[0].rows.push_back(contest_row(name, figure, comparison.offers));
+            speeds.tables[0].rows.push_back(ranking_row(name, figure, comparison.offers));
         if (is_shared(figure))
-            speeds.charts.push_back(contest_chart(
+            speeds.charts.push_back(ranking_chart(
                 "figure", name, axis_in(fmt::format("{} is better", name_of(figure.better)), figure.unit),
                 figure));
     }
@@ -243,4 +243,4 @@ Page comparison_page(const OfferComparison& comparison, bool all) {
     return page;
 }
 
-}  // namespace assay
+}  // namespace assay::report

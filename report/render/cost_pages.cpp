@@ -1,10 +1,10 @@
 #include <cmath>
 
-#include "report/record/text.h"
+#include "report/base/text.h"
 #include "report/render/chart.h"
 #include "report/render/pages.h"
 
-namespace assay {
+namespace assay::report {
 
 namespace {
 
@@ -197,4 +197,4 @@ Page cost_page(const Commitment& plan, const std::string& currency) {
     return page;
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 
-#include "report/record/text.h"
+#include "report/base/text.h"
 #include "report/render/page.h"
 #include "report/render/render.h"
 #include "report/render/sections.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 // A spreadsheet runs a cell that starts like a formula, so such text gets an apostrophe.
@@ -76,4 +76,4 @@ std::string render_csv(const Report& report) {
     return csv;
 }
 
-}  // namespace assay
+}  // namespace assay::report

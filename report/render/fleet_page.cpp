@@ -4,10 +4,10 @@
 
 #include <set>
 
-#include "report/record/text.h"
+#include "report/base/text.h"
 #include "report/render/chart.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 std::vector<std::string> finding_row(const std::string& node, const Finding& finding) {
@@ -199,4 +199,4 @@ Page fleet_page(const FleetReport& fleet) {
     return page;
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -3,7 +3,7 @@
 #include "report/record/fleet.h"
 #include "report/render/page.h"
 
-namespace assay {
+namespace assay::report {
 
 // Its `data` is the reject list.
 // One row for each rule, as a terminal has no room for every node's.
@@ -13,4 +13,4 @@ std::vector<std::string> nodes_with(const FleetReport& fleet, Result result);
 // "gpu[001-003,007],login"
 std::string slurm_host_list(const std::vector<std::string>& names);
 
-}  // namespace assay
+}  // namespace assay::report

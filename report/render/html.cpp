@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 
-#include "report/record/text.h"
+#include "report/base/text.h"
 #include "report/render/node_charts.h"
 #include "report/render/render.h"
 #include "report/render/sections.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 Table headline_table(const Report& report) {
@@ -13,7 +13,7 @@ Table headline_table(const Report& report) {
     Table table{"", {"Figure", "Delivered"}, {}};
     if (tuned) table.header.emplace_back("Tuned");
     table.header.insert(table.header.end(), {"95% interval", "Subject", "Parameters", "Marks"});
-    for (const FigureRow& row : figure_rows(report)) {
+    for (const ResultRow& row : result_rows(report)) {
         const Measurement& m = row.latest();
         if (!m.headline) continue;
         std::vector<std::string> cells{m.probe + " " + m.metric, shown_value(row.delivered)};
@@ -59,7 +59,7 @@ std::string render_html(const Report& report) {
                      {.title = "Through the burn-in", .charts = series_charts(report)}};
     for (auto table = overview.begin() + 1; table != overview.end(); ++table)
         page.sections.push_back({.title = table->title, .tables = {*table}});
-    page.sections.push_back({.title = "All figures", .tables = figure_tables(report), .folded = true});
+    page.sections.push_back({.title = "All figures", .tables = result_tables(report), .folded = true});
     Table files{"Imported files", {"File", "Tool", "SHA-256"}, {}};
     for (const ImportedFile& file : report.run.imported)
         files.rows.push_back({file.file, file.tool, file.sha256});
@@ -69,4 +69,4 @@ std::string render_html(const Report& report) {
     return page_html(page);
 }
 
-}  // namespace assay
+}  // namespace assay::report

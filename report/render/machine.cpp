@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
-#include "report/record/text.h"
+#include "report/base/text.h"
 #include "report/render/render.h"
 #include "report/render/sections.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 template <class T>
@@ -118,4 +118,4 @@ std::string render_machine(const Machine& machine) {
     return text;
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -5,12 +5,12 @@
 #include <cmath>
 #include <set>
 
-#include "report/record/text.h"
+#include "report/base/text.h"
 #include "report/render/chart.h"
 #include "report/render/sections.h"
 #include "report/stats/estimate.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 constexpr std::size_t most_lines = 6;
@@ -120,7 +120,7 @@ std::vector<Chart> expectation_charts(const Report& report) {
 std::vector<Chart> tuning_charts(const Report& report) {
     std::vector<Bar> bars;
     std::set<std::string> drawn;
-    for (const FigureRow& row : figure_rows(report)) {
+    for (const ResultRow& row : result_rows(report)) {
         const Measurement& m = row.latest();
         if (row.delivered == nullptr || row.tuned == nullptr || !m.headline ||
             !(row.delivered->value > 0 && m.value > 0))
@@ -227,4 +227,4 @@ std::vector<Chart> series_charts(const Report& report) {
     return charts;
 }
 
-}  // namespace assay
+}  // namespace assay::report

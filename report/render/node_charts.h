@@ -4,7 +4,7 @@
 #include "report/render/page.h"
 
 // The charts of one report. Each takes whatever figures have the right shape, and knows no probe by name.
-namespace assay {
+namespace assay::report {
 
 std::vector<Chart> expectation_charts(const Report& report);
 std::vector<Chart> tuning_charts(const Report& report);
@@ -15,4 +15,4 @@ std::vector<Chart> pair_charts(const Report& report);
 std::vector<Chart> topology_charts(const Report& report);
 std::vector<Chart> series_charts(const Report& report);
 
-}  // namespace assay
+}  // namespace assay::report

@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
-#include "report/record/text.h"
+#include "report/base/text.h"
 #include "report/render/render.h"
 #include "report/render/sections.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 Table finding_table(const Verdict& verdict) {
@@ -107,7 +107,7 @@ std::string render_details(const Report& report) {
     std::string text =
         fmt::format("Verdict: {}. {}\n", name_of(report.verdict.result), printable(report.verdict.scope));
     for (const std::string& caveat : report.verdict.caveats) text += printable(caveat) + "\n";
-    for (const auto& tables : {overview_tables(report), {pass_mark_table(report)}, figure_tables(report)}) {
+    for (const auto& tables : {overview_tables(report), {pass_mark_table(report)}, result_tables(report)}) {
         for (const Table& table : tables) {
             if (!table.rows.empty()) text += "\n" + as_text(table);
         }
@@ -115,4 +115,4 @@ std::string render_details(const Report& report) {
     return text;
 }
 
-}  // namespace assay
+}  // namespace assay::report

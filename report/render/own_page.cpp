@@ -1,8 +1,8 @@
-#include "report/record/text.h"
+#include "report/base/text.h"
 #include "report/render/chart.h"
 #include "report/render/pages.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 std::vector<std::string> cost_row(const std::string& name, double expected, const std::vector<double>& costs) {
@@ -96,4 +96,4 @@ Page cost_page(const Ownership& result, const std::string& currency) {
     return page;
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -3,7 +3,7 @@
 #include "report/render/table.h"
 
 // A result as headings, sentences, charts and tables, which every output format shares.
-namespace assay {
+namespace assay::report {
 
 // Made by the functions of chart.h, which escape all text.
 struct Chart {
@@ -36,4 +36,4 @@ std::string table_csv(const Table& table);
 
 std::string html_escaped(std::string_view text);
 
-}  // namespace assay
+}  // namespace assay::report

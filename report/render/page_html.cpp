@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
-#include "report/record/text.h"
+#include "report/base/text.h"
 #include "report/render/page.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 // The page holds no script and fetches nothing, and its policy says so to the browser.
@@ -106,4 +106,4 @@ std::string page_html(const Page& page) {
     return html + "</html>\n";
 }
 
-}  // namespace assay
+}  // namespace assay::report

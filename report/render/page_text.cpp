@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
-#include "report/record/text.h"
+#include "report/base/text.h"
 #include "report/render/page.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 bool has_rows(const Table& table) { return !table.rows.empty(); }
@@ -94,4 +94,4 @@ std::string page_markdown(const Page& page) {
     return text;
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -7,7 +7,7 @@
 #include "report/render/page.h"
 
 // The results of `assay compare` and `assay cost`, for people.
-namespace assay {
+namespace assay::report {
 
 // Without `all`, the tables hold only the headline figures.
 Page comparison_page(const OfferComparison& comparison, bool all);
@@ -24,11 +24,11 @@ Page cost_page(const Commitment& plan, const std::string& currency);
 Page cost_page(const Ownership& result, const std::string& currency);
 
 // What the pages share.
-std::string figure_name(const std::string& probe, const std::string& metric, const Scalars& params);
+std::string result_name(const std::string& probe, const std::string& metric, const Scalars& params);
 std::string percent_of(double share);
 // To the cent, or to three digits if that says more.
 std::string small_sum(double value);
 // A number for a CSV file, with every digit.
 std::string exact(const std::optional<double>& number);
 
-}  // namespace assay
+}  // namespace assay::report

@@ -3,7 +3,7 @@
 #include "report/record/report.h"
 
 // Renderers know no probe by name: every measurement describes itself.
-namespace assay {
+namespace assay::report {
 
 // At most `summary_lines` lines of 80 columns, which leaves room on one screen for the signature.
 inline constexpr std::size_t summary_lines = 22;
@@ -15,4 +15,4 @@ std::string render_changes(const std::vector<Change>& changes);
 std::string render_csv(const Report& report);
 std::string render_html(const Report& report);
 
-}  // namespace assay
+}  // namespace assay::report

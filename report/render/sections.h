@@ -4,22 +4,22 @@
 #include "report/render/table.h"
 
 // A report as tables, which the terminal and the web page share.
-namespace assay {
+namespace assay::report {
 
 // One figure, with its measurement in each phase.
-struct FigureRow {
+struct ResultRow {
     const Measurement* delivered = nullptr;
     const Measurement* tuned = nullptr;
     const Measurement& latest() const { return tuned != nullptr ? *tuned : *delivered; }
 };
-std::vector<FigureRow> figure_rows(const Report& report);
+std::vector<ResultRow> result_rows(const Report& report);
 
 // "41.2 GB/s", or the outcome where there is no value.
 std::string shown_value(const Measurement* m);
 // "+-1.2%"
 std::string shown_interval(const Measurement& m);
 // "+31% on pass mark"
-std::string shown_expectation(const Report& report, const Measurement& m);
+std::string shown_expectation(const Report& report, const Measurement& m, Phase final_phase);
 std::vector<std::string> mark_names(const std::vector<Mark>& marks);
 std::string describe_platform(const Platform& platform);
 // "2 packages, 64 cores, 128 threads"
@@ -31,6 +31,6 @@ std::vector<Table> machine_tables(const Machine& machine);
 // What a reader wants first: findings, costs, assessment, tuning, and the run.
 std::vector<Table> overview_tables(const Report& report);
 // One table for each probe.
-std::vector<Table> figure_tables(const Report& report);
+std::vector<Table> result_tables(const Report& report);
 
-}  // namespace assay
+}  // namespace assay::report

@@ -2,11 +2,11 @@
 
 #include <set>
 
-#include "report/record/text.h"
+#include "report/base/text.h"
 #include "report/render/render.h"
 #include "report/render/sections.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 constexpr std::size_t columns = 80;
@@ -28,12 +28,12 @@ bool is_worse(const Measurement& m, const Measurement& other) {
 }
 
 // One row for each headline figure: the whole node's where there is one, else its worst part's.
-std::vector<FigureRow> headline_rows(const Report& report) {
-    std::vector<FigureRow> rows;
-    for (const FigureRow& row : figure_rows(report)) {
+std::vector<ResultRow> headline_rows(const Report& report) {
+    std::vector<ResultRow> rows;
+    for (const ResultRow& row : result_rows(report)) {
         const Measurement& m = row.latest();
         if (!m.headline && (row.delivered == nullptr || !row.delivered->headline)) continue;
-        const auto same = std::ranges::find_if(rows, [&](const FigureRow& other) {
+        const auto same = std::ranges::find_if(rows, [&](const ResultRow& other) {
             return other.latest().probe == m.probe && other.latest().metric == m.metric;
         });
         if (same == rows.end()) {
@@ -46,14 +46,16 @@ std::vector<FigureRow> headline_rows(const Report& report) {
     return rows;
 }
 
-SummaryLines figure_lines(const Report& report) {
-    const bool tuned = report.final_phase() == Phase::tuned;
+SummaryLines result_lines(const Report& report) {
+    const Phase phase = report.final_phase();
+    const bool tuned = phase == Phase::tuned;
     Table table{"", {"", "Delivered", tuned ? "Tuned" : "95%", ""}, {}};
-    for (const FigureRow& row : headline_rows(report)) {
+    for (const ResultRow& row : headline_rows(report)) {
         const Measurement& m = row.latest();
         SummaryLines notes = mark_names(m.marks);
         if (m.noisy && notes.empty()) notes.emplace_back("noisy");
-        if (const std::string share = shown_expectation(report, m); !share.empty()) notes.push_back(share);
+        if (const std::string share = shown_expectation(report, m, phase); !share.empty())
+            notes.push_back(share);
         if (m.subject != whole_node) notes.push_back(m.subject);
         table.rows.push_back({m.probe + " " + m.metric, shown_value(row.delivered),
                               tuned ? shown_value(row.tuned) : shown_interval(m), join(notes, ", ")});
@@ -132,7 +134,7 @@ std::string render_summary(const Report& report) {
     // Findings matter more than figures, so the figures give way to the first few.
     const std::vector<Finding>& findings = report.verdict.findings;
     const SummaryLines closing = closing_lines(report);
-    SummaryLines figures = figure_lines(report);
+    SummaryLines figures = result_lines(report);
     const std::size_t room = summary_lines - lines.size() - closing.size();
     figures.resize(std::min(figures.size(), room - std::min<std::size_t>(findings.size(), 3)));
     lines.insert(lines.end(), figures.begin(), figures.end());
@@ -154,4 +156,4 @@ std::string render_summary(const Report& report) {
     return text;
 }
 
-}  // namespace assay
+}  // namespace assay::report

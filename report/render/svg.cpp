@@ -4,9 +4,9 @@
 
 #include <cmath>
 
-#include "report/record/text.h"
+#include "report/base/text.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 constexpr double most_spans = 4;
@@ -106,4 +106,4 @@ Chart svg_figure(const std::string& kind, const std::string& title, double heigh
         html_escaped(kind), html_escaped(title), chart_width, height, svg, key)};
 }
 
-}  // namespace assay
+}  // namespace assay::report

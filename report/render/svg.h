@@ -3,7 +3,7 @@
 #include "report/render/chart.h"
 
 // What the charts share. A chart is 400 units wide, so that its text can be read on a phone.
-namespace assay {
+namespace assay::report {
 
 inline constexpr double chart_width = 400;
 
@@ -30,4 +30,4 @@ std::string svg_x_axis(const Axis& axis, const Ruler& ruler, double top, double 
 Chart svg_figure(const std::string& kind, const std::string& title, double height, const std::string& svg,
                  const std::string& key = "");
 
-}  // namespace assay
+}  // namespace assay::report

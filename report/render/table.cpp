@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "report/record/text.h"
+#include "report/base/text.h"
 
-namespace assay {
+namespace assay::report {
 
 std::string as_text(const Table& table) {
     if (table.rows.empty()) return {};
@@ -31,4 +31,4 @@ std::string as_text(const Table& table) {
     return text;
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-namespace assay {
+namespace assay::report {
 
 // Plain text in cells. Each format escapes it in its own way.
 struct Table {
@@ -15,4 +15,4 @@ struct Table {
 // Aligned, and safe for a terminal. Empty if there are no rows.
 std::string as_text(const Table& table);
 
-}  // namespace assay
+}  // namespace assay::report

@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
-#include "report/record/text.h"
+#include "report/base/text.h"
 #include "report/render/chart.h"
 #include "report/render/node_charts.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 struct Attached {
@@ -70,4 +70,4 @@ std::vector<Chart> topology_charts(const Report& report) {
     return charts;
 }
 
-}  // namespace assay
+}  // namespace assay::report

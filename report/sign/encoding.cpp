@@ -6,7 +6,9 @@
 
 #include <stdexcept>
 
-namespace assay {
+#include "report/base/text.h"
+
+namespace assay::report {
 
 std::string sha256(std::string_view bytes) {
     std::string digest(32, '\0');
@@ -47,4 +49,14 @@ std::string random_bytes(std::size_t count) {
     return bytes;
 }
 
-}  // namespace assay
+std::string from_hex(std::string_view text) {
+    std::string bytes;
+    for (std::size_t at = 0; at + 1 < text.size(); at += 2) {
+        unsigned char byte = 0;
+        std::from_chars(text.data() + at, text.data() + at + 2, byte, 16);
+        bytes += static_cast<char>(byte);
+    }
+    return hex(bytes) == lower(text) ? bytes : "";
+}
+
+}  // namespace assay::report

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace assay {
+namespace assay::report {
 
 std::string sha256(std::string_view bytes);
 std::string hex(std::string_view bytes);
@@ -21,4 +21,7 @@ inline unsigned char* writable_octets(std::string& bytes) {
     return reinterpret_cast<unsigned char*>(bytes.data());
 }
 
-}  // namespace assay
+// Empty unless `text` is hexadecimal.
+std::string from_hex(std::string_view text);
+
+}  // namespace assay::report

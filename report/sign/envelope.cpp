@@ -1,9 +1,9 @@
 #include "report/sign/envelope.h"
 
-#include "report/record/json.h"
+#include "report/base/json.h"
 #include "report/sign/encoding.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 constexpr std::string_view payload_type = "application/vnd.in-toto+json";
@@ -77,4 +77,4 @@ void Envelope::add_signature(const Key& key) {
         {key.fingerprint(), key.sign(signed_bytes()), signatures.empty() ? "" : key.public_pem()});
 }
 
-}  // namespace assay
+}  // namespace assay::report

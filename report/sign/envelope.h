@@ -5,7 +5,7 @@
 
 #include "report/sign/key.h"
 
-namespace assay {
+namespace assay::report {
 
 // File name to SHA-256, in hexadecimal.
 using Digests = std::map<std::string, std::string>;
@@ -33,4 +33,4 @@ struct Envelope {
     void add_signature(const Key& key);
 };
 
-}  // namespace assay
+}  // namespace assay::report

@@ -2,13 +2,12 @@
 
 #include <algorithm>
 
-#include "report/record/error.h"
-#include "report/record/text.h"
+#include "report/base/error.h"
+#include "report/base/text.h"
 #include "report/sign/encoding.h"
 #include "report/sign/envelope.h"
-#include "tuning/host/root.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 // What a file manager leaves in a folder that it has shown.
@@ -152,8 +151,9 @@ void write_folder(const fs::path& folder, const Files& files) {
     sync_folder(whole);
     if (parent == target) {
         // The envelope goes last: without it the folder does not verify.
-        for (const std::string& name : Root(whole).list("")) {
-            if (name != envelope_file) fs::rename(whole / name, target / name);
+        const std::vector<fs::path> entries(fs::directory_iterator(whole), fs::directory_iterator{});
+        for (const fs::path& entry : entries) {
+            if (entry.filename() != envelope_file) fs::rename(entry, target / entry.filename());
         }
         fs::rename(whole / envelope_file, target / envelope_file);
     } else {
@@ -211,4 +211,4 @@ Signing sign_folder(const fs::path& folder, const Key& key) {
     return Signing::replaced;
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -3,10 +3,10 @@
 #include <map>
 #include <vector>
 
-#include "report/record/fields.h"
+#include "report/base/fields.h"
 #include "report/sign/key.h"
 
-namespace assay {
+namespace assay::report {
 
 inline constexpr const char* report_file = "report.json";
 inline constexpr const char* signer_file = "signer.pub";
@@ -56,4 +56,4 @@ constexpr auto names(Signing) { return std::array{"added", "already-signed", "re
 // Adds to the signatures if they still hold. Else `key` becomes the only signer of the files as they are.
 Signing sign_folder(const fs::path& folder, const Key& key);
 
-}  // namespace assay
+}  // namespace assay::report

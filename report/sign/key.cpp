@@ -6,11 +6,12 @@
 
 #include <array>
 
-#include "report/record/error.h"
-#include "report/record/text.h"
+#include "report/base/error.h"
+#include "report/base/text.h"
+#include "report/input/decode.h"
 #include "report/sign/encoding.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 using Bio = std::unique_ptr<BIO, decltype(&BIO_free)>;
@@ -159,4 +160,4 @@ bool Key::verifies(std::string_view message, std::string_view signature) const {
                             message.size()) == 1;
 }
 
-}  // namespace assay
+}  // namespace assay::report

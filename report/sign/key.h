@@ -4,9 +4,9 @@
 
 #include <memory>
 
-#include "tuning/host/files.h"
+#include "report/base/files.h"
 
-namespace assay {
+namespace assay::report {
 
 // Ed25519, ECDSA P-256 or RSA. The loaders throw InputError.
 class Key {
@@ -33,4 +33,4 @@ private:
     std::shared_ptr<EVP_PKEY> key_;
 };
 
-}  // namespace assay
+}  // namespace assay::report

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <stdexcept>
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 std::vector<double> sorted_copy(std::span<const double> samples) {
@@ -92,4 +92,4 @@ Ratio paired_ratio(std::span<const double> ratios) {
     return {std::exp(mean), {std::exp(mean - margin), std::exp(mean + margin)}};
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -4,7 +4,7 @@
 
 #include "report/record/measurement.h"
 
-namespace assay {
+namespace assay::report {
 
 // Fewer samples cannot bound a median at 95%.
 inline constexpr std::size_t fewest_samples = 6;
@@ -30,4 +30,4 @@ struct Ratio {
 // The geometric mean of two or more paired ratios, with Student's 95% interval.
 Ratio paired_ratio(std::span<const double> ratios);
 
-}  // namespace assay
+}  // namespace assay::report

@@ -5,7 +5,7 @@
 
 #include "report/stats/estimate.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 double mean_of(std::span<const double> values) {
@@ -49,4 +49,4 @@ bool is_steady(std::span<const double> rates) {
     return least > 0 && most - least <= 0.2 * mean_of(means) && std::abs(4 * slope) <= 0.1 * mean_of(means);
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -4,7 +4,7 @@
 #include <span>
 
 // Rates over time, which a drive's cache or a volume's burst credit raises for a while.
-namespace assay {
+namespace assay::report {
 
 // Where the rate drops below `share` of what it was, and stays there for the last quarter of the series or
 // more.
@@ -14,4 +14,4 @@ std::optional<std::size_t> find_fall(std::span<const double> rates, double share
 // 20% of their mean, and their best straight line changes by at most 10% of it.
 bool is_steady(std::span<const double> rates);
 
-}  // namespace assay
+}  // namespace assay::report

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-namespace assay {
+namespace assay::report {
 
 void Histogram::add(double seconds, std::int64_t times) {
     int exponent = 0;
@@ -36,4 +36,4 @@ Percentiles Histogram::percentiles() const {
     return {count_, percentile(0.5), percentile(0.99), percentile(0.999), max_};
 }
 
-}  // namespace assay
+}  // namespace assay::report

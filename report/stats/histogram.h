@@ -2,7 +2,7 @@
 
 #include "report/record/measurement.h"
 
-namespace assay {
+namespace assay::report {
 
 // Durations in 64 bins to each power of two, so a percentile is within 0.8% of the true one.
 // Adding allocates nothing, so it is safe inside a timed loop.
@@ -24,4 +24,4 @@ private:
     double max_ = 0;
 };
 
-}  // namespace assay
+}  // namespace assay::report

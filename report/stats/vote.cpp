@@ -4,9 +4,9 @@
 
 #include <set>
 
-#include "report/record/text.h"
+#include "report/base/text.h"
 
-namespace assay {
+namespace assay::report {
 
 std::optional<Dissent> dissent_among(const std::vector<std::pair<std::string, std::string>>& answers) {
     std::map<std::string, std::size_t> votes;
@@ -48,4 +48,4 @@ std::vector<Measurement> wrong_digests_among(
     return failures;
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -4,7 +4,7 @@
 
 #include "report/record/measurement.h"
 
-namespace assay {
+namespace assay::report {
 
 struct Dissent {
     std::string subject;  // The first part that is outvoted; the node where there is no majority.
@@ -20,4 +20,4 @@ std::vector<Measurement> wrong_digests_among(
     const std::vector<Measurement>& figures,
     const std::function<std::optional<std::string>(const Measurement&)>& sums_of);
 
-}  // namespace assay
+}  // namespace assay::report

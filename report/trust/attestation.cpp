@@ -5,7 +5,7 @@
 #include "report/record/report.h"
 #include "report/sign/encoding.h"
 
-namespace assay {
+namespace assay::report {
 
 Claim Claim::about(const Files& files, const Key& signer) {
     // A NUL ends each name, as no name can hold one.
@@ -23,10 +23,10 @@ std::string Claim::digest() const {
     return sha256(fmt::format("assay quote 1\n{}\n{}\n{}\n{}\n", report, files, signer, nonce.value_or("")));
 }
 
-std::string Input::digest() const { return assay::sha256(assay::sha256(name) + sha256); }
+std::string Input::digest() const { return assay::report::sha256(assay::report::sha256(name) + sha256); }
 
 std::string Endorsement::signed_bytes() const {
     return fmt::format("assay endorsement 1\n{}\n{}", attestation_key, endorsement_key);
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -4,7 +4,7 @@
 #include "report/sign/folder.h"
 
 // The records of a TPM's testimony. Digests are SHA-256, in hexadecimal.
-namespace assay {
+namespace assay::report {
 
 inline constexpr const char* attestation_file = "attestation.json";
 inline constexpr const char* attestation_schema = "assay.attestation/1";
@@ -82,4 +82,4 @@ struct TpmIdentity {
     ASSAY_FIELDS(attestation_area, endorsement_key, certificate)
 };
 
-}  // namespace assay
+}  // namespace assay::report

@@ -1,10 +1,12 @@
 // The quoted PCRs against the published image.
-#include "report/record/json.h"
+#include "report/base/json.h"
+#include "report/input/decode.h"
 #include "report/sign/encoding.h"
+#include "report/trust/event_log.h"
 #include "report/trust/measured.h"
-#include "report/trust/wire.h"
+#include "report/trust/tpm_structures.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 using Differences = std::vector<std::string>;
@@ -124,4 +126,4 @@ std::vector<std::string> boot_differences(const Attestation& attestation, const 
     return differences;
 }
 
-}  // namespace assay
+}  // namespace assay::report

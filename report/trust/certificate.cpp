@@ -3,10 +3,11 @@
 #include <openssl/pem.h>
 #include <openssl/x509_vfy.h>
 
-#include "report/record/error.h"
+#include "report/base/error.h"
+#include "report/input/decode.h"
 #include "report/sign/encoding.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 using MemoryBio = std::unique_ptr<BIO, decltype(&BIO_free)>;
@@ -71,4 +72,4 @@ std::optional<std::string> certificate_flaw(const std::string& certificate, cons
     return X509_verify_cert_error_string(X509_STORE_CTX_get_error(context.get()));
 }
 
-}  // namespace assay
+}  // namespace assay::report

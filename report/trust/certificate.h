@@ -4,7 +4,7 @@
 
 #include "report/sign/key.h"
 
-namespace assay {
+namespace assay::report {
 
 // Empty for no key.
 std::string pem_of(const EVP_PKEY* key);
@@ -18,4 +18,4 @@ std::vector<std::string> load_certificates(const fs::path& file);
 std::optional<std::string> certificate_flaw(const std::string& certificate, const Key& key,
                                             const std::vector<std::string>& authorities);
 
-}  // namespace assay
+}  // namespace assay::report

@@ -3,7 +3,7 @@
 #include "report/record/fleet.h"
 #include "report/record/report.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 LevelResult outcome_of(TrustLevel level, LevelState state, const std::string& reason) {
@@ -92,4 +92,4 @@ TrustResult check_trust(const fs::path& folder, const TrustPolicy& policy) {
     return result;
 }
 
-}  // namespace assay
+}  // namespace assay::report

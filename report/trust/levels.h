@@ -2,10 +2,10 @@
 
 #include <set>
 
-#include "report/record/error.h"
+#include "report/base/error.h"
 #include "report/trust/measured.h"
 
-namespace assay {
+namespace assay::report {
 
 enum class TrustLevel { intact, signer, fresh, measured };
 constexpr auto names(TrustLevel) { return std::array{"intact", "signer", "fresh", "measured"}; }
@@ -40,4 +40,4 @@ struct TrustResult {
 // Throws InputError only where `folder` is no report folder at all.
 TrustResult check_trust(const fs::path& folder, const TrustPolicy& policy);
 
-}  // namespace assay
+}  // namespace assay::report

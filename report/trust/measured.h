@@ -3,7 +3,7 @@
 #include "report/trust/attestation.h"
 
 // Whether a TPM's quote shows that a published image wrote a report.
-namespace assay {
+namespace assay::report {
 
 // What the verifier expects of the boot.
 struct BootPolicy {
@@ -32,4 +32,4 @@ struct Standing {
 };
 Standing standing_of_key(const Attestation& attestation, const Anchors& anchors);
 
-}  // namespace assay
+}  // namespace assay::report

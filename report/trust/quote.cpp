@@ -1,11 +1,11 @@
 // The quote against the report, and its key against the verifier's anchors.
-#include "report/record/json.h"
+#include "report/base/json.h"
 #include "report/sign/encoding.h"
 #include "report/trust/certificate.h"
 #include "report/trust/measured.h"
-#include "report/trust/wire.h"
+#include "report/trust/tpm_structures.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 Key key_in(const std::string& pem, const char* what) {
@@ -106,4 +106,4 @@ Standing standing_of_key(const Attestation& attestation, const Anchors& anchors)
                                join(flaws, "; "))};
 }
 
-}  // namespace assay
+}  // namespace assay::report

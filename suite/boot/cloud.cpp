@@ -4,14 +4,15 @@
 
 #include <thread>
 
+#include "report/base/clock.h"
+#include "report/base/json.h"
 #include "report/console/console_report.h"
-#include "report/record/json.h"
 #include "suite/boot/fabric.h"
 #include "suite/cloud/metadata.h"
 #include "suite/inventory/inventory.h"
 #include "tuning/host/block.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 constexpr double spare_seconds = 7200;
@@ -139,8 +140,8 @@ bool Cloud::await_reader(const BootPlan& plan) const {
     if (!on_cloud_ || plan.finish == Finish::wait) return false;
     console_.say(fmt::format("Waiting {:.0f} minutes: a stopped instance's console may be unreadable.",
                              settings_.console_wait / 60));
-    std::this_thread::sleep_for(std::chrono::duration<double>(settings_.console_wait));
+    sleep_seconds(settings_.console_wait);
     return true;
 }
 
-}  // namespace assay
+}  // namespace assay::suite

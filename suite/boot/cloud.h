@@ -5,9 +5,9 @@
 #include "report/sign/folder.h"
 #include "suite/boot/cloud_settings.h"
 #include "suite/boot/console.h"
-#include "suite/boot/parameters.h"
+#include "suite/config/boot_plan.h"
 
-namespace assay {
+namespace assay::suite {
 
 // What the image does for a machine that nobody can walk up to: metadata, a time limit, and the console report.
 class Cloud {
@@ -31,4 +31,4 @@ private:
     bool on_cloud_ = false;
 };
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -1,69 +1,34 @@
 #include "suite/boot/cloud_settings.h"
 
-#include "report/record/error.h"
-#include "report/record/text.h"
+#include "report/base/error.h"
+#include "report/base/text.h"
+#include "suite/config/setters.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
-bool means_no(const std::string& word) {
-    return word == "no" || word == "none" || word == "off" || word == "false";
-}
-
-// "90m", "1h 30 min", "600"
-double span_in_seconds(const std::string& value) {
-    const std::map<std::string, double> units{{"", 1},      {"s", 1},       {"sec", 1},     {"second", 1},
-                                              {"m", 60},    {"min", 60},    {"minute", 60}, {"h", 3600},
-                                              {"hr", 3600}, {"hour", 3600}, {"d", 86400},   {"day", 86400}};
-    std::string left = join(split(lower(value), " "), "");
-    if (means_no(left)) return 0;
-    double seconds = 0;
-    do {
-        const std::string digits = left.substr(0, left.find_first_not_of("0123456789."));
-        std::string unit =
-            left.substr(digits.size(), left.find_first_of("0123456789", digits.size()) - digits.size());
-        left.erase(0, digits.size() + unit.size());
-        if (unit.size() > 2 && unit.ends_with('s')) unit.pop_back();
-        const auto number = parse_number<double>(digits);
-        if (!number || !units.contains(unit) || *number > 1e7)
-            throw InputError("cannot be '{}'. Give a time such as 90m or 2h, or none.", value);
-        seconds += *number * units.at(unit);
-    } while (!left.empty());
-    return seconds;
-}
-
-// Returns whether it is one of these. Throws InputError, without a place.
-bool apply_cloud_setting(CloudSettings& settings, const std::string& name, const std::string& value) {
-    const std::string word = lower(trim(value));
+// Returns whether it is one of the cloud's. Throws InputError, without a place.
+bool apply_cloud_setting(Settings& settings, const std::string& name, const std::string& value) {
+    // The image asks the metadata service itself, and may be told not to. So this one does not go on to the
+    // run.
     if (name == "metadata") {
-        settings.asks = false;  // A mistyped address must not fall back to the real one.
-        if (means_no(word)) return true;
-        settings.metadata = parse_metadata_service(value);
-        settings.asks = true;
-    } else if (name == "wireserver") {
-        settings.wireserver.emplace();  // Likewise.
-        if (!means_no(word)) settings.wireserver = parse_metadata_service(value).url;
-    } else if (name == "time-limit") {
-        const double seconds = span_in_seconds(value);
-        if (seconds > 0 && seconds < 60)
-            throw InputError("is under a minute. Give a unit, as in {}m.", seconds);
-        settings.time_limit = seconds;
-    } else if (name == "console-wait") {
-        settings.console_wait = span_in_seconds(value);
-    } else if (name == "console-report") {
-        if (word != "auto" && word != "yes" && word != "true" && word != "on" && !means_no(word))
-            throw InputError("cannot be '{}'. Give yes, no or auto.", value);
-        settings.console_report = word == "auto" ? std::nullopt : std::optional(!means_no(word));
-    } else {
-        return false;
+        CloudSettings& cloud = settings.image.cloud;
+        cloud.asks = false;  // A mistyped address must not fall back to the real one.
+        if (is_none(value)) return true;
+        cloud.metadata = parse_metadata_service(value);
+        cloud.asks = true;
+        return true;
     }
+    const SettingInfo* setting = find_setting(name);
+    if (setting == nullptr || setting->used_by != UsedBy::cloud) return false;
+    setting->apply(settings, value);
     return true;
 }
 
 }  // namespace
 
 CloudSettings take_cloud_settings(Sources& sources, std::vector<std::string>& problems) {
-    CloudSettings settings;
+    Settings settings;
     for (std::vector<Assignment>& source : sources) {
         std::erase_if(source, [&](const Assignment& assignment) {
             try {
@@ -74,7 +39,7 @@ CloudSettings take_cloud_settings(Sources& sources, std::vector<std::string>& pr
             }
         });
     }
-    return settings;
+    return settings.image.cloud;
 }
 
 std::optional<Endpoints> endpoints_for(const Platform& platform, const CloudSettings& settings) {
@@ -90,4 +55,4 @@ std::optional<Endpoints> endpoints_for(const Platform& platform, const CloudSett
     return endpoints;
 }
 
-}  // namespace assay
+}  // namespace assay::suite

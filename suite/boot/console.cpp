@@ -7,9 +7,9 @@
 
 #include <algorithm>
 
-#include "tuning/host/clock.h"
+#include "report/base/clock.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 // A BMC's serial-over-LAN is often this port, and the kernel makes only one serial port a console.
@@ -68,4 +68,4 @@ void Console::write(std::string_view text) const {
 
 void Console::say(std::string_view message) const { write("assay: " + printable(message) + "\n"); }
 
-}  // namespace assay
+}  // namespace assay::suite

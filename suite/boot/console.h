@@ -2,9 +2,10 @@
 
 #include <vector>
 
+#include "suite/layer.h"
 #include "tuning/host/root.h"
 
-namespace assay {
+namespace assay::suite {
 
 enum class Terminals { all, serial };
 
@@ -26,4 +27,4 @@ private:
     std::vector<Terminal> terminals_;
 };
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -2,12 +2,13 @@
 
 #include <unistd.h>
 
-#include "report/record/error.h"
+#include "report/base/error.h"
+#include "report/base/process.h"
+#include "report/base/retry.h"
 #include "suite/boot/fabric.h"
 #include "suite/boot/upload.h"
-#include "tuning/host/process.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 // A group's archive holds a report for each host. This is the most that a report's folder may have, with tar's
@@ -35,7 +36,7 @@ void save_report(const fs::path& folder, const Partition& partition, const Conso
 }
 
 // Ports that are no rail come up only now, as they have no part in the figures.
-bool send_report(const fs::path& folder, const std::string& url, const std::vector<unsigned>& pauses,
+bool send_report(const fs::path& folder, const std::string& url, const std::vector<double>& pauses,
                  const Console& console) {
     const fs::path archive = folder.string() + ".tar";
     if (!run_command(
@@ -50,14 +51,9 @@ bool send_report(const fs::path& folder, const std::string& url, const std::vect
         return !failure;
     };
     start_dhcp();
-    bool arrived = try_once();
-    for (const unsigned pause : pauses) {
-        if (arrived) break;
-        sleep(pause);
-        arrived = try_once();
-    }
+    const bool arrived = retry(listed_pauses(pauses), try_once);
     stop_network();
     return arrived;
 }
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -2,12 +2,13 @@
 
 #include <unistd.h>
 
-#include "report/record/error.h"
+#include "report/base/clock.h"
+#include "report/base/error.h"
+#include "report/base/retry.h"
 #include "suite/inventory/inventory.h"
-#include "tuning/host/clock.h"
 #include "tuning/host/network.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 void configure_network(const std::map<std::string, std::string>& files) {
@@ -115,7 +116,7 @@ void await_subnet_manager(double seconds) {
     const auto is_awaited = [] {
         return !unmanaged_ports(Root()).empty() || !ports_in(Root(), "ARMED").empty();
     };
-    for (const double end = now() + seconds; is_awaited() && now() < end;) sleep(1);
+    retry(every(1, seconds), [&] { return !is_awaited(); });
 }
 
 std::list<Process> start_subnet_managers() {
@@ -127,10 +128,10 @@ std::list<Process> start_subnet_managers() {
         run_command({{"modprobe", "ib_umad"}}, 60);
         managers.emplace_back(Command{.arguments = {"opensm", "--guid", guid, "--log_file", "/dev/null"},
                                       .output_file = "/dev/null"});
-        for (const double end = now() + 60; still_waits() && now() < end;) sleep(1);
+        retry(every(1, 60), [&] { return !still_waits(); });
         sleep(2);  // For the sweep to reach this node's other ports.
     }
     return managers;
 }
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -2,11 +2,11 @@
 
 #include <list>
 
-#include "suite/boot/rail.h"
-#include "tuning/host/process.h"
+#include "report/base/process.h"
+#include "suite/config/rail.h"
 #include "tuning/host/root.h"
 
-namespace assay {
+namespace assay::suite {
 
 // Returns the subnets of the rails that came up with an address. Each that did not goes into `problems`.
 std::vector<std::string> bring_up(const std::vector<Rail>& rails, std::vector<std::string>& problems);
@@ -22,4 +22,4 @@ void await_subnet_manager(double seconds);
 // OpenSM, on one such port after another until none is left. A fabric that has a manager gets no second one.
 std::list<Process> start_subnet_managers();
 
-}  // namespace assay
+}  // namespace assay::suite

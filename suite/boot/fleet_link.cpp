@@ -1,22 +1,24 @@
 #include "suite/boot/fleet_link.h"
 
-#include <random>
-
-#include "report/record/json.h"
+#include "report/base/clock.h"
+#include "report/base/json.h"
+#include "report/base/retry.h"
 #include "report/sign/encoding.h"
 #include "report/sign/folder.h"
-#include "report/sign/notice.h"
+#include "report/sign/signed_message.h"
 #include "suite/cloud/http.h"
-#include "suite/settings/travelling_files.h"
-#include "tuning/host/clock.h"
+#include "suite/config/travelling_files.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 // Long enough for somebody to notice that the collector has stopped, and to start it again.
 constexpr double a_day = 86400;
 
-void pause_for(double seconds) { std::this_thread::sleep_for(std::chrono::duration<double>(seconds)); }
+bool is_the_collectors(const std::string& name) {
+    const SettingInfo* setting = find_setting(name);
+    return setting != nullptr && setting->used_by == UsedBy::collector;
+}
 
 }  // namespace
 
@@ -24,8 +26,7 @@ std::unique_ptr<FleetLink> FleetLink::named_in(std::vector<Assignment>& paramete
     std::map<std::string, std::string> given;
     for (const Assignment& parameter : parameters) given[parameter.name] = parameter.value;
     if (!given.contains("collector")) return nullptr;
-    std::erase_if(parameters,
-                  [](const Assignment& parameter) { return parameter.name.starts_with("collector"); });
+    std::erase_if(parameters, [](const Assignment& parameter) { return is_the_collectors(parameter.name); });
     if (given["collector-key"].empty() || given["nonce"].empty())
         throw InputError(
             "assay.collector: needs collector-key and nonce too. Boot by the script that assay serve gives.");
@@ -36,11 +37,11 @@ FleetLink::FleetLink(std::string url, std::string pinned_key, std::string nonce,
     : url_(std::move(url)), pinned_key_(std::move(pinned_key)), nonce_(std::move(nonce)), console_(console) {}
 
 std::string FleetLink::ask(const char* method, const std::string& route, const std::string& body,
-                           double patience) const {
+                           double timeout) const {
     const std::string path = fmt::format("/{}/{}", route, nonce_);
-    const double end = now() + patience;
-    std::random_device random;
-    for (double pause = 1;; pause = std::min(2 * pause, 60.0)) {
+    std::string text, why;
+    int failures = 0;
+    const auto attempt = [&] {
         const std::string challenge = hex(random_bytes(16));
         const HttpAnswer answer = send_http({.method = method,
                                              .url = url_ + path,
@@ -49,16 +50,19 @@ std::string FleetLink::ask(const char* method, const std::string& route, const s
                                              .body = body,
                                              .seconds = 60 + static_cast<double>(body.size()) / 1e5,
                                              .most_bytes = 64 * mib});
-        const auto notice = open_notice(answer_context(path, challenge), answer.body);
-        if (notice && notice->signer == pinned_key_) return notice->text;
-        const std::string why =
-            answer.ok() ? "the answer is not signed by its key"
-                        : trim(answer.describe() + " " + shorten(printable(trim(answer.body)), 200));
-        if (answer.status / 100 == 4 || now() > end) throw InputError("collector: {} failed: {}.", route, why);
-        if (pause == 4) console_.say(fmt::format("The collector does not answer: {}. Trying on.", why));
-        // At random, so that a thousand nodes do not all come back at once.
-        pause_for(std::uniform_real_distribution(pause / 2, pause)(random));
-    }
+        const auto message = open_message(answer_context(path, challenge), answer.body);
+        if (message && message->signer == pinned_key_) {
+            text = message->text;
+            return true;
+        }
+        why = answer.ok() ? "the answer is not signed by its key"
+                          : trim(answer.describe() + " " + shorten(printable(trim(answer.body)), 200));
+        if (answer.status / 100 == 4) throw InputError("collector: {} failed: {}.", route, why);
+        if (++failures == 3) console_.say(fmt::format("The collector does not answer: {}. Trying again.", why));
+        return false;
+    };
+    if (retry(backoff({.timeout = timeout, .jitter = true}), attempt)) return text;
+    throw InputError("collector: {} failed: {}.", route, why);
 }
 
 std::vector<Assignment> FleetLink::join(const std::string& ssh_key) {
@@ -66,8 +70,8 @@ std::vector<Assignment> FleetLink::join(const std::string& ssh_key) {
     const std::string key_file = "this-boot.key";
     fs::remove(key_file);
     create_file(key_file, key.private_pem(), 0600);
-    const auto orders = from_json<NodeOrders>(
-        ask("POST", "join", to_json(Joining{key.fingerprint(), ssh_key}), 3600), "collector");
+    const auto orders = from_json<NodeSettings>(
+        ask("POST", "join", to_json(NodeKeys{key.fingerprint(), ssh_key}), 3600), "collector");
     unpack_files(orders.files, ".");
     start_at_ = now() + orders.start_in;
     teller_ = std::jthread([this](const std::stop_token& stop) { keep_telling(stop); });
@@ -81,46 +85,42 @@ std::vector<Assignment> FleetLink::join(const std::string& ssh_key) {
 
 void FleetLink::await_turn() {
     if (now() >= start_at_) return;
-    tell("waiting for its turn");
-    pause_for(start_at_ - now());
+    tell({"waiting for its turn"});
+    sleep_seconds(start_at_ - now());
 }
 
-void FleetLink::tell(const std::string& doing) {
+void FleetLink::tell(const StageEvent& stage) {
     const std::scoped_lock lock(mutex_);
-    doing_ = doing;
+    status_.stage = stage.label;
+    needs_quiet_ = stage.needs_quiet;
     news_.notify_one();
 }
 
 void FleetLink::tell_problems(const std::vector<std::string>& problems) {
     const std::scoped_lock lock(mutex_);
-    problems_ = shorten(assay::join(problems, " "), 400);
+    status_.problems = shorten(report::join(problems, " "), 400);
     news_.notify_one();
 }
 
 void FleetLink::keep_telling(const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
-    const auto status = [&] { return doing_ + "\n" + problems_; };
+    const auto status = [&] { return to_json(status_); };
     while (!stop.stop_requested()) {
         const std::string told = status();
         lock.unlock();
         send_http({.method = "POST",
                    .url = url_ + "/status/" + nonce_,
-                   .headers = {"Content-Type: text/plain"},
+                   .headers = {"Content-Type: application/json"},
                    .body = told});
         lock.lock();
         // The probes of jitter would count this thread's work.
-        const std::chrono::seconds pause(told.starts_with("system.") ? 150 : 60);
+        const std::chrono::seconds pause(needs_quiet_ ? 150 : 60);
         news_.wait_for(lock, stop, pause, [&] { return status() != told; });
     }
 }
 
-// "[ 42%] 0:18 left  cpu.flops"
-void FleetLink::follow(std::string_view output) {
-    constexpr std::string_view before_label = " left  ";
-    for (const std::string& line : lines_.add(output)) {
-        if (line.starts_with('[') && contains(line, before_label))
-            tell(line.substr(line.find(before_label) + before_label.size()));
-    }
+void FleetLink::follow(const RunEvent& event) {
+    if (const auto* stage = std::get_if<StageEvent>(&event)) tell(*stage);
 }
 
 void FleetLink::upload(UploadKind kind, const fs::path& folder) {
@@ -130,14 +130,14 @@ void FleetLink::upload(UploadKind kind, const fs::path& folder) {
     ask("PUT", std::string(name_of(kind)), to_json(upload), kind == UploadKind::interim ? 10 : a_day);
     console_.say(fmt::format("The collector has stored the {}.",
                              kind == UploadKind::report ? "report" : std::string(name_of(kind)) + " report"));
-    if (kind != UploadKind::interim) tell("");
+    if (kind != UploadKind::interim) tell({});
 }
 
-Duty FleetLink::await_duty() {
-    for (;; pause_for(4)) {
-        auto duty = from_json<Duty>(ask("POST", "next", "{}", 3600), "collector");
-        if (duty.action != Action::wait) return duty;
+NextStep FleetLink::await_next_step() {
+    for (;; sleep_seconds(4)) {
+        auto next = from_json<NextStep>(ask("POST", "next", "{}", 3600), "collector");
+        if (next.action != Action::wait) return next;
     }
 }
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -4,12 +4,12 @@
 #include <mutex>
 #include <thread>
 
-#include "report/fleet/protocol.h"
 #include "suite/boot/console.h"
-#include "suite/settings/settings.h"
-#include "tuning/host/lines.h"
+#include "suite/config/settings.h"
+#include "suite/run/events.h"
+#include "suite/serve/protocol/messages.h"
 
-namespace assay {
+namespace assay::suite {
 
 // A booted node's line to its collector. It believes only answers that the pinned key has signed for that
 // request, and waits by counting seconds, never by the date. Its members throw InputError.
@@ -26,26 +26,26 @@ public:
     void await_turn();
     // So that the operator need not wait for the end of a burn-in to hear of them.
     void tell_problems(const std::vector<std::string>& problems);
-    // Give it all that a run prints: it passes the current probe on.
-    void follow(std::string_view output);
+    // Passes the current stage of a run on to the collector.
+    void follow(const RunEvent& event);
     void upload(UploadKind kind, const fs::path& folder);
     // Waits while the collector says so.
-    Duty await_duty();
+    NextStep await_next_step();
 
 private:
     std::string ask(const char* method, const std::string& route, const std::string& body,
-                    double patience) const;
-    void tell(const std::string& doing);
+                    double timeout) const;
+    void tell(const StageEvent& stage);
     void keep_telling(const std::stop_token& stop);
 
     std::string url_, pinned_key_, nonce_;
     const Console& console_;
     double start_at_ = 0;
-    LineBuffer lines_;
     std::mutex mutex_;
     std::condition_variable_any news_;
-    std::string doing_, problems_;
+    StatusUpdate status_;
+    bool needs_quiet_ = false;
     std::jthread teller_;
 };
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -7,11 +7,11 @@
 #include <algorithm>
 #include <set>
 
-#include "tuning/host/clock.h"
+#include "report/base/clock.h"
 #include "tuning/host/network.h"
 #include "tuning/knobs/nic.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 // Most servers have a spare Ethernet port, and each pays the first. Fast optical links can train for a minute.
@@ -129,4 +129,4 @@ void await_links(const Root& root, RocePeers peers, const std::function<void(con
     }
 }
 
-}  // namespace assay
+}  // namespace assay::suite

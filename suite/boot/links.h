@@ -2,10 +2,11 @@
 
 #include <functional>
 
+#include "suite/layer.h"
 #include "tuning/host/root.h"
 
 // Gives every port the chance to have a link before the machine is measured.
-namespace assay {
+namespace assay::suite {
 
 enum class RocePeers { none, other_hosts };
 
@@ -26,4 +27,4 @@ std::vector<PendingLink> pending_links(const Root& root);
 // Raises ports as they appear, until each has a link or its timeout has passed. Tells `say` what it waits for.
 void await_links(const Root& root, RocePeers peers, const std::function<void(const std::string&)>& say);
 
-}  // namespace assay
+}  // namespace assay::suite

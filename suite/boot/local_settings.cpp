@@ -1,8 +1,8 @@
 #include "suite/boot/local_settings.h"
 
-#include "report/record/text.h"
+#include "report/base/text.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 constexpr std::array own_files{"assay.toml", "assay.settings", "assay.key"};
@@ -75,4 +75,4 @@ std::vector<std::vector<Assignment>> local_settings(const std::optional<Partitio
     return sources;
 }
 
-}  // namespace assay
+}  // namespace assay::suite

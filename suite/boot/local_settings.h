@@ -1,9 +1,9 @@
 #pragma once
 
-#include "suite/boot/parameters.h"
 #include "suite/boot/results.h"
+#include "suite/config/boot_plan.h"
 
-namespace assay {
+namespace assay::suite {
 
 // The settings on the results partition, in systemd's credentials and on the kernel's command line, in that
 // order. They may name other files, so all are copied into one folder, which becomes the working one.
@@ -17,4 +17,4 @@ std::vector<std::string> collect_files(const fs::path& from, const fs::path& to,
 void note_too_large(const std::vector<std::string>& files, const std::vector<std::vector<Assignment>>& sources,
                     std::vector<std::string>& problems);
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -4,25 +4,29 @@
 
 #include <csignal>
 
-#include "report/record/error.h"
+#include "report/base/error.h"
+#include "report/base/process.h"
+#include "report/base/retry.h"
 #include "report/sign/encoding.h"
-#include "report/verdict/rules.h"
+#include "report/verdict/node/rules.h"
+#include "suite/boot/burn_in_monitor.h"
 #include "suite/boot/cloud.h"
 #include "suite/boot/console.h"
 #include "suite/boot/delivery.h"
-#include "suite/boot/duty.h"
 #include "suite/boot/fabric.h"
 #include "suite/boot/links.h"
 #include "suite/boot/local_settings.h"
-#include "suite/boot/party.h"
+#include "suite/boot/nvidia.h"
+#include "suite/boot/pair_tests.h"
+#include "suite/boot/rendezvous.h"
 #include "suite/boot/signed_settings.h"
-#include "suite/boot/vigil.h"
-#include "suite/run/agenda.h"
+#include "suite/boot/ssh_mesh.h"
+#include "suite/run/events.h"
+#include "suite/run/planned_run.h"
 #include "suite/run/run.h"
-#include "tuning/host/process.h"
 #include "tuning/journal/boot_changes.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 constexpr const char* reports_folder = "/run/assay/reports";
@@ -36,12 +40,11 @@ public:
         wait_for_devices();
         gather_settings();
         try {
-            witness_.measure_settings(plan_);
+            attester_.measure_settings(plan_);
         } catch (const std::exception& error) {
             // Unmeasured, nothing of the user's may run: it could measure harmless settings in their place.
-            keep_settings(" nonce key label name only disk ",
-                          fmt::format("they could not be measured: {}", error.what()));
-            plan_.meeting.hosts.clear();
+            fall_back(Fallback::unattested, fmt::format("they could not be measured: {}", error.what()));
+            plan_.rendezvous.hosts.clear();
         }
         attempt([&] { cloud_.limit_time(plan_); });
         const Node node = read_machine().node;
@@ -54,31 +57,28 @@ public:
             delivered_ = true;
             return console_.say("The leader has this node's report.");
         }
-        Vigil vigil(console_, results_, report());
-        const bool died = vigil.report_death(plan_);
+        BurnInMonitor monitor(console_, results_, report());
+        const bool died = monitor.report_death(plan_);
         for (const std::string& problem : plan_.problems) console_.say("Not applied: " + problem);
         if (link_) link_->await_turn();
-        MaybeText refusal = died ? std::nullopt : measure(name, vigil);
+        MaybeText refusal = died ? std::nullopt : measure(name, monitor);
         // A price is the likeliest to fail for one node alone, and the least loss.
         const auto is_price = [](const std::string& flag) {
-            return flag.starts_with("--price") || flag.starts_with("--exchange=");
+            return parse_run_flag(flag).first->pricing != Pricing::none;
         };
         if (refusal && std::erase_if(plan_.run_flags, is_price) > 0) {
             plan_.problems.push_back("The price was left out: " + *refusal);
-            refusal = measure(name, vigil);
+            refusal = measure(name, monitor);
         }
         if (refusal) {
-            keep_settings(
-                " nonce key label name only disk plan tune hosts interface ports gpus traffic-class "
-                "service-level ",
-                *refusal);
-            measure(name, vigil);
+            fall_back(Fallback::after_refusal, *refusal);
+            measure(name, monitor);
         }
         if (!fs::exists(report() / envelope_file)) throw InputError("The run left no report.");
-        if (!died) attempt([&] { witness_.attest(report()); });
-        if (party_) party_->dismiss();
-        party_.reset();
-        deliver(vigil);
+        if (!died) attempt([&] { attester_.attest(report()); });
+        if (mesh_) mesh_->dismiss();
+        mesh_.reset();
+        deliver(monitor);
     }
 
     void restore() const {
@@ -111,11 +111,10 @@ private:
     // USB sticks and some controllers turn up seconds after udev has gone quiet.
     void wait_for_devices() {
         const auto uuid = boot_partition_uuid(root_);
-        for (int tries = 0; tries < 30; ++tries) {
+        retry(listed_pauses(std::vector<double>(30, 1)), [&] {
             run_command({{"udevadm", "settle", "--timeout=180"}}, 200);
-            if (!uuid || std::ranges::count(list_partitions(root_), *uuid, &Partition::uuid) > 0) break;
-            sleep(1);
-        }
+            return !uuid || std::ranges::count(list_partitions(root_), *uuid, &Partition::uuid) > 0;
+        });
         if (uuid) attempt([&] { results_ = find_results_partition(list_partitions(root_), *uuid); });
     }
 
@@ -127,17 +126,15 @@ private:
     }
 
     // A report that says why it is incomplete is worth more than none.
-    void keep_settings(std::string_view names, const std::string& why) {
-        std::erase_if(plan_.run_flags, [&](const std::string& flag) {
-            return !contains(names, " " + flag.substr(2, flag.find('=') - 2) + " ");
-        });
+    void fall_back(Fallback level, const std::string& why) {
+        plan_.fall_back(level);
         plan_.problems.push_back("Most settings were left out: " + why);
     }
 
     void gather_settings() {
         std::vector<std::string> problems;
         std::vector<std::vector<Assignment>> sources = local_settings(results_, problems);
-        add_signed_settings(sources, problems, console_, witness_);
+        add_signed_settings(sources, problems, console_, attester_);
         cloud_.add_settings(sources, problems);
         enlist(sources, problems);
         plan_ = plan_boot(sources, problems);
@@ -150,7 +147,7 @@ private:
             if (!link_) return;
             start_dhcp();
             sources.push_back(link_->join(make_ssh_key()));
-            attempt([&] { witness_.seek_endorsement(link_->url()); });
+            attempt([&] { attester_.seek_endorsement(link_->url()); });
         } catch (const InputError& error) {
             problems.emplace_back(error.what());
             link_.reset();
@@ -162,9 +159,9 @@ private:
         delivered_ = uploaded_ = true;
         // From here on a leader may have a root shell, so no later quote may pass for one of an untouched
         // image.
-        plan_.meeting.hosts = {link_->url()};
-        witness_.measure_settings(plan_);
-        do_duty(*link_, {witness_.key_flag(plan_), "--nonce=" + link_->nonce()}, subnets_, console_);
+        plan_.rendezvous.hosts = {link_->url()};
+        attester_.measure_settings(plan_);
+        join_pair_tests(*link_, {attester_.key_flag(plan_), "--nonce=" + link_->nonce()}, subnets_, console_);
     }
 
     void start_gpus(bool networked) {
@@ -178,27 +175,27 @@ private:
 
     // A member returns only once its leader has finished. Without a leader, it measures itself.
     Role join_network() {
-        const Meeting& meeting = plan_.meeting;
+        const Rendezvous& rendezvous = plan_.rendezvous;
         if (!plan_.rails.empty()) subnets_ = bring_up(plan_.rails, plan_.problems);
-        if (plan_.rails.empty() && !meeting.hosts.empty()) start_dhcp();
-        const bool networked = !plan_.rails.empty() || !meeting.hosts.empty() || link_ != nullptr;
+        if (plan_.rails.empty() && !rendezvous.hosts.empty()) start_dhcp();
+        const bool networked = !plan_.rails.empty() || !rendezvous.hosts.empty() || link_ != nullptr;
         start_gpus(networked);
-        await_links(root_, meeting.hosts.empty() && !link_ ? RocePeers::none : RocePeers::other_hosts,
+        await_links(root_, rendezvous.hosts.empty() && !link_ ? RocePeers::none : RocePeers::other_hosts,
                     [&](const std::string& news) { console_.say(news); });
         // A leader that is to manage the subnet does so before any run starts.
         if (!plan_.subnet_manager) await_subnet_manager(sweep_seconds);
         try {
-            const std::string self = meeting.hosts.empty() ? "" : own_address(meeting);
-            const bool is_member = !meeting.hosts.empty() && self != meeting.hosts.front();
+            const std::string self = rendezvous.hosts.empty() ? "" : own_address(rendezvous);
+            const bool is_member = !rendezvous.hosts.empty() && self != rendezvous.hosts.front();
             if (is_member) {
-                const std::string& leader = meeting.hosts.front();
+                const std::string& leader = rendezvous.hosts.front();
                 console_.say(fmt::format("Waiting for the leader, {}.", leader));
-                serve_leader({leader, leader, greet_leader(meeting, {self, make_ssh_key(), plan_.problems})},
-                             self, meeting.wait + connect_seconds(meeting.hosts.size()));
+                serve_leader({leader, leader, join_leader(rendezvous, {self, make_ssh_key(), plan_.problems})},
+                             self, rendezvous.wait + connect_seconds(rendezvous.hosts.size()));
                 return Role::served;
             }
             if (plan_.subnet_manager) subnet_managers_ = start_subnet_managers();
-            if (!meeting.hosts.empty()) lead();
+            if (!rendezvous.hosts.empty()) lead();
         } catch (const std::runtime_error& error) {
             plan_.problems.emplace_back(error.what());
         }
@@ -207,61 +204,60 @@ private:
     }
 
     void lead() {
-        console_.say(fmt::format("Waiting for {}.", counted(plan_.meeting.hosts.size() - 1, "other host")));
+        console_.say(fmt::format("Waiting for {}.", counted(plan_.rendezvous.hosts.size() - 1, "other host")));
         std::vector<Peer> members;
         std::map<std::string, std::vector<std::string>> hosts_by_problem;
-        for (const auto& [host, greeting] : gather_members(plan_.meeting, make_ssh_key())) {
-            members.push_back({host, host, greeting.host_key});
-            for (const std::string& problem : greeting.problems) hosts_by_problem[problem].push_back(host);
+        for (const auto& [host, join_request] : gather_members(plan_.rendezvous, make_ssh_key())) {
+            members.push_back({host, host, join_request.host_key});
+            for (const std::string& problem : join_request.problems) hosts_by_problem[problem].push_back(host);
         }
         // Each becomes an argument of the run, and one mistake in the settings is every host's.
         for (const auto& [problem, hosts] : hosts_by_problem)
             plan_.problems.push_back(fmt::format("on {}, {}", some_of(hosts), problem));
-        party_.emplace(members);
+        mesh_.emplace(members);
         // First, so that the user's own setting replaces it.
         if (subnets_.size() > 1)
             plan_.run_flags.insert(plan_.run_flags.begin(), "--interface=" + join(subnets_, ","));
         // One by one, as the kernel takes no argument of over 128 KiB.
-        for (const std::string& host : plan_.meeting.hosts) plan_.run_flags.push_back("--hosts=" + host);
+        for (const std::string& host : plan_.rendezvous.hosts) plan_.run_flags.push_back("--hosts=" + host);
     }
 
     // Returns what `assay run` said, if it refused the settings.
-    MaybeText measure(const std::string& node_name, Vigil& vigil) {
+    MaybeText measure(const std::string& node_name, BurnInMonitor& monitor) {
         Command command{
-            {"assay", "run", "--name=" + (party_ ? "group" : node_name), "--out=" + report().string()}};
+            {"assay", "run", "--name=" + (mesh_ ? "group" : node_name), "--out=" + report().string()}};
         command.arguments.insert(command.arguments.end(), plan_.run_flags.begin(), plan_.run_flags.end());
-        command.arguments.push_back(witness_.key_flag(plan_));
+        command.arguments.push_back(attester_.key_flag(plan_));
         for (const std::string& problem : plan_.problems)
             command.arguments.push_back("--ignored-setting=" + problem);
         if (link_) link_->tell_problems(plan_.problems);
-        // Every job inside has a deadline of its own.
-        constexpr double a_month = 30 * 86400;
         const auto upload_interim = [&] {
             if (link_) link_->upload(UploadKind::interim, report());
             if (!plan_.url.empty()) send_report(report(), plan_.url, {2, 5, 15}, console_);
         };
-        const Finished finished = run_command(command, a_month, [&](std::string_view text) {
-            if (link_) link_->follow(text);
-            vigil.follow(text, upload_interim);
-        });
-        const bool refused =
-            finished.exit && finished.exit->code == exit_bad_input && !fs::exists(report() / envelope_file);
-        if (!refused) return std::nullopt;
-        // Warnings may come before the error.
-        const std::size_t last = finished.output.rfind("\nassay: ");
-        return shorten(trim(finished.output.substr(last == std::string::npos ? 0 : last)), 400);
+        std::string refusal = "'assay run' refused them";
+        const Exit exit = run_with_events(
+            command, [&](std::string_view text) { console_.write(text); },
+            [&](const RunEvent& event) {
+                if (link_) link_->follow(event);
+                if (std::holds_alternative<InterimEvent>(event)) monitor.save_interim(upload_interim);
+                if (const auto* refused = std::get_if<RefusedEvent>(&event))
+                    refusal = shorten(refused->message, 400);
+            });
+        return exit.code == exit_bad_input && !fs::exists(report() / envelope_file) ? MaybeText(refusal)
+                                                                                    : std::nullopt;
     }
 
-    void deliver(Vigil& vigil) {
+    void deliver(BurnInMonitor& monitor) {
         if (results_)
             attempt([&] {
                 save_report(report(), *results_, console_);
                 delivered_ = true;
-                vigil.forget_interims();
+                monitor.forget_interims();
             });
         if (link_) attempt([&] { report_to_collector(); });
         bool sent = plan_.url.empty();
-        const auto send = [&](const std::vector<unsigned>& pauses) {
+        const auto send = [&](const std::vector<double>& pauses) {
             if (!sent && send_report(report(), plan_.url, pauses, console_))
                 sent = uploaded_ = delivered_ = true;
         };
@@ -270,7 +266,7 @@ private:
         bool printed = false;
         if (cloud_.wants_console_report(uploaded_, delivered_))
             attempt([&] {
-                cloud_.print_report(report(), [&](Files& files) { witness_.reseal(files, plan_); });
+                cloud_.print_report(report(), [&](Files& files) { attester_.reseal(files, plan_); });
                 printed = true;
             });
         attempt([&] { send({5, 15, 30, 60}); });
@@ -283,11 +279,11 @@ private:
     Root root_;
     Console console_{root_};
     Cloud cloud_{console_};
-    Witness witness_{console_};
+    Attester attester_{console_};
     std::optional<Partition> results_;
     BootPlan plan_;
     std::list<Process> subnet_managers_;
-    std::optional<Party> party_;
+    std::optional<SshMesh> mesh_;
     std::unique_ptr<FleetLink> link_;
     std::vector<std::string> subnets_;  // Of the rails.
     std::string folder_;
@@ -296,21 +292,21 @@ private:
 };
 
 }  // namespace
-}  // namespace assay
+}  // namespace assay::suite
 
 int main() try {
-    if (!assay::image_identity()) {
+    if (!assay::suite::image_identity()) {
         std::fputs(
             "assay-boot tunes and powers off the machine, so it runs only in Assay's image. Use 'assay run'.\n",
             stderr);
-        return assay::exit_bad_input;
+        return assay::report::exit_bad_input;
     }
-    assay::Boot boot;
+    assay::suite::Boot boot;
     boot.attempt([&] { boot.run(); });
     boot.attempt([&] { boot.restore(); });
     boot.finish();
-    return assay::exit_done;
+    return assay::report::exit_done;
 } catch (const std::exception& error) {
     std::fprintf(stderr, "assay-boot: %s\n", error.what());
-    return assay::exit_fault;
+    return assay::report::exit_fault;
 }

@@ -5,12 +5,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "report/record/error.h"
+#include "report/base/error.h"
+#include "report/base/retry.h"
 #include "report/sign/encoding.h"
 #include "suite/boot/fabric.h"
 #include "suite/inventory/inventory.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 constexpr const char* nvidia_manifest = "usr/lib/assay/nvidia.manifest";
@@ -89,12 +90,11 @@ void fetch_extension(ExtensionCopy& copy, const std::string& url, bool keep_netw
     start_dhcp();
     MaybeText failure;
     // A whole rack may be asking at once.
-    for (const unsigned pause : {5U, 20U, 60U, 0U}) {
+    retry(listed_pauses({5, 20, 60}), [&] {
         failure = copy.fetch(url);
-        if (!failure) break;
-        console.say("Fetching the NVIDIA extension failed: " + *failure + ".");
-        sleep(pause);
-    }
+        if (failure) console.say("Fetching the NVIDIA extension failed: " + *failure + ".");
+        return !failure;
+    });
     if (!keep_network) stop_network();
     if (failure) throw InputError("The extension could not be fetched from nvidia-url: {}.", *failure);
 }
@@ -195,4 +195,4 @@ std::optional<std::string> start_nvidia(const NvidiaPlan& plan, const std::optio
     return fmt::format("nvidia: {}", error.what());
 }
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -3,15 +3,10 @@
 #include "report/record/machine.h"
 #include "suite/boot/console.h"
 #include "suite/boot/results.h"
+#include "suite/config/image_settings.h"
 
 // The extension that `image/build --nvidia` makes: NVIDIA's driver and libraries, and the GPU workers.
-namespace assay {
-
-struct NvidiaPlan {
-    std::string when = "auto";  // Where there is an NVIDIA GPU; or always, or never.
-    std::string url;
-    std::vector<std::string> options;  // For the kernel module, as NAME=VALUE.
-};
+namespace assay::suite {
 
 // Why this image could never serve this machine's GPUs, if they are Blackwell's or have NVSwitches. It loads
 // and fetches nothing.
@@ -22,4 +17,4 @@ std::optional<std::string> why_gpus_cannot_be_served(const Root& root, const Inv
 std::optional<std::string> start_nvidia(const NvidiaPlan& plan, const std::optional<Partition>& results,
                                         bool keep_network, const Console& console);
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -5,20 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "report/record/fields.h"
+#include "report/base/fields.h"
+#include "suite/config/image_settings.h"
 
 // How booted images trade the SSH keys that they have just made. Only public keys travel, each under an HMAC
 // of the group's secret; the leader's answer covers the member's new key, so an old answer is of no use.
-namespace assay {
+namespace assay::suite {
 
-struct Meeting {
-    std::vector<std::string> hosts;  // IPv4 addresses. The first leads.
-    std::string secret;
-    double wait = 900;
-    int port = 7429;
-};
-
-struct Greeting {
+struct JoinRequest {
     std::string host;
     std::string host_key;
     std::vector<std::string> problems;  // Its settings that were not applied.
@@ -26,8 +20,8 @@ struct Greeting {
 };
 
 // Listens on the leader's address until every other host has come, or the wait is over. Throws InputError.
-std::map<std::string, Greeting> gather_members(const Meeting& meeting, const std::string& leader_key);
+std::map<std::string, JoinRequest> gather_members(const Rendezvous& rendezvous, const std::string& leader_key);
 // Returns the leader's key. Throws InputError if it refuses, or does not answer within the wait.
-std::string greet_leader(const Meeting& meeting, const Greeting& greeting);
+std::string join_leader(const Rendezvous& rendezvous, const JoinRequest& join_request);
 
-}  // namespace assay
+}  // namespace assay::suite

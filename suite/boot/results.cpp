@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "report/record/error.h"
+#include "report/base/error.h"
 #include "tuning/host/block.h"
 
-namespace assay {
+namespace assay::suite {
 
 std::vector<Partition> list_partitions(const Root& root) {
     std::vector<Partition> partitions;
@@ -56,4 +56,4 @@ Mounted::Mounted(const Partition& partition, Writing writing) {
 
 Mounted::~Mounted() { umount(path_.c_str()); }
 
-}  // namespace assay
+}  // namespace assay::suite

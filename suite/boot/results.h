@@ -1,8 +1,9 @@
 #pragma once
 
+#include "suite/layer.h"
 #include "tuning/host/root.h"
 
-namespace assay {
+namespace assay::suite {
 
 struct Partition {
     std::string device;  // /dev/sda2
@@ -34,4 +35,4 @@ private:
     fs::path path_ = "/run/assay/results";
 };
 
-}  // namespace assay
+}  // namespace assay::suite

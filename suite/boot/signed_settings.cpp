@@ -2,15 +2,17 @@
 
 #include <unistd.h>
 
-#include "report/record/json.h"
+#include "report/base/json.h"
+#include "report/base/retry.h"
 #include "report/sign/encoding.h"
-#include "report/trust/collector.h"
-#include "report/trust/wire.h"
+#include "report/sign/signed_message.h"
+#include "report/trust/tpm_structures.h"
 #include "suite/boot/fabric.h"
 #include "suite/boot/results.h"
 #include "suite/cloud/http.h"
+#include "suite/serve/protocol/trust.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 constexpr const char* collector_key_file = "usr/lib/assay/collector.pub";
@@ -28,10 +30,9 @@ std::vector<std::string> own_macs(const Root& root) {
 // The first port to get an address may not be the one on the boot network.
 std::string await_collector(const Root& root) {
     if (const MaybeText built_in = root.text(collector_url_file)) return *built_in;
-    for (int tries = 0; tries < 60; ++tries) {
-        if (const MaybeText url = collector_in_leases(root)) return *url;
-        sleep(1);
-    }
+    MaybeText url;
+    retry(every(1, 60), [&] { return (url = collector_in_leases(root)).has_value(); });
+    if (url) return *url;
     throw InputError("collector: no DHCP server gave option {}. Set it to the collector's URL.",
                      collector_option);
 }
@@ -56,24 +57,23 @@ std::string fetch_parameters(const std::string& url, const Key& key, const std::
     const HttpRequest request{.url = fmt::format("{}/settings?challenge={}&macs={}", url, challenge, addresses),
                               .seconds = 30};
     HttpAnswer answer;
-    for (const unsigned pause : {0U, 2U, 5U, 15U, 30U, 60U}) {
-        sleep(pause);
+    retry(listed_pauses({2, 5, 15, 30, 60}), [&] {
         answer = send_http(request);
-        if (answer.status != 0 && answer.status < 500) break;
-    }
+        return answer.status != 0 && answer.status < 500;
+    });
     if (!answer.ok())
         throw InputError("collector: it gave no settings: {}. Check its node list.", answer.describe());
-    const auto settings = from_json<SignedSettings>(answer.body, "collector");
-    if (!settings.holds(challenge + " " + addresses, key))
+    const auto settings = open_message(settings_context(challenge, addresses), answer.body);
+    if (!settings || settings->signer != key.fingerprint())
         throw InputError(
             "collector: its settings are not signed for this boot by {}, the key that the image was built "
             "with.",
             key.fingerprint());
-    return settings.parameters;
+    return settings->text;
 }
 
 void add_signed_settings(Sources& sources, std::vector<std::string>& problems, const Console& console,
-                         const Witness& witness) {
+                         const Attester& attester) {
     const Root root;
     if (!root.exists(collector_key_file) || boot_partition_uuid(root) || !sources.back().empty()) return;
     console.say("Asking the collector for settings.");
@@ -91,11 +91,11 @@ void add_signed_settings(Sources& sources, std::vector<std::string>& problems, c
         problems.emplace_back(error.what());
     }
     try {
-        if (!sources.back().empty()) witness.seek_endorsement(url);
+        if (!sources.back().empty()) attester.seek_endorsement(url);
     } catch (const InputError& error) {
         console.say(error.what());
     }
     end_dhcp();
 }
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -1,10 +1,10 @@
 #pragma once
 
+#include "suite/boot/attester.h"
 #include "suite/boot/cloud_settings.h"
-#include "suite/boot/witness.h"
 
 // Under Secure Boot the image ignores its loader's command line, so it fetches those parameters itself.
-namespace assay {
+namespace assay::suite {
 
 // From systemd-networkd's leases.
 MaybeText collector_in_leases(const Root& root);
@@ -14,6 +14,6 @@ std::string fetch_parameters(const std::string& url, const Key& key, const std::
 
 // Adds them to `sources`, if the image was built with a collector's key and was given no parameters.
 void add_signed_settings(Sources& sources, std::vector<std::string>& problems, const Console& console,
-                         const Witness& witness);
+                         const Attester& attester);
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "report/record/text.h"
+#include "report/base/text.h"
 #include "suite/cloud/http.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 std::vector<std::string> upload_headers(const std::string& address) {
@@ -46,4 +46,4 @@ std::optional<std::string> upload(const std::string& address, const std::string&
     return answer.describe() + error_code_in(answer.body);
 }
 
-}  // namespace assay
+}  // namespace assay::suite

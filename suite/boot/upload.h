@@ -1,8 +1,9 @@
 #pragma once
 
-#include "tuning/host/files.h"
+#include "report/base/files.h"
+#include "suite/layer.h"
 
-namespace assay {
+namespace assay::suite {
 
 // Among the settings' files: the certificate authorities of a private server, in PEM.
 inline constexpr const char* authorities_file = "assay.ca";
@@ -14,4 +15,4 @@ std::string upload_address(const std::string& url, const std::string& file_name)
 // One HTTP PUT. Returns why it failed, in words that hold no part of the address.
 std::optional<std::string> upload(const std::string& address, const std::string& body);
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -7,10 +7,10 @@
 
 #include <condition_variable>
 
-#include "tuning/host/process.h"
+#include "report/base/process.h"
 #include "tuning/host/root.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 constexpr int watchdog_seconds = 60;
@@ -63,4 +63,4 @@ bool Watchdog::caused_this_boot() {
     });
 }
 
-}  // namespace assay
+}  // namespace assay::suite

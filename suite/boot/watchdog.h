@@ -2,9 +2,10 @@
 
 #include <thread>
 
-#include "tuning/host/files.h"
+#include "report/base/files.h"
+#include "suite/layer.h"
 
-namespace assay {
+namespace assay::suite {
 
 // While this lives, a machine that locks up or panics reboots.
 class Watchdog {
@@ -26,4 +27,4 @@ private:
     std::jthread feeder_;
 };
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -2,21 +2,24 @@
 
 #include <unistd.h>
 
-#include "suite/group/group.h"
-#include "suite/settings/cloud.h"
-#include "suite/settings/unmet_order.h"
+#include "suite/cluster/group.h"
+#include "suite/config/cloud.h"
+#include "suite/config/unmet_order.h"
 
-namespace assay {
+namespace assay::suite {
 
 void SettingFlags::add_to(CLI::App& command) {
     command.add_option("--config", config, "A TOML file of these settings; flags override it")
         ->type_name("FILE");
     for (const SettingInfo& setting : setting_table()) {
-        CLI::Option* option =
-            command.add_option(std::string("--") + setting.name, values[setting.name], setting.help);
+        if (setting.used_by != UsedBy::run) continue;
+        const std::string_view usual = setting.default_value;
+        const std::string help =
+            usual.empty() ? setting.help : fmt::format("{} (default: {})", setting.help, usual);
+        CLI::Option* option = command.add_option(std::string("--") + setting.name, values[setting.name], help);
         option->type_name(setting.placeholder)->expected(1)->allow_extra_args(false);
-        option->multi_option_policy(setting.arity == Arity::many ? CLI::MultiOptionPolicy::TakeAll
-                                                                 : CLI::MultiOptionPolicy::TakeLast);
+        option->multi_option_policy(setting.repeats ? CLI::MultiOptionPolicy::TakeAll
+                                                    : CLI::MultiOptionPolicy::TakeLast);
     }
 }
 
@@ -57,14 +60,14 @@ void print(std::string_view text) {
 void print_json(const Json& json) { print(json_text(json, 2) + "\n"); }
 void warn(std::string_view message) { write_to_stderr("assay: " + printable(message) + "\n"); }
 
-void warn_of_small_neighbour_table(const Settings& settings, const Agenda& agenda) {
+void warn_of_small_neighbour_table(const Settings& settings, const PlannedRun& planned) {
     const auto entries =
         settings.group.hosts.empty() ? std::nullopt : neighbours_beyond_the_table(settings.group);
-    if (!entries || agenda.selection.tuning) return;
+    if (!entries || planned.selection.tuning) return;
     warn(fmt::format(
         "If all these hosts are on one subnet, they overflow the neighbour table. Add --tune, or run "
         "'sysctl net.ipv4.neigh.default.gc_thresh3={}' on each.",
         *entries));
 }
 
-}  // namespace assay
+}  // namespace assay::suite

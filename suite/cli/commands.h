@@ -2,11 +2,11 @@
 
 #include <CLI/CLI.hpp>
 
-#include "report/record/json.h"
+#include "report/base/json.h"
 #include "suite/inventory/inventory.h"
-#include "suite/run/agenda.h"
+#include "suite/run/planned_run.h"
 
-namespace assay {
+namespace assay::suite {
 
 // Each adds a subcommand, whose callback leaves its exit code in `status`.
 void add_run(CLI::App& app, int& status);
@@ -19,6 +19,7 @@ void add_sign(CLI::App& app, int& status);
 void add_verify(CLI::App& app, int& status);
 void add_show(CLI::App& app, int& status);
 void add_judge(CLI::App& app, int& status);
+void add_explain(CLI::App& app, int& status);
 void add_expect(CLI::App& app, int& status);
 void add_export(CLI::App& app, int& status);
 void add_serve(CLI::App& app, int& status);
@@ -56,6 +57,6 @@ void print_json(const Json& json);
 // On standard error, and safe for a terminal.
 void warn(std::string_view message);
 // With --tune, the run enlarges it on the hosts itself.
-void warn_of_small_neighbour_table(const Settings& settings, const Agenda& agenda);
+void warn_of_small_neighbour_table(const Settings& settings, const PlannedRun& planned);
 
-}  // namespace assay
+}  // namespace assay::suite

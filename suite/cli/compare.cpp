@@ -1,7 +1,7 @@
 #include "report/render/pages.h"
 #include "suite/cli/page_flags.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 struct CompareFlags {
@@ -57,4 +57,4 @@ void add_compare(CLI::App& app, int& status) {
     flags->output.add_to(*command);
 }
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -1,6 +1,6 @@
 #include "suite/cli/cost_inputs.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 struct CostFlag {
@@ -107,4 +107,4 @@ void add_cost(CLI::App& app, int& status) {
               {own, rates, demand});
 }
 
-}  // namespace assay
+}  // namespace assay::suite

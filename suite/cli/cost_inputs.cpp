@@ -2,7 +2,7 @@
 
 #include "report/compare/measured.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 double read_watts(const std::string& text) {
@@ -63,8 +63,8 @@ NamedValues CostInputs::named(const std::string& flag) const {
 double CostInputs::read(const std::string& value, Kind kind) {
     if (kind == Kind::number || kind == Kind::amount) return read_number(value);
     if (kind == Kind::share || kind == Kind::part) return read_share(value);
-    if (kind == Kind::hours || kind == Kind::delay) return read_hours(value);
-    if (kind == Kind::years) return read_hours(value, year_hours);
+    if (kind == Kind::hours || kind == Kind::delay) return parse_hours(value);
+    if (kind == Kind::years) return parse_hours(value, DefaultUnit::years);
     if (kind == Kind::watts) return read_watts(value);
     // As a purchase price, 250.000 is more likely a quarter of a million than 250.
     const bool is_large = kind == Kind::sum || kind == Kind::monthly || kind == Kind::yearly;
@@ -101,9 +101,9 @@ double CostInputs::need(const std::string& flag, Kind kind, const std::string& n
     throw InputError("--{} is needed{}. Add it.", flag, name.empty() ? "" : " for " + name);
 }
 
-std::optional<SoundReport> CostInputs::report(const std::string& name) const {
+std::optional<VerifiedReport> CostInputs::report(const std::string& name) const {
     for (const auto& [owner, folder] : named("report")) {
-        if (same_name(owner, name)) return sound_report_in(folder);
+        if (same_name(owner, name)) return verified_report_in(folder);
     }
     return std::nullopt;
 }
@@ -120,7 +120,7 @@ void CostInputs::check_names(const std::vector<std::string>& flags,
     }
 }
 
-Offering CostInputs::offering(const SoundReport* run) {
+Offering CostInputs::offering(const VerifiedReport* run) {
     Offering node = run == nullptr
                         ? Offering{}
                         : offering_of({run->node().node, run->node().inventory}, run->report.run.labels);
@@ -148,7 +148,7 @@ Offering CostInputs::offering(const SoundReport* run) {
     return node;
 }
 
-std::optional<PriceQuote> CostInputs::quote(const std::string& mode, const SoundReport* run) {
+std::optional<PriceQuote> CostInputs::quote(const std::string& mode, const VerifiedReport* run) {
     if (!sheet_) return std::nullopt;
     const Offering node = offering(run);
     auto found = find_quote(*sheet_, node, mode, exchange);
@@ -204,12 +204,12 @@ std::vector<Rate> CostInputs::standing_rates() {
         if (!given && !mode.starts_with("on-demand") && !mode.starts_with("spot"))
             rates.push_back(per_gpu(mode));
     }
-    const std::optional<SoundReport> reference = report("on-demand");
+    const std::optional<VerifiedReport> reference = report("on-demand");
     for (Rate& rate : rates) {
         known.push_back(rate.name);
         if (const auto gpus = find("node-gpus", Kind::number, rate.name)) rate.node_gpus = gpus;
         if (const auto hours = find("term", Kind::years, rate.name)) rate.term_hours = hours;
-        const std::optional<SoundReport> own = report(rate.name);
+        const std::optional<VerifiedReport> own = report(rate.name);
         if (own && !reference)
             throw InputError("--report {} needs --report on-demand=DIR, to be measured against.", rate.name);
         rate.speed = find("speed", Kind::number, rate.name)
@@ -254,4 +254,4 @@ void CostInputs::finish(Page page, Json json) {
         [&](const TextSink& write) { write(table_csv(page.data)); });
 }
 
-}  // namespace assay
+}  // namespace assay::suite

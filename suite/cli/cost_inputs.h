@@ -4,7 +4,7 @@
 #include "report/cost/commit.h"
 #include "suite/cli/page_flags.h"
 
-namespace assay {
+namespace assay::suite {
 
 struct CostFlags {
     bool json = false;
@@ -45,12 +45,12 @@ public:
     // The value given for `name`, or else for all.
     std::optional<double> find(const std::string& flag, Kind kind, const std::string& name = "");
     double need(const std::string& flag, Kind kind, const std::string& name = "");
-    std::optional<SoundReport> report(const std::string& name) const;
+    std::optional<VerifiedReport> report(const std::string& name) const;
     // Refuses NAME=VALUE where no such name is known.
     void check_names(const std::vector<std::string>& flags, const std::vector<std::string>& known) const;
 
     // From the sheet, for a node-hour. `run` says what node, where the flags do not.
-    std::optional<PriceQuote> quote(const std::string& mode, const SoundReport* run = nullptr);
+    std::optional<PriceQuote> quote(const std::string& mode, const VerifiedReport* run = nullptr);
     std::vector<std::string> sheet_modes();
     // For a GPU-hour: --on-demand, or else the sheet's.
     double on_demand();
@@ -66,7 +66,7 @@ public:
 
 private:
     double read(const std::string& value, Kind kind);
-    Offering offering(const SoundReport* run);
+    Offering offering(const VerifiedReport* run);
     Rate per_gpu(const std::string& mode);
 
     const CostFlags& flags_;
@@ -82,4 +82,4 @@ bool same_name(const std::string& one, const std::string& other);
 // In hours, from a name such as "acme-3y".
 std::optional<double> term_in(const std::string& name);
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -5,7 +5,7 @@
 #include "report/render/pages.h"
 #include "suite/cli/cost_inputs.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 using Kind = CostInputs::Kind;
@@ -30,7 +30,7 @@ std::vector<std::string> offer_names(CostInputs& inputs) {
 }
 
 // For one node: from the flag, the sheet or the report, in that order.
-PriceQuote job_price(CostInputs& inputs, const std::string& name, const std::optional<SoundReport>& run,
+PriceQuote job_price(CostInputs& inputs, const std::string& name, const std::optional<VerifiedReport>& run,
                      const std::string& mode) {
     const bool names_a_mode =
         same_name(name, "on-demand-monthly") || !price_basis(name).value_or(PriceBasis{}).full_mode().empty();
@@ -69,7 +69,7 @@ void check_each_machine_has_its_own_time(CostInputs& inputs) {
 }
 
 JobTerms job_terms(CostInputs& inputs, const std::string& name, const std::string& mode, std::string& work) {
-    std::optional<SoundReport> run = inputs.report(name);
+    std::optional<VerifiedReport> run = inputs.report(name);
     if (!run) run = inputs.report("");
     const bool measured = run && !inputs.find("hours", Kind::hours, name);
     const double hosts = run ? static_cast<double>(std::max<std::size_t>(run->report.members.size(), 1)) : 1;
@@ -256,4 +256,4 @@ ExitCode cost_own(const CostFlags& flags) {
     return present(inputs, result);
 }
 
-}  // namespace assay
+}  // namespace assay::suite

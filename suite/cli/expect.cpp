@@ -1,7 +1,7 @@
 #include "suite/cli/judging.h"
-#include "suite/order/order_file.h"
+#include "suite/config/order_file.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 struct ExpectOptions {
@@ -54,4 +54,4 @@ void add_expect(CLI::App& app, int& status) {
     command->add_option("--out", options->out, "The new file (standard output)")->type_name("FILE");
 }
 
-}  // namespace assay
+}  // namespace assay::suite

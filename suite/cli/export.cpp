@@ -3,7 +3,7 @@
 #include "report/render/render.h"
 #include "suite/cli/judging.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 struct ExportOptions {
@@ -39,4 +39,4 @@ void add_export(CLI::App& app, int& status) {
     command->callback([options, &status] { status = export_folder(*options); });
 }
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -5,11 +5,11 @@
 #include "report/cost/unit_cost.h"
 #include "report/render/fleet_page.h"
 #include "report/sign/folder.h"
-#include "report/verdict/verdict.h"
+#include "report/verdict/node/verdict.h"
 #include "suite/cli/judging.h"
-#include "suite/fleet/node_list.h"
+#include "suite/serve/node_list.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 struct FleetOptions {
@@ -90,4 +90,4 @@ void add_fleet(CLI::App& app, int& status) {
     command->add_option("--currency", options->currency, "That price's currency (USD)")->type_name("CODE");
 }
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -1,13 +1,14 @@
 #include "report/import/import.h"
 
 #include "report/console/console_report.h"
-#include "report/sheet/dates.h"
+#include "report/input/dates.h"
+#include "report/input/decode.h"
 #include "report/sign/encoding.h"
-#include "report/verdict/verdict.h"
+#include "report/verdict/node/verdict.h"
 #include "suite/cli/page_flags.h"
 #include "suite/run/run.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 struct ImportFlags {
@@ -51,7 +52,8 @@ Report imported_report(const ImportFlags& flags, Imported imported) {
 bool recover_from_console(const ImportFlags& flags) {
     // A pipe can be read only once.
     const auto is_log = [](const std::string& file) {
-        return fs::is_regular_file(file) && holds_console_report(plain_text(read_tool_output(file)));
+        return fs::is_regular_file(file) &&
+               holds_console_report(plain_text(read_file(file, output_limit), file, output_limit));
     };
     const auto log = std::ranges::find_if(flags.files, is_log);
     if (log == flags.files.end()) return false;
@@ -118,4 +120,4 @@ void add_import(CLI::App& app, int& status) {
                "The collective that nccl-tests ran, where its output does not tell");
 }
 
-}  // namespace assay
+}  // namespace assay::suite

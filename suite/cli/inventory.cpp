@@ -3,7 +3,7 @@
 #include "suite/inventory/gpu_choice.h"
 #include "suite/inventory/gpus.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 struct InventoryOptions {
@@ -29,4 +29,4 @@ void add_inventory(CLI::App& app, int& status) {
     add_source_flags(*command, options->source);
 }
 
-}  // namespace assay
+}  // namespace assay::suite

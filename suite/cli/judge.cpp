@@ -1,8 +1,8 @@
 #include "report/export/export.h"
-#include "report/verdict/verdict.h"
+#include "report/verdict/node/verdict.h"
 #include "suite/cli/judging.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 struct JudgeOptions {
@@ -33,4 +33,4 @@ void add_judge(CLI::App& app, int& status) {
     options->judging.add_to(*command, "What was ordered (what the run was given)");
 }
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -1,9 +1,9 @@
 #include "suite/cli/judging.h"
 
-#include "report/baselines/baselines.h"
-#include "suite/order/order_file.h"
+#include "report/verdict/baselines/baselines.h"
+#include "suite/config/order_file.h"
 
-namespace assay {
+namespace assay::suite {
 
 void JudgingFlags::add_to(CLI::App& command, const char* order_help) {
     // An unset shell variable must not pass for "none".
@@ -31,4 +31,4 @@ LoadedReport open_report(const fs::path& folder, const LoadOptions& options) {
     return loaded;
 }
 
-}  // namespace assay
+}  // namespace assay::suite

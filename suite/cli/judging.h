@@ -4,7 +4,7 @@
 #include "suite/cli/commands.h"
 
 // What the commands that pass a verdict on share.
-namespace assay {
+namespace assay::suite {
 
 struct JudgingFlags {
     std::string order, baselines;
@@ -17,4 +17,4 @@ struct JudgingFlags {
 // Says on standard error what it skipped, and if the signature does not hold. Throws InputError.
 LoadedReport open_report(const fs::path& folder, const LoadOptions& options = {});
 
-}  // namespace assay
+}  // namespace assay::suite

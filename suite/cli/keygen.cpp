@@ -1,7 +1,7 @@
 #include "report/sign/key.h"
 #include "suite/cli/commands.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 struct KeygenOptions {
@@ -35,4 +35,4 @@ void add_keygen(CLI::App& app, int& status) {
     command->add_option("--out", options->name, "Writes NAME.key and NAME.pub")->type_name("NAME")->required();
 }
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -3,7 +3,7 @@
 #include "suite/cli/commands.h"
 #include "suite/run/run.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 int dispatch(int argc, char** argv) {
@@ -14,9 +14,10 @@ int dispatch(int argc, char** argv) {
         "3 incomplete, or from no signer that was named; 4 a fault of Assay itself.");
     app.require_subcommand(0, 1);
     int status = exit_bad_input;
-    for (const auto add : {add_run, add_list, add_plan, add_inventory, add_tune, add_keygen, add_sign,
-                           add_verify, add_show, add_judge, add_expect, add_export, add_serve, add_fleet,
-                           add_compare, add_import, add_cost, add_manual, add_rank}) {
+    for (const auto add :
+         {add_run,    add_list,    add_plan,   add_inventory, add_tune,   add_keygen, add_sign,
+          add_verify, add_show,    add_judge,  add_explain,   add_expect, add_export, add_serve,
+          add_fleet,  add_compare, add_import, add_cost,      add_manual, add_rank}) {
         add(app, status);
     }
     try {
@@ -33,25 +34,25 @@ int dispatch(int argc, char** argv) {
 }
 
 }  // namespace
-}  // namespace assay
+}  // namespace assay::suite
 
 int main(int argc, char** argv) {
     // A closed pipe must not end a run before it has restored its settings.
     std::signal(SIGPIPE, SIG_IGN);
     try {
-        return assay::dispatch(argc, argv);
-    } catch (const assay::InputError& error) {
-        assay::warn(error.what());
-        return assay::exit_bad_input;
+        return assay::suite::dispatch(argc, argv);
+    } catch (const assay::report::InputError& error) {
+        assay::suite::warn(error.what());
+        return assay::report::exit_bad_input;
     } catch (const std::filesystem::filesystem_error& error) {
-        assay::warn(error.path1().string() + ": " + error.code().message() +
-                    ". Check the path and its permissions.");
-        return assay::exit_bad_input;
+        assay::suite::warn(error.path1().string() + ": " + error.code().message() +
+                           ". Check the path and its permissions.");
+        return assay::report::exit_bad_input;
     } catch (const std::bad_alloc&) {
-        assay::warn("There is not enough memory for this input. Free some, or give less at a time.");
-        return assay::exit_bad_input;
+        assay::suite::warn("There is not enough memory for this input. Free some, or give less at a time.");
+        return assay::report::exit_bad_input;
     } catch (const std::exception& error) {
-        assay::warn(std::string("internal fault: ") + error.what());
-        return assay::exit_fault;
+        assay::suite::warn(std::string("internal fault: ") + error.what());
+        return assay::report::exit_fault;
     }
 }

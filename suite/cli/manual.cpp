@@ -1,9 +1,10 @@
 // Writes the man page from the commands' own help, so that the two cannot differ.
-#include "report/record/text.h"
+#include "report/base/text.h"
 #include "suite/cli/commands.h"
+#include "suite/cli/reference_pages.h"
 #include "suite/run/run.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 std::string roff(std::string_view text) {
@@ -32,7 +33,12 @@ std::string manual_sections(const CLI::App& parent, const std::string& name) {
 }  // namespace
 
 void add_manual(CLI::App& app, int& status) {
-    app.add_subcommand("manual")->group("")->callback([&app, &status] {
+    CLI::App* manual = app.add_subcommand("manual")->group("");
+    for (const auto& [name, page] : {std::pair{"settings", &settings_page}, {"findings", &findings_page}})
+        manual->add_subcommand(name)->callback([write = page] { print(write()); });
+    manual->callback([&app, &status, manual] {
+        status = exit_done;
+        if (!manual->get_subcommands().empty()) return;
         print(
             fmt::format(".TH ASSAY 1 \"\" \"Assay {}\"\n", assay_version()) +
             ".SH NAME\nassay \\- measure a machine, and sign a report with a verdict and costs\n"
@@ -40,8 +46,7 @@ void add_manual(CLI::App& app, int& status) {
             ".SH COMMANDS\n" +
             manual_sections(app, "assay") + ".SH EXIT STATUS\n" + roff(app.get_footer()) +
             ".SH SEE ALSO\nThe manual is in\n.IR share/doc/assay ,\nunder the prefix that holds this page.\n");
-        status = exit_done;
     });
 }
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 std::string one_of(const char* flag, const std::string& given, const std::vector<std::string>& known) {
@@ -91,4 +91,4 @@ Offering SheetFlags::usage() const {
     return offering;
 }
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -5,7 +5,7 @@
 #include "suite/cli/commands.h"
 
 // The flags that `compare` and `cost` share.
-namespace assay {
+namespace assay::suite {
 
 // A flag that takes one value each time that it is given.
 template <class Value>
@@ -37,4 +37,4 @@ struct SheetFlags {
     Offering usage() const;
 };
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -1,16 +1,16 @@
 #include <cmath>
 
 #include "report/render/table.h"
-#include "report/verdict/parts.h"
-#include "report/verdict/rules.h"
+#include "report/verdict/node/parts.h"
+#include "report/verdict/node/rules.h"
 #include "suite/cli/commands.h"
-#include "suite/group/group.h"
-#include "suite/settings/hosts.h"
-#include "suite/settings/prices.h"
-#include "suite/supervisor/mpirun.h"
-#include "suite/supervisor/needs.h"
+#include "suite/cluster/group.h"
+#include "suite/config/hosts.h"
+#include "suite/config/prices.h"
+#include "suite/run/supervisor/mpirun.h"
+#include "suite/run/supervisor/needs.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 struct PlanOptions {
@@ -33,17 +33,17 @@ struct PlannedJob {
 
 std::vector<PlannedJob> planned_jobs(const std::vector<Step>& steps) {
     std::vector<PlannedJob> jobs;
-    std::map<std::string, std::optional<Lack>> lacks;
+    std::map<std::string, std::optional<MissingSoftware>> lacks;
     for (std::size_t number = 1; const Step& step : steps) {
         for (const Job& job : step.jobs) {
-            PlannedJob& planned = jobs.emplace_back(
+            PlannedJob& row = jobs.emplace_back(
                 PlannedJob{number, job.probe, job.subject, step.predicted_seconds(), {}, job.disks, job.marks});
-            for (const Cpu& cpu : job.resources.cpus) planned.cpus.push_back(cpu.id);
-            if (job.is_the_hosts()) continue;
-            if (!lacks.contains(job.worker)) lacks[job.worker] = lack_of(job.worker);
-            if (const std::optional<Lack>& lack = lacks.at(job.worker)) {
-                planned.skipped = lack->what;
-                planned.remedy = lack->remedy;
+            for (const Cpu& cpu : job.resources.cpus) row.cpus.push_back(cpu.id);
+            if (!job.has_worker()) continue;
+            if (!lacks.contains(job.worker)) lacks[job.worker] = missing_software_of(job.worker);
+            if (const std::optional<MissingSoftware>& lack = lacks.at(job.worker)) {
+                row.skipped = lack->what;
+                row.remedy = lack->remedy;
             }
         }
         for (const Measurement& m : step.skipped) {
@@ -83,7 +83,7 @@ std::vector<std::string> launch_line(const std::vector<Step>& steps) {
     const Job* shown = nullptr;
     for (const Step& step : steps) {
         for (const Job& job : step.jobs) {
-            const auto merit = [](const Job& one) { return std::pair(one.measures_mpi, !one.is_the_hosts()); };
+            const auto merit = [](const Job& one) { return std::pair(one.measures_mpi, one.has_worker()); };
             if (job.is_remote() && (shown == nullptr || merit(job) > merit(*shown))) shown = &job;
         }
     }
@@ -101,8 +101,8 @@ std::string for_a_shell(const std::string& word) {
 
 // As sbatch takes it. A burn-in keeps its time; the rest can double, with retests and a campaign's further
 // rounds.
-std::string slurm_time_limit(const Agenda& agenda) {
-    const double seconds = 2 * agenda.predicted_seconds() - agenda.plan.burn_seconds + 300;
+std::string slurm_time_limit(const PlannedRun& planned) {
+    const double seconds = 2 * planned.predicted_seconds() - planned.plan.burn_seconds + 300;
     const auto minutes = static_cast<long>(std::ceil(seconds / 60));
     return fmt::format("{}-{:02}:{:02}:00", minutes / 1440, minutes / 60 % 24, minutes % 60);
 }
@@ -110,24 +110,24 @@ std::string slurm_time_limit(const Agenda& agenda) {
 ExitCode plan(const PlanOptions& options) {
     Settings settings = options.flags.resolve();
     if (options.source.is_live()) add_slurm_hosts(settings.group.hosts);
-    const Agenda agenda =
-        settings.group.hosts.empty() ? make_agenda(settings, options.source) : make_group_agenda(settings);
-    for (const std::string& note : apply_price_sheet(settings, agenda.machine)) warn(note);
-    const std::vector<PlannedJob> jobs = planned_jobs(agenda.steps);
+    const PlannedRun planned =
+        settings.group.hosts.empty() ? plan_run(settings, options.source) : plan_group_run(settings);
+    for (const std::string& note : apply_price_sheet(settings, planned.machine)) warn(note);
+    const std::vector<PlannedJob> jobs = planned_jobs(planned.steps);
     std::vector<std::string> trials;
-    std::ranges::transform(agenda.profile.trials, back_inserter(trials), &Candidate::name);
+    std::ranges::transform(planned.profile.trials, back_inserter(trials), &Candidate::name);
     const bool group = !settings.group.hosts.empty();
-    if (group) std::ranges::transform(agenda.network_trials, back_inserter(trials), &Candidate::name);
-    warn_of_small_neighbour_table(settings, agenda);
-    std::vector<std::string> launch = launch_line(agenda.steps);
+    if (group) std::ranges::transform(planned.network_trials, back_inserter(trials), &Candidate::name);
+    warn_of_small_neighbour_table(settings, planned);
+    std::vector<std::string> launch = launch_line(planned.steps);
     if (options.json) {
-        print_json({{"plan", agenda.plan.name},
-                    {"tune", agenda.profile.name},
-                    {"predicted_seconds", agenda.predicted_seconds()},
-                    {"slurm_time", slurm_time_limit(agenda)},
+        print_json({{"plan", planned.plan.name},
+                    {"tune", planned.profile.name},
+                    {"predicted_seconds", planned.predicted_seconds()},
+                    {"slurm_time", slurm_time_limit(planned)},
                     {"launch", encode(launch)},
                     {"trials", encode(trials)},
-                    {"resources", encode(agenda.resources)},
+                    {"resources", encode(planned.resources)},
                     {"jobs", encode(jobs)}});
         return exit_done;
     }
@@ -138,20 +138,20 @@ ExitCode plan(const PlanOptions& options) {
     }
     print(as_text(table));
     print_remedies(jobs);
-    if (agenda.selection.tuning) {
+    if (planned.selection.tuning) {
         print(printable(fmt::format(
                   "It tunes ({}; trials: {}), repeats the steps if that changed anything, and restores.",
-                  agenda.profile.name, trials.empty() ? "none" : join(trials, ", "))) +
+                  planned.profile.name, trials.empty() ? "none" : join(trials, ", "))) +
               "\n");
     }
     std::ranges::transform(launch, launch.begin(), for_a_shell);
     if (group)
         print("If the hosts are like this machine, MPI starts with:\n  " + printable(join(launch, " ")) + "\n");
     print(fmt::format(
-        "Plan {} takes about {} on {}. Under Slurm, allow --time={}.\n", printable(agenda.plan.name),
-        spelled_seconds(agenda.predicted_seconds()),
-        group ? counted(settings.group.hosts.size(), "host") : counted(agenda.resources.cpus.size(), "CPU"),
-        slurm_time_limit(agenda)));
+        "Plan {} takes about {} on {}. Under Slurm, allow --time={}.\n", printable(planned.plan.name),
+        spelled_seconds(planned.predicted_seconds()),
+        group ? counted(settings.group.hosts.size(), "host") : counted(planned.resources.cpus.size(), "CPU"),
+        slurm_time_limit(planned)));
     return exit_done;
 }
 
@@ -164,4 +164,4 @@ void add_plan(CLI::App& app, int& status) {
     add_source_flags(*command, options->source);
 }
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -5,20 +5,22 @@
 #include <set>
 
 #include "report/render/render.h"
-#include "report/verdict/verdict.h"
+#include "report/verdict/node/verdict.h"
 #include "suite/cli/commands.h"
-#include "suite/group/group.h"
+#include "suite/cluster/group.h"
+#include "suite/config/hosts.h"
+#include "suite/config/prices.h"
+#include "suite/run/events.h"
 #include "suite/run/interim.h"
-#include "suite/settings/hosts.h"
-#include "suite/settings/prices.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 struct RunOptions {
     bool json = false;
     SettingFlags flags;
     int repeat = 1;
+    std::string events;
 };
 
 fs::path default_folder(const Node& node) {
@@ -41,15 +43,18 @@ fs::path save(const Files& files, const fs::path& folder, const Key& key) {
     return saved;
 }
 
-ExitCode run_once(const Settings& settings, const Agenda& agenda, Interrupts& interrupts, const Key& key,
-                  const fs::path& folder, bool json) {
+ExitCode run_once(const Settings& settings, const PlannedRun& planned, Interrupts& interrupts, const Key& key,
+                  const fs::path& folder, bool json, const EventWriter& events) {
     Files files;
     InterimFolder interim(folder, key);
-    const RunListener listener{.interim = [&](const Report& so_far) { interim.publish(report_files(so_far)); }};
-    const Report report = settings.group.hosts.empty()
-                              ? run_node(settings, agenda, interrupts, listener)
-                              : run_group(settings, agenda, interrupts, key, files,
-                                          [&](Files so_far) { interim.publish(std::move(so_far)); });
+    const auto publish = [&](Files so_far) {
+        if (interim.publish(std::move(so_far))) events.write(InterimEvent{});
+    };
+    const RunListener listener{.interim = [&](const Report& so_far) { publish(report_files(so_far)); },
+                               .progress = {[&](const StageEvent& stage) { events.write(stage); }}};
+    const Report report = settings.group.hosts.empty() ? run_node(settings, planned, interrupts, listener)
+                                                       : run_group(settings, planned, interrupts, key, files,
+                                                                   publish, listener.progress);
     files.merge(report_files(report));
     const fs::path saved = interim.finish(files) ? folder : save(files, folder, key);
 
@@ -65,27 +70,28 @@ ExitCode run_once(const Settings& settings, const Agenda& agenda, Interrupts& in
     return saved == folder ? exit_code(report.verdict.result) : exit_bad_input;
 }
 
-ExitCode run(const RunOptions& options) {
+ExitCode run_all(const RunOptions& options, const EventWriter& events) {
     Settings settings = options.flags.resolve();
     add_slurm_hosts(settings.group.hosts);
     const bool group = !settings.group.hosts.empty();
     if (!group && (!settings.campaign.empty() || settings.between_only))
         throw InputError("--campaign and --stages are for a group. Name its hosts with --hosts.");
     const Key key = settings.key.empty() ? Key::generate() : Key::load_private(settings.key);
-    const Agenda agenda = group ? make_group_agenda(settings) : make_agenda(settings);
-    for (const std::string& note : apply_price_sheet(settings, agenda.machine)) warn(note);
-    warn_of_small_neighbour_table(settings, agenda);
-    const fs::path folder = settings.out.empty() ? default_folder(agenda.machine.node) : fs::path(settings.out);
+    const PlannedRun planned = group ? plan_group_run(settings) : plan_run(settings);
+    for (const std::string& note : apply_price_sheet(settings, planned.machine)) warn(note);
+    warn_of_small_neighbour_table(settings, planned);
+    const fs::path folder =
+        settings.out.empty() ? default_folder(planned.machine.node) : fs::path(settings.out);
     check_destination(folder);
 
     Interrupts interrupts;
-    if (options.repeat == 1) return run_once(settings, agenda, interrupts, key, folder, options.json);
+    if (options.repeat == 1) return run_once(settings, planned, interrupts, key, folder, options.json, events);
     fs::create_directories(folder);
     std::set<ExitCode> statuses;
     for (int number = 1; number <= options.repeat && (number == 1 || !interrupts.requested()); ++number) {
         if (options.json) print(number == 1 ? "[\n" : ",\n");
         const std::string name = fmt::format("run-{:0{}}", number, std::to_string(options.repeat).size());
-        statuses.insert(run_once(settings, agenda, interrupts, key, folder / name, options.json));
+        statuses.insert(run_once(settings, planned, interrupts, key, folder / name, options.json, events));
     }
     if (options.json) print("]\n");
     if (interrupts.requested()) statuses.insert(exit_incomplete);
@@ -94,12 +100,23 @@ ExitCode run(const RunOptions& options) {
                                      [](ExitCode status) { return status == exit_done ? exit_fault : status; });
 }
 
+ExitCode run(const RunOptions& options) {
+    const EventWriter events(options.events);
+    try {
+        return run_all(options, events);
+    } catch (const InputError& error) {
+        events.write(RefusedEvent{error.what()});
+        throw;
+    }
+}
+
 }  // namespace
 
 void add_run(CLI::App& app, int& status) {
     const auto [command, options] =
         add_command(app, "run", "Measure this machine and write a signed report", status, run);
     options->flags.add_to(*command);
+    command->add_option("--events", options->events)->group("");  // For the image's service.
     command
         ->add_option("--repeat", options->repeat,
                      "Make this many runs, each with a report folder of its own inside --out")
@@ -107,4 +124,4 @@ void add_run(CLI::App& app, int& status) {
         ->check(CLI::Range(1, 10000));
 }
 
-}  // namespace assay
+}  // namespace assay::suite

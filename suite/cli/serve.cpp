@@ -1,12 +1,13 @@
-#include "report/record/quantity.h"
+#include "report/base/clock.h"
+#include "report/input/quantity.h"
+#include "report/input/sheet.h"
 #include "suite/cli/commands.h"
 #include "suite/cli/fleet.h"
-#include "suite/fleet/board.h"
-#include "suite/fleet/server.h"
-#include "suite/supervisor/interrupts.h"
-#include "tuning/host/clock.h"
+#include "suite/run/supervisor/interrupts.h"
+#include "suite/serve/board.h"
+#include "suite/serve/server.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 struct ServeOptions {
@@ -16,13 +17,8 @@ struct ServeOptions {
     int port = 8629;
 };
 
-double seconds_in(const char* flag, const std::string& text) {
-    try {
-        const auto bare = parse_number<double>(trim(text.substr(0, text.find_last_not_of('s') + 1)));
-        return bare >= 0 ? *bare : parse_duration(text);
-    } catch (const InputError& error) {
-        throw InputError("{}: {}", flag, error.what());
-    }
+double flag_seconds(const char* flag, const std::string& text) {
+    return at_place(flag, [&] { return parse_duration(text, DefaultUnit::seconds); });
 }
 
 BootNetwork boot_network(const ServeOptions& options) {
@@ -83,8 +79,8 @@ ExitCode serve(const ServeOptions& options) {
     const FleetSettings settings(options.config, fabric);
     const CollectorRules rules{
         options.any_mac, fabric,
-        options.stagger.empty() ? (settings.burns_in() ? 5 : 0) : seconds_in("--stagger", options.stagger),
-        seconds_in("--wait", options.wait)};
+        options.stagger.empty() ? (settings.burns_in() ? 5 : 0) : flag_seconds("--stagger", options.stagger),
+        flag_seconds("--wait", options.wait)};
     const Store store(options.out, operator_key(options));
     Collector collector(nodes, settings, store, rules);
     {
@@ -133,4 +129,4 @@ void add_serve(CLI::App& app, int& status) {
                       "Only print what another boot server should give the nodes");
 }
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -2,7 +2,7 @@
 #include "report/sign/folder.h"
 #include "suite/cli/commands.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 struct ShowOptions {
@@ -37,4 +37,4 @@ void add_show(CLI::App& app, int& status) {
         ->excludes("--json");
 }
 
-}  // namespace assay
+}  // namespace assay::suite

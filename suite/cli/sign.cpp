@@ -1,7 +1,7 @@
 #include "report/sign/folder.h"
 #include "suite/cli/commands.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 struct SignOptions {
@@ -31,4 +31,4 @@ void add_sign(CLI::App& app, int& status) {
     command->add_option("--key", options->key, "The private key")->type_name("FILE")->required();
 }
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -5,7 +5,7 @@
 #include "tuning/knobs/control.h"
 #include "tuning/profiles/profile.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 struct TuneOptions {
@@ -95,4 +95,4 @@ void add_tune(CLI::App& app, int& status) {
     }
 }
 
-}  // namespace assay
+}  // namespace assay::suite

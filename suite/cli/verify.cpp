@@ -1,11 +1,11 @@
 #include "report/sign/encoding.h"
 #include "report/trust/certificate.h"
 #include "report/trust/levels.h"
-#include "report/trust/wire.h"
-#include "report/verdict/rules.h"
+#include "report/trust/tpm_structures.h"
+#include "report/verdict/node/rules.h"
 #include "suite/cli/commands.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 struct VerifyOptions {
@@ -142,4 +142,4 @@ void add_verify(CLI::App& app, int& status) {
         option->needs(measurements);
 }
 
-}  // namespace assay
+}  // namespace assay::suite

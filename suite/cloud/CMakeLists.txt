@@ -1,4 +1,4 @@
-assay_module(cloud SOURCES http.cpp metadata.cpp session.cpp USES settings LINKS PkgConfig::curl)
+assay_module(cloud SOURCES http.cpp metadata.cpp session.cpp USES config LINKS PkgConfig::curl)
 add_executable(assay-metadata main.cpp)
 target_link_libraries(assay-metadata PRIVATE assay_cloud)
 assay_program(assay-metadata libexec/assay)

@@ -5,7 +5,7 @@
 
 #include <memory>
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 struct Receiver {
@@ -64,4 +64,4 @@ HttpAnswer send_http(const HttpRequest& request) {
     return answer;
 }
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -3,7 +3,9 @@
 #include <string>
 #include <vector>
 
-namespace assay {
+#include "suite/layer.h"
+
+namespace assay::suite {
 
 struct HttpRequest {
     std::string method = "GET";
@@ -30,4 +32,4 @@ struct HttpAnswer {
 // Straight to that address: through no proxy, and after no redirect.
 HttpAnswer send_http(const HttpRequest& request);
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -1,11 +1,12 @@
 #include "suite/cloud/metadata.h"
 
-#include "report/record/json.h"
+#include "report/base/files.h"
+#include "report/base/json.h"
+#include "report/input/decode.h"
 #include "report/sign/encoding.h"
 #include "suite/cloud/session.h"
-#include "tuning/host/files.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 // The providers' own limits on user data, before any encoding.
@@ -120,11 +121,11 @@ std::string element_of(const std::string& xml, const std::string& name) {
 
 }  // namespace
 
-Metadata read_metadata(const MetadataService& service, const Patience& patience) {
+Metadata read_metadata(const MetadataService& service, const Timeouts& timeouts) {
     const std::map<std::string, void (*)(Session&, Metadata&)> readers{
         {"aws", read_aws}, {"gcp", read_gcp}, {"azure", read_azure}, {"openstack", read_openstack}};
     Metadata metadata;
-    Session session(service, patience);
+    Session session(service, timeouts);
     try {
         readers.at(service.provider)(session, metadata);
     } catch (const InputError& error) {
@@ -134,8 +135,8 @@ Metadata read_metadata(const MetadataService& service, const Patience& patience)
     return metadata;
 }
 
-void report_ready(const std::string& wireserver, const Patience& patience) {
-    Session session({"azure-wireserver", wireserver}, patience);
+void report_ready(const std::string& wireserver, const Timeouts& timeouts) {
+    Session session({"azure-wireserver", wireserver}, timeouts);
     std::vector<std::string> headers{"x-ms-version: 2012-11-30", "x-ms-agent-name: assay"};
     const std::string goal = session.require("/machine?comp=goalstate", {.headers = headers});
     const std::string health = fmt::format(
@@ -165,4 +166,4 @@ Metadata read_seed(const fs::path& folder) {
     return metadata;
 }
 
-}  // namespace assay
+}  // namespace assay::suite

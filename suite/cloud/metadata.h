@@ -1,24 +1,24 @@
 #pragma once
 
-#include "suite/settings/cloud.h"
-#include "tuning/host/files.h"
+#include "report/base/files.h"
+#include "suite/config/cloud.h"
 
 // Clients of the providers' metadata services. None of them knows an address of its own.
-namespace assay {
+namespace assay::suite {
 
-struct Patience {
+struct Timeouts {
     double request = 10;
     double total = 120;  // Azure may be away for 70 s while it updates its service.
     double first_pause = 0.25;
 };
 
 // What cannot be had goes into `problems`.
-Metadata read_metadata(const MetadataService& service, const Patience& patience = {});
+Metadata read_metadata(const MetadataService& service, const Timeouts& timeouts = {});
 
 // Azure restarts a VM that does not do this. Throws InputError.
-void report_ready(const std::string& wireserver, const Patience& patience = {});
+void report_ready(const std::string& wireserver, const Timeouts& timeouts = {});
 
 // From a mounted OpenStack config drive or NoCloud seed.
 Metadata read_seed(const fs::path& folder);
 
-}  // namespace assay
+}  // namespace assay::suite

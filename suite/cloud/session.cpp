@@ -2,17 +2,18 @@
 
 #include <thread>
 
-#include "report/record/error.h"
-#include "report/record/text.h"
-#include "tuning/host/clock.h"
+#include "report/base/clock.h"
+#include "report/base/error.h"
+#include "report/base/retry.h"
+#include "report/base/text.h"
 
-namespace assay {
+namespace assay::suite {
 
-Session::Session(MetadataService service, const Patience& patience)
-    : service_(std::move(service)), patience_(patience), deadline_(now() + patience.total) {}
+Session::Session(MetadataService service, const Timeouts& timeouts)
+    : service_(std::move(service)), timeouts_(timeouts), deadline_(now() + timeouts.total) {}
 
 HttpAnswer Session::try_once(HttpRequest request) {
-    request.seconds = patience_.request;
+    request.seconds = timeouts_.request;
     if (service_.provider == "gcp") request.headers.emplace_back("Metadata-Flavor: Google");
     if (service_.provider == "azure") request.headers.emplace_back("Metadata: true");
     if (service_.provider != "aws") return send_http(request);
@@ -21,7 +22,7 @@ HttpAnswer Session::try_once(HttpRequest request) {
         HttpAnswer granted = send_http({.method = "PUT",
                                         .url = service_.url + "/latest/api/token",
                                         .headers = {"X-aws-ec2-metadata-token-ttl-seconds: 600"},
-                                        .seconds = patience_.request});
+                                        .seconds = timeouts_.request});
         token_ = granted.ok() ? trim(granted.body) : "";
         // A 404 here must not read as an absent item.
         if (granted.status == 404 || printable(token_) != token_)
@@ -44,13 +45,19 @@ bool Session::may_pass(const HttpAnswer& answer) const {
 
 HttpAnswer Session::persist(const std::string& path, HttpRequest request) {
     request.url = service_.url + path;
-    for (double pause = patience_.first_pause;; pause = std::min(pause * 2, 8.0)) {
-        HttpAnswer answer = try_once(request);
+    HttpAnswer answer;
+    const Pauses doubling = backoff({.first = timeouts_.first_pause, .longest = 8, .timeout = timeouts_.total});
+    const auto pauses = [&]() -> std::optional<double> {
         // Azure allows five requests a second.
-        const double wait = std::max({pause, answer.retry_after, answer.status == 429 ? 1.0 : 0.0});
-        if (!may_pass(answer) || now() + wait > deadline_) return answer;
-        std::this_thread::sleep_for(std::chrono::duration<double>(wait));
-    }
+        const double wait = std::max(
+            {doubling().value_or(timeouts_.total), answer.retry_after, answer.status == 429 ? 1.0 : 0.0});
+        return now() + wait > deadline_ ? std::nullopt : std::optional(wait);
+    };
+    retry(pauses, [&] {
+        answer = try_once(request);
+        return !may_pass(answer);
+    });
+    return answer;
 }
 
 MaybeText Session::get(const std::string& path, std::size_t most_bytes) {
@@ -70,4 +77,4 @@ std::string Session::require(const std::string& path, const HttpRequest& request
                      request.method, path, answer.describe());
 }
 
-}  // namespace assay
+}  // namespace assay::suite

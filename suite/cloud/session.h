@@ -3,12 +3,12 @@
 #include "suite/cloud/http.h"
 #include "suite/cloud/metadata.h"
 
-namespace assay {
+namespace assay::suite {
 
 // Requests to one metadata service, by that provider's rules and under one deadline.
 class Session {
 public:
-    Session(MetadataService service, const Patience& patience);
+    Session(MetadataService service, const Timeouts& timeouts);
 
     // Nothing if the service has no such item. These throw InputError.
     MaybeText get(const std::string& path, std::size_t most_bytes = 1U << 20U);
@@ -20,9 +20,9 @@ private:
     bool may_pass(const HttpAnswer& answer) const;
 
     MetadataService service_;
-    Patience patience_;
+    Timeouts timeouts_;
     double deadline_;
     std::string token_;
 };
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -1,20 +1,20 @@
 // The BMC's event log and sensors, through FreeIPMI, which knows which states of each sensor are critical.
 #include <fmt/core.h>
 
+#include "report/base/process.h"
 #include "suite/health/sources.h"
-#include "tuning/host/process.h"
 
-namespace assay {
+namespace assay::suite {
 
-Sighting sight_bmc(const Root& root, const Machine& /*machine*/) {
-    Sighting sighting;
+HealthReading read_bmc(const Root& root, const Machine& /*machine*/) {
+    HealthReading reading;
     if (!root.exists("dev/ipmi0")) {
         if (!root.numbered("sys/bus/platform/devices", "dmi-ipmi-si.").empty() ||
             !root.list("sys/class/ipmi").empty())
-            sighting.fail("there is a BMC, and no /dev/ipmi0");
-        return sighting;
+            reading.fail("there is a BMC, and no /dev/ipmi0");
+        return reading;
     }
-    sighting.state = Legibility::read;
+    reading.state = ReadStatus::read;
     const TempFolder cache;
     for (const auto& [origin, program, states] :
          {std::tuple{LogOrigin::bmc_event, "ipmi-sel", "--output-event-state"},
@@ -22,7 +22,7 @@ Sighting sight_bmc(const Root& root, const Machine& /*machine*/) {
         // Debian keeps them in sbin, which a user's PATH lacks.
         const fs::path path = find_program(program).value_or(fs::path("/usr/sbin") / program);
         if (std::error_code ignored; !fs::exists(path, ignored)) {
-            sighting.fail("FreeIPMI is not installed");
+            reading.fail("FreeIPMI is not installed");
             continue;
         }
         const Finished done =
@@ -31,13 +31,13 @@ Sighting sight_bmc(const Root& root, const Machine& /*machine*/) {
                           "--sdr-cache-directory=" + cache.path().string()}},
                         90);
         if (!done.ok()) {
-            sighting.fail(fmt::format("{} {}: {}", program, done.exit ? done.exit->describe() : "hung",
-                                      shorten(trim(done.output), 120)));
+            reading.fail(fmt::format("{} {}: {}", program, done.exit ? done.exit->describe() : "hung",
+                                     shorten(trim(done.output), 120)));
             continue;
         }
-        for (const std::string& line : split(done.output, "\r\n")) sighting.lines.emplace_back(origin, line);
+        for (const std::string& line : split(done.output, "\r\n")) reading.lines.emplace_back(origin, line);
     }
-    return sighting;
+    return reading;
 }
 
-}  // namespace assay
+}  // namespace assay::suite

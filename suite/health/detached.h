@@ -3,7 +3,9 @@
 #include <future>
 #include <thread>
 
-namespace assay {
+#include "suite/layer.h"
+
+namespace assay::suite {
 
 // Runs `work` on a thread that nobody joins: a read of a dead device may never return, and the future of
 // std::async would wait for it. So `work` must own all that it uses.
@@ -15,4 +17,4 @@ auto detached(Work work) {
     return result;
 }
 
-}  // namespace assay
+}  // namespace assay::suite

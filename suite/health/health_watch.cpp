@@ -6,23 +6,23 @@
 
 #include "suite/health/detached.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 struct SourceReader {
     const char* name;
-    Sighting (*read)(const Root&, const Machine&);
+    HealthReading (*read)(const Root&, const Machine&);
     int seconds = 20;
 };
 
-constexpr std::array source_readers{SourceReader{"pcie", sight_devices},
-                                    SourceReader{"aer", sight_aer},
-                                    SourceReader{"edac", sight_edac},
-                                    SourceReader{"machine-checks", sight_machine_checks},
-                                    SourceReader{"throttling", sight_throttling},
-                                    SourceReader{"nvme", sight_nvme},
-                                    SourceReader{"rdma", sight_rdma},
-                                    SourceReader{"bmc", sight_bmc, 200}};
+constexpr std::array source_readers{SourceReader{"pcie", read_device_presence},
+                                    SourceReader{"aer", read_aer},
+                                    SourceReader{"edac", read_edac},
+                                    SourceReader{"machine-checks", read_machine_checks},
+                                    SourceReader{"throttling", read_throttling},
+                                    SourceReader{"nvme", read_nvme_health},
+                                    SourceReader{"rdma", read_rdma_health},
+                                    SourceReader{"bmc", read_bmc, 200}};
 
 // A large node has thousands of counters at 0, and of devices that stayed where they were.
 bool is_news(const Counter& gauge) {
@@ -33,7 +33,7 @@ bool is_news(const Counter& gauge) {
                     : gauge.before.value_or(0) != 0 || gauge.after.value_or(0) != 0;
 }
 
-void add_gauges(const Sighting& before, const Sighting& after, std::vector<Counter>& gauges) {
+void add_gauges(const HealthReading& before, const HealthReading& after, std::vector<Counter>& gauges) {
     std::map<std::pair<std::string, std::string>, Counter> joined;
     for (const auto& [key, value] : before.values) joined[key] = {key.first, key.second, value};
     for (const auto& [key, value] : after.values)
@@ -48,34 +48,34 @@ void add_gauges(const Sighting& before, const Sighting& after, std::vector<Count
 HealthWatch::HealthWatch(Root root, const Machine& machine)
     : root_(std::move(root)),
       node_{.node = machine.node, .inventory = machine.inventory},
-      before_(sight_all()),
+      before_(read_all_sources()),
       kernel_log_(root_) {
     add_records(kernel_log_.earlier_records(), false);
     start_.sources.push_back(read_memory_map(root_, machine, start_));
     if (is_metal(machine)) start_.hops = read_hops(root_, machine.inventory);
 }
 
-std::map<std::string, Sighting> HealthWatch::sight_all() const {
+std::map<std::string, HealthReading> HealthWatch::read_all_sources() const {
     const auto start = std::chrono::steady_clock::now();
-    std::map<std::string, std::future<Sighting>> pending;
+    std::map<std::string, std::future<HealthReading>> pending;
     for (const SourceReader& reader : source_readers) {
         pending[reader.name] =
             detached([read = reader.read, root = root_, machine = Machine{node_.node, node_.inventory}] {
                 return read(root, machine);
             });
     }
-    std::map<std::string, Sighting> sightings;
+    std::map<std::string, HealthReading> readings;
     for (const SourceReader& reader : source_readers) {
-        std::future<Sighting>& answer = pending.at(reader.name);
+        std::future<HealthReading>& answer = pending.at(reader.name);
         try {
             if (answer.wait_until(start + std::chrono::seconds(reader.seconds)) != std::future_status::ready)
                 throw std::runtime_error(fmt::format("no answer in {} s", reader.seconds));
-            sightings[reader.name] = answer.get();
+            readings[reader.name] = answer.get();
         } catch (const std::runtime_error& error) {
-            sightings[reader.name].fail(error.what());
+            readings[reader.name].fail(error.what());
         }
     }
-    return sightings;
+    return readings;
 }
 
 // A storm of one error is one event, so that the record stays small however long the run.
@@ -96,21 +96,21 @@ void HealthWatch::tick() {
 }
 
 Health HealthWatch::read() {
-    const std::map<std::string, Sighting> now = sight_all();
+    const std::map<std::string, HealthReading> now = read_all_sources();
     add_records(kernel_log_.new_records(), true);
     Health health = start_;
     health.sources.insert(health.sources.begin(), kernel_log_.source());
     Events events = kernel_events_;
     for (const SourceReader& reader : source_readers) {
-        const Sighting& before = before_.at(reader.name);
-        const Sighting& after = now.at(reader.name);
+        const HealthReading& before = before_.at(reader.name);
+        const HealthReading& after = now.at(reader.name);
         health.sources.push_back(
             {reader.name, before.state, after.state, after.reason ? after.reason : before.reason});
         add_gauges(before, after, health.gauges);
         const std::set old(before.lines.begin(), before.lines.end());
         for (const auto& [origin, line] : after.lines) {
             // Without the first reading, nothing tells a new event from one of years ago.
-            const bool is_new = before.state == Legibility::read && !old.contains({origin, line});
+            const bool is_new = before.state == ReadStatus::read && !old.contains({origin, line});
             add_event(events, origin, line, is_new || origin == LogOrigin::bmc_sensor);
         }
     }
@@ -118,4 +118,4 @@ Health HealthWatch::read() {
     return health;
 }
 
-}  // namespace assay
+}  // namespace assay::suite

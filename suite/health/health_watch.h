@@ -3,7 +3,7 @@
 #include "suite/health/kernel_log.h"
 #include "suite/health/sources.h"
 
-namespace assay {
+namespace assay::suite {
 
 // Reads every source of health when it is made, and again on request.
 class HealthWatch {
@@ -20,16 +20,16 @@ public:
 private:
     using Events = std::map<std::pair<std::string, bool>, LoggedEvent>;  // By topic, and by `during`.
 
-    std::map<std::string, Sighting> sight_all() const;
+    std::map<std::string, HealthReading> read_all_sources() const;
     void add_records(const std::vector<std::string>& records, bool during);
     void add_event(Events& events, LogOrigin origin, const std::string& line, bool during) const;
 
     Root root_;
     Report node_;  // The node and its inventory alone, to tell which part a line names.
-    std::map<std::string, Sighting> before_;
+    std::map<std::string, HealthReading> before_;
     Health start_;
     KernelLog kernel_log_;
     Events kernel_events_;
 };
 
-}  // namespace assay
+}  // namespace assay::suite

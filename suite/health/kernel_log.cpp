@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-namespace assay {
+namespace assay::suite {
 
 LogSpan unbroken_span_of(const std::vector<std::string>& records) {
     std::optional<LogSpan> span;
@@ -21,7 +21,7 @@ LogSpan unbroken_span_of(const std::vector<std::string>& records) {
 
 KernelLog::KernelLog(const Root& root) : log_(open_file(root / "dev/kmsg", O_RDONLY | O_NONBLOCK)) {
     if (!log_) source_.reason = "/dev/kmsg: " + last_error().message();
-    source_.before = source_.after = log_ ? Legibility::read : Legibility::unread;
+    source_.before = source_.after = log_ ? ReadStatus::read : ReadStatus::unread;
 }
 
 std::vector<std::string> KernelLog::earlier_records() { return read(false); }
@@ -36,7 +36,7 @@ std::vector<std::string> KernelLog::read(bool during) {
         const ssize_t count = ::read(log_.get(), block.data(), block.size());
         if (count < 0 && errno == EPIPE) {
             if (during)
-                source_ = {source_.name, Legibility::read, Legibility::unread,
+                source_ = {source_.name, ReadStatus::read, ReadStatus::unread,
                            "it overflowed, and lines were lost"};
             continue;
         }
@@ -46,4 +46,4 @@ std::vector<std::string> KernelLog::read(bool during) {
     return records;
 }
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -2,12 +2,13 @@
 
 #include <map>
 
+#include "report/base/lines.h"
 #include "report/record/report.h"
-#include "report/verdict/log_rules.h"
-#include "tuning/host/lines.h"
+#include "report/verdict/node/log_rules.h"
+#include "suite/layer.h"
 #include "tuning/host/root.h"
 
-namespace assay {
+namespace assay::suite {
 
 // The numbers of the first and the last of the newest records that have no gap between them.
 struct LogSpan {
@@ -37,4 +38,4 @@ private:
     LineBuffer lines_;
 };
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -1,11 +1,11 @@
 // Memory modules from SMBIOS, their channels from EDAC or from the firmware's names, and the CPU's base clock.
 #include <fmt/core.h>
 
-#include "report/record/units.h"
-#include "report/verdict/memory_layout.h"
+#include "report/base/units.h"
+#include "report/verdict/node/memory_layout.h"
 #include "suite/health/sources.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 // Its fixed fields, then the strings that they number.
@@ -133,10 +133,10 @@ HealthSource read_memory_map(const Root& root, const Machine& machine, Health& h
     for (const auto& [name, bytes] : channels) health.memory_channels.push_back({name, bytes});
     if (counted_by_edac != fitted) health.memory_channels = named_channels(health.memory_modules);
 
-    source.before = source.after = health.memory_modules.empty() ? Legibility::unread : Legibility::read;
+    source.before = source.after = health.memory_modules.empty() ? ReadStatus::unread : ReadStatus::read;
     if (health.memory_modules.empty())
         source.reason = table.empty() ? "the SMBIOS table cannot be read" : "SMBIOS lists no DDR modules";
     return source;
 }
 
-}  // namespace assay
+}  // namespace assay::suite

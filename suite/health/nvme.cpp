@@ -9,7 +9,7 @@
 
 #include "suite/health/sources.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 using SmartLog = std::array<unsigned char, 512>;
@@ -48,27 +48,27 @@ std::string controller_subject(const Root& root, const fs::path& folder, const I
 
 }  // namespace
 
-Sighting sight_nvme(const Root& root, const Machine& machine) {
-    Sighting sighting;
+HealthReading read_nvme_health(const Root& root, const Machine& machine) {
+    HealthReading reading;
     for (const std::string& name : root.numbered("sys/class/nvme", "nvme")) {
         const fs::path folder = "sys/class/nvme/" + name;
         if (root.text(folder / "transport").value_or("pcie") != "pcie") continue;  // Another machine's drive.
         const std::string subject = controller_subject(root, folder, machine.inventory);
-        sighting.note("nvme.dead", subject, root.text(folder / "state") == "dead" ? 1 : 0);
+        reading.note("nvme.dead", subject, root.text(folder / "state") == "dead" ? 1 : 0);
         const auto log = smart_log(root / "dev" / name);
         if (!log) {
-            sighting.fail(fmt::format("/dev/{}: {}", name, last_error().message()));
+            reading.fail(fmt::format("/dev/{}: {}", name, last_error().message()));
             continue;
         }
         constexpr unsigned temperature_bit = 0x02;
-        sighting.note("nvme.critical-warning", subject, log->at(0) & ~temperature_bit);
-        sighting.note("nvme.temperature-warning", subject, (log->at(0) & temperature_bit) != 0 ? 1 : 0);
-        sighting.note("nvme.percent-used", subject, log->at(5));
-        sighting.note("nvme.media-errors", subject, smart_field(*log, 160));
-        sighting.note("nvme.warm-minutes", subject, smart_field(*log, 192));
-        sighting.note("nvme.hot-minutes", subject, smart_field(*log, 196));
+        reading.note("nvme.critical-warning", subject, log->at(0) & ~temperature_bit);
+        reading.note("nvme.temperature-warning", subject, (log->at(0) & temperature_bit) != 0 ? 1 : 0);
+        reading.note("nvme.percent-used", subject, log->at(5));
+        reading.note("nvme.media-errors", subject, smart_field(*log, 160));
+        reading.note("nvme.warm-minutes", subject, smart_field(*log, 192));
+        reading.note("nvme.hot-minutes", subject, smart_field(*log, 196));
     }
-    return sighting;
+    return reading;
 }
 
-}  // namespace assay
+}  // namespace assay::suite

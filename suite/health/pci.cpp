@@ -5,7 +5,7 @@
 #include "suite/health/sources.h"
 #include "tuning/host/pci_config.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 fs::path device_folder(const std::string& address) { return "sys/bus/pci/devices/" + address; }
@@ -41,13 +41,13 @@ std::optional<std::int64_t> aer_total(const Root& root, const fs::path& file, co
     return all ? std::optional(std::max<std::int64_t>(*all - count(harmless).value_or(0), 0)) : std::nullopt;
 }
 
-void sight_link(const Root& root, const Machine& machine, const PcieHop& hop, Sighting& sighting) {
+void read_link_state(const Root& root, const Machine& machine, const PcieHop& hop, HealthReading& reading) {
     // A GPU changes its own link to save power.
     const auto is_served = [&](const Gpu& gpu) { return std::ranges::count(hop.serves, gpu.address) > 0; };
     if (std::ranges::any_of(machine.inventory.gpus, is_served)) return;
-    sighting.note("pcie.width", hop.address, hop.width);
-    sighting.note("pcie.megatransfers", hop.address,
-                  std::lround(speed_in(root, hop.address, "current_link_speed") * 1000));
+    reading.note("pcie.width", hop.address, hop.width);
+    reading.note("pcie.megatransfers", hop.address,
+                 std::lround(speed_in(root, hop.address, "current_link_speed") * 1000));
 }
 
 }  // namespace
@@ -90,8 +90,8 @@ std::vector<PcieHop> read_hops(const Root& root, const Inventory& inventory) {
     return hops;
 }
 
-Sighting sight_devices(const Root& root, const Machine& machine) {
-    Sighting sighting;
+HealthReading read_device_presence(const Root& root, const Machine& machine) {
+    HealthReading reading;
     const Inventory& inventory = machine.inventory;
     for (const PciDevice& device : inventory.pci) {
         // A cloud unplugs volumes and adapters from a running VM, and a host makes and unmakes virtual
@@ -100,37 +100,37 @@ Sighting sight_devices(const Root& root, const Machine& machine) {
         const bool is_there = root.exists(device_folder(device.address));
         if (is_there && is_virtual_function(root, device.address)) continue;
         const bool answers = is_there && config_word(root, device.address, 0) != 0xffffffffU;
-        sighting.note(is_metal(machine) || is_gpu ? "present" : "attached", device.address, answers ? 1 : 0);
+        reading.note(is_metal(machine) || is_gpu ? "present" : "attached", device.address, answers ? 1 : 0);
     }
     for (const Disk& disk : inventory.disks) {
         if (disk.removable.value_or(false)) continue;
-        sighting.note(is_metal(machine) && disk.address ? "present" : "attached", disk_subject(disk, inventory),
-                      root.exists("sys/block/" + disk.name) ? 1 : 0);
+        reading.note(is_metal(machine) && disk.address ? "present" : "attached", disk_subject(disk, inventory),
+                     root.exists("sys/block/" + disk.name) ? 1 : 0);
     }
-    if (!is_metal(machine)) return sighting;
+    if (!is_metal(machine)) return reading;
     for (const PcieHop& hop : read_hops(root, inventory)) {
-        sight_link(root, machine, hop, sighting);
+        read_link_state(root, machine, hop, reading);
         if (!hop.acs_redirect && !inventory.gpus.empty() && !inventory.rdma_ports.empty())
-            sighting.fail("only root can read the ports' ACS settings");
+            reading.fail("only root can read the ports' ACS settings");
     }
-    return sighting;
+    return reading;
 }
 
-Sighting sight_aer(const Root& root, const Machine& machine) {
-    Sighting sighting;
+HealthReading read_aer(const Root& root, const Machine& machine) {
+    HealthReading reading;
     for (const PciDevice& device : machine.inventory.pci) {
         const fs::path folder = device_folder(device.address);
         // Probing for a function that is not there is an unsupported request, and is then logged as advisory.
-        sighting.note("aer.corrected", device.address,
-                      aer_total(root, folder / "aer_dev_correctable", "TOTAL_ERR_COR", "NonFatalErr"));
-        sighting.note("aer.non-fatal", device.address,
-                      aer_total(root, folder / "aer_dev_nonfatal", "TOTAL_ERR_NONFATAL", "UnsupReq"));
-        sighting.note("aer.fatal", device.address,
-                      aer_total(root, folder / "aer_dev_fatal", "TOTAL_ERR_FATAL", "none"));
+        reading.note("aer.corrected", device.address,
+                     aer_total(root, folder / "aer_dev_correctable", "TOTAL_ERR_COR", "NonFatalErr"));
+        reading.note("aer.non-fatal", device.address,
+                     aer_total(root, folder / "aer_dev_nonfatal", "TOTAL_ERR_NONFATAL", "UnsupReq"));
+        reading.note("aer.fatal", device.address,
+                     aer_total(root, folder / "aer_dev_fatal", "TOTAL_ERR_FATAL", "none"));
     }
-    if (sighting.state == Legibility::absent && is_metal(machine) && !machine.inventory.pci.empty())
-        sighting.fail("the kernel counts no PCIe errors");
-    return sighting;
+    if (reading.state == ReadStatus::absent && is_metal(machine) && !machine.inventory.pci.empty())
+        reading.fail("the kernel counts no PCIe errors");
+    return reading;
 }
 
-}  // namespace assay
+}  // namespace assay::suite

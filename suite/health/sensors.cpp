@@ -4,7 +4,7 @@
 
 #include "suite/health/detached.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 // Board chips are left out: their unwired inputs read 127 C.
@@ -14,7 +14,7 @@ constexpr std::array trusted_chips{"coretemp", "k10temp", "zenpower", "nvme",   
 std::string chip_subject(const Root& root, const fs::path& folder, const std::string& name,
                          const Inventory& inventory) {
     const std::string label = root.text(folder / "temp1_label").value_or("");
-    if (label.starts_with("Package id ")) return "package:" + split(label, " ").back();
+    if (label.starts_with("Package id ")) return Subject::of(SubjectKind::package, split(label, " ").back());
     const MaybeText serial = root.text(folder / "device/serial");
     const auto disk = std::ranges::find(inventory.disks, serial, &Disk::serial);
     if (serial && disk != inventory.disks.end()) return disk_subject(*disk, inventory);
@@ -51,7 +51,7 @@ Sensors::Sensors(Root root, const Inventory& inventory) : root_(std::move(root))
         const fs::path folder = "sys/class/powercap/" + zone;
         const std::string name = root_.text(folder / "name").value_or("");
         if (name.starts_with("package-"))
-            meters_.push_back({folder / "energy_uj", "package:" + name.substr(8)});
+            meters_.push_back({folder / "energy_uj", Subject::of(SubjectKind::package, name.substr(8))});
     }
 }
 
@@ -78,4 +78,4 @@ std::vector<SensorReading> Sensors::poll(double seconds) {
     return readings;
 }
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -3,9 +3,10 @@
 #include <future>
 
 #include "report/record/machine.h"
+#include "suite/layer.h"
 #include "tuning/host/root.h"
 
-namespace assay {
+namespace assay::suite {
 
 struct SensorReading {
     std::string metric;  // temperature, power or clock
@@ -39,4 +40,4 @@ private:
     std::vector<Meter> meters_;
 };
 
-}  // namespace assay
+}  // namespace assay::suite

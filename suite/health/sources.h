@@ -3,13 +3,14 @@
 #include <map>
 
 #include "report/record/health.h"
+#include "suite/layer.h"
 #include "tuning/host/root.h"
 
 // Each reads one source of health once, and judges nothing. Any of them may hang on a dead device.
-namespace assay {
+namespace assay::suite {
 
-struct Sighting {
-    Legibility state = Legibility::absent;
+struct HealthReading {
+    ReadStatus state = ReadStatus::absent;
     MaybeText reason;
     std::map<std::pair<std::string, std::string>, std::int64_t> values;  // By name and subject.
     std::vector<std::pair<LogOrigin, std::string>> lines;
@@ -19,14 +20,14 @@ struct Sighting {
     void fail(const std::string& why);
 };
 
-Sighting sight_devices(const Root& root, const Machine& machine);
-Sighting sight_aer(const Root& root, const Machine& machine);
-Sighting sight_edac(const Root& root, const Machine& machine);
-Sighting sight_machine_checks(const Root& root, const Machine& machine);
-Sighting sight_throttling(const Root& root, const Machine& machine);
-Sighting sight_nvme(const Root& root, const Machine& machine);
-Sighting sight_rdma(const Root& root, const Machine& machine);
-Sighting sight_bmc(const Root& root, const Machine& machine);
+HealthReading read_device_presence(const Root& root, const Machine& machine);
+HealthReading read_aer(const Root& root, const Machine& machine);
+HealthReading read_edac(const Root& root, const Machine& machine);
+HealthReading read_machine_checks(const Root& root, const Machine& machine);
+HealthReading read_throttling(const Root& root, const Machine& machine);
+HealthReading read_nvme_health(const Root& root, const Machine& machine);
+HealthReading read_rdma_health(const Root& root, const Machine& machine);
+HealthReading read_bmc(const Root& root, const Machine& machine);
 
 std::vector<PcieHop> read_hops(const Root& root, const Inventory& inventory);
 // Raises its speed and width to what the link has now, if that is more.
@@ -37,4 +38,4 @@ HealthSource read_memory_map(const Root& root, const Machine& machine, Health& h
 
 inline bool is_metal(const Machine& machine) { return machine.node.platform.kind == PlatformKind::bare_metal; }
 
-}  // namespace assay
+}  // namespace assay::suite

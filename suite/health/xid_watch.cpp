@@ -1,6 +1,6 @@
 #include "suite/health/xid_watch.h"
 
-namespace assay {
+namespace assay::suite {
 
 XidWatch::XidWatch(const std::vector<std::string>& uuids, double timeout) : timeout_(timeout) {
     if (!uuids.empty()) session_.emplace("hold", uuids);
@@ -25,4 +25,4 @@ void XidWatch::add_to(std::vector<GpuCheck>& checks) {
     }
 }
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -1,8 +1,9 @@
 #pragma once
 
+#include "suite/layer.h"
 #include "tuning/host/nvml.h"
 
-namespace assay {
+namespace assay::suite {
 
 // Holds the GPUs open while it lives, so that the driver keeps their counters, and counts their Xids.
 class XidWatch {
@@ -19,4 +20,4 @@ private:
     std::vector<GpuCheck> seen_;
 };
 
-}  // namespace assay
+}  // namespace assay::suite

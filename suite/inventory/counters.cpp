@@ -2,7 +2,7 @@
 
 #include "report/record/measurement.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 using Count = std::optional<std::int64_t>;
@@ -65,4 +65,4 @@ void close_counters(std::vector<Counter>& counters, const std::vector<Counter>& 
     }
 }
 
-}  // namespace assay
+}  // namespace assay::suite

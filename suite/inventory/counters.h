@@ -1,13 +1,14 @@
 #pragma once
 
 #include "report/record/counters.h"
+#include "suite/layer.h"
 #include "tuning/host/root.h"
 
-namespace assay {
+namespace assay::suite {
 
 // The NICs', TCP's and the scheduler's counts, as `before`.
 std::vector<Counter> read_counters(const Root& root);
 // Takes each one's `after` from a later reading.
 void close_counters(std::vector<Counter>& counters, const std::vector<Counter>& later);
 
-}  // namespace assay
+}  // namespace assay::suite

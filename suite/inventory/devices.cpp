@@ -9,7 +9,7 @@
 #include "tuning/host/block.h"
 #include "tuning/host/network.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 // The PCI addresses on the way to a device, from its root port down.
@@ -203,4 +203,4 @@ void describe_devices(const Root& root, Inventory& inventory) {
     }
 }
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -1,10 +1,10 @@
 // What kind of thing each device is, where a provider's catalogue may say something else.
 #include <set>
 
-#include "report/record/json.h"
+#include "report/base/json.h"
 #include "suite/inventory/parts.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 std::string pci_id_of(const PciDevice& device) { return device.vendor_id + ":" + device.device_id; }
@@ -115,4 +115,4 @@ void describe_instance(const Root& root, Platform& platform) {
     if (platform.instance->type) platform.instance_type = platform.instance->type;
 }
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "report/record/text.h"
+#include "report/base/text.h"
 #include "tuning/host/root.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 // A container or a cgroup keeps a GPU's device file from us. A GPU that has failed keeps its file.
@@ -120,4 +120,4 @@ std::vector<std::string> choose_gpus(const std::vector<std::string>& names, std:
     return problems;
 }
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -2,9 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "report/catalog/probes.h"
 #include "tuning/host/root.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 const PciDevice* pci_device_at(const Inventory& inventory, const std::string& address) {
@@ -112,4 +113,4 @@ std::vector<GpuCheck> check_gpus_again(const std::vector<Gpu>& gpus, double seco
     return checks;
 }
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -4,13 +4,13 @@
 
 #include <cmath>
 
-#include "report/record/error.h"
+#include "report/base/error.h"
 #include "suite/inventory/parts.h"
 #include "suite/inventory/rails.h"
 #include "suite/inventory/topology.h"
 #include "tuning/host/limits.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 Root root_of(const Source& source) {
@@ -82,4 +82,4 @@ Resources read_resources(const Source& source) {
     return resources;
 }
 
-}  // namespace assay
+}  // namespace assay::suite

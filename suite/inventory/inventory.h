@@ -1,9 +1,9 @@
 #pragma once
 
-#include "report/record/job.h"
+#include "suite/worker/protocol/job.h"
 #include "tuning/host/root.h"
 
-namespace assay {
+namespace assay::suite {
 
 // This machine, unless one of the two is set.
 struct Source {
@@ -16,4 +16,4 @@ struct Source {
 Machine read_machine(const Source& source = {});
 Resources read_resources(const Source& source = {});
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -3,10 +3,11 @@
 #include <functional>
 
 #include "report/record/machine.h"
+#include "suite/layer.h"
 #include "tuning/host/root.h"
 
 // The pieces that inventory.cpp puts together.
-namespace assay {
+namespace assay::suite {
 
 class Topology;
 
@@ -23,4 +24,4 @@ MaybeText hypervisor_from_cpuid();
 // `dmi` gives the value of a file of /sys/class/dmi/id, by name.
 void describe_from_dmi(const std::function<MaybeText(const std::string&)>& dmi, Machine& machine);
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -8,7 +8,7 @@
 
 #include "tuning/host/network.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 // "0000:05:00" of "0000:05:00.1"
@@ -136,4 +136,4 @@ std::vector<RdmaPort> ports_by_place(const Inventory& inventory) {
     return ports;
 }
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -1,10 +1,11 @@
 #pragma once
 
 #include "report/record/machine.h"
+#include "suite/layer.h"
 #include "tuning/host/root.h"
 
 // Which of a machine's RDMA ports belong to its fabric.
-namespace assay {
+namespace assay::suite {
 
 // Leaves out the ports that are no rail. `root` is null for a machine that has no sysfs behind it.
 void find_rails(const Root* root, Machine& machine);
@@ -16,4 +17,4 @@ std::vector<std::string> choose_rails(const std::vector<std::string>& patterns, 
 // In the order of their places in the machine. Names follow the order in which drivers happened to start.
 std::vector<RdmaPort> ports_by_place(const Inventory& inventory);
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -11,7 +11,7 @@
 #include "suite/inventory/parts.h"
 #include "tuning/host/mounts.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 // Boards leave the factory with these in place of a value.
@@ -153,4 +153,4 @@ void describe_system(const Root& root, Machine& machine) {
         node.id = hex(sha256("assay " + root.text("etc/machine-id").value_or(node.name))).substr(0, 32);
 }
 
-}  // namespace assay
+}  // namespace assay::suite

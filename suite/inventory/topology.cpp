@@ -3,9 +3,10 @@
 #include <climits>
 #include <cstdlib>
 
-#include "report/record/error.h"
+#include "report/base/error.h"
+#include "report/input/decode.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 // hwloc takes some options only from the environment. Workers must not inherit them.
@@ -222,4 +223,4 @@ void Topology::size_caches(Resources& resources) const {
     }
 }
 
-}  // namespace assay
+}  // namespace assay::suite

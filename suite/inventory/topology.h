@@ -4,10 +4,10 @@
 
 #include <memory>
 
-#include "report/record/job.h"
+#include "suite/worker/protocol/job.h"
 #include "tuning/host/root.h"
 
-namespace assay {
+namespace assay::suite {
 
 // CPUs, caches and NUMA nodes, as hwloc finds them.
 class Topology {
@@ -36,4 +36,4 @@ private:
 
 MaybeText info_of(hwloc_obj_t object, const std::string& name);
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -4,7 +4,7 @@
 #include "suite/inventory/parts.h"
 #include "suite/inventory/topology.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 std::string bus_address(hwloc_obj_t device) {
@@ -75,4 +75,4 @@ void describe_from_xml(const Topology& topology, Machine& machine) {
         add_system_device(topology, device, inventory);
 }
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -5,10 +5,10 @@
 
 #include <cstdio>
 
-#include "report/record/error.h"
-#include "report/record/text.h"
+#include "report/base/error.h"
+#include "report/base/text.h"
 
-namespace assay {
+namespace assay::suite {
 
 InterimFolder::InterimFolder(fs::path folder, const Key& key)
     : folder_(std::move(folder)), key_(key), in_place_(fs::exists(folder_)) {}
@@ -33,15 +33,19 @@ void InterimFolder::replace(Files files) {
     }
 }
 
-void InterimFolder::publish(Files files) {
-    std::string news = interim_notice + folder_.string();
+bool InterimFolder::publish(Files files) {
+    const auto say = [](const std::string& news) {
+        write_to_stderr((isatty(STDERR_FILENO) == 1 ? "\r\033[K" : "") + printable(news) + "\n");
+    };
     try {
         written_ ? replace(std::move(files)) : write_signed_folder(folder_, std::move(files), key_);
-        written_ = true;
     } catch (const std::runtime_error& error) {
-        news = fmt::format("assay: no interim report was written: {}", error.what());
+        say(fmt::format("assay: no interim report was written: {}", error.what()));
+        return false;
     }
-    write_to_stderr((isatty(STDERR_FILENO) == 1 ? "\r\033[K" : "") + printable(news) + "\n");
+    written_ = true;
+    say("An interim report is in " + folder_.string());
+    return true;
 }
 
 bool InterimFolder::finish(Files files) {
@@ -55,4 +59,4 @@ bool InterimFolder::finish(Files files) {
     }
 }
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -1,11 +1,9 @@
 #pragma once
 
 #include "report/sign/folder.h"
+#include "suite/layer.h"
 
-namespace assay {
-
-// On standard error, after each interim report. The image's service listens for it.
-inline constexpr const char* interim_notice = "An interim report is in ";
+namespace assay::suite {
 
 // A report folder that a burn-in or a group fills again and again, until the final report takes the place of
 // the last.
@@ -13,8 +11,8 @@ class InterimFolder {
 public:
     InterimFolder(fs::path folder, const Key& key);
 
-    // A folder that cannot be written costs that one report, not the run.
-    void publish(Files files);
+    // Returns whether it was written. A folder that cannot be written costs that one report, not the run.
+    bool publish(Files files);
     // Returns false if there is no interim report to replace, or it cannot be replaced.
     bool finish(Files files);
 
@@ -27,4 +25,4 @@ private:
     bool written_ = false;
 };
 
-}  // namespace assay
+}  // namespace assay::suite

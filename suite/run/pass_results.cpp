@@ -1,9 +1,10 @@
 #include "suite/run/pass_results.h"
 
+#include "report/catalog/probes.h"
 #include "report/stats/estimate.h"
 #include "report/stats/fall.h"
 
-namespace assay {
+namespace assay::suite {
 
 bool PassResults::prepare(Pass& pass) {
     if (pass.is_full()) return true;
@@ -59,7 +60,7 @@ void PassResults::finish(Headline& headline, double precision) {
         if (!result.interval) result.noisy = most - least > 2 * precision * result.value.value_or(0);
         if (!result.interval && result.samples.size() > 1) result.interval = {least, most};
     };
-    const auto fell = m.probe.starts_with("disk.") ? find_fall(values, fall) : std::nullopt;
+    const auto fell = family_of(m.probe) == Family::disk ? find_fall(values, fall) : std::nullopt;
     const auto split = values.begin() + static_cast<std::ptrdiff_t>(fell.value_or(0));
     set_samples(m, {split, values.end()});
     if (!fell) return;
@@ -70,4 +71,4 @@ void PassResults::finish(Headline& headline, double precision) {
     measurements_.push_back(burst);
 }
 
-}  // namespace assay
+}  // namespace assay::suite

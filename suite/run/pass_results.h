@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "suite/catalog/passes.h"
+#include "suite/plan/passes.h"
 
-namespace assay {
+namespace assay::suite {
 
 // Gathers the passes of one phase into a report's measurements. A headline result gets a sample from each.
 class PassResults {
@@ -33,4 +33,4 @@ private:
     std::set<std::size_t> given_up_;
 };
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -6,15 +6,15 @@
 #include <algorithm>
 #include <cmath>
 
-#include "report/record/text.h"
-#include "tuning/host/clock.h"
-#include "tuning/host/files.h"
+#include "report/base/clock.h"
+#include "report/base/files.h"
+#include "report/base/text.h"
 
-namespace assay {
+namespace assay::suite {
 
-Progress::Progress(double predicted_seconds, StageSink sink)
+Progress::Progress(double predicted_seconds, ProgressSink sink)
     : sink_(std::move(sink)),
-      terminal_(!sink_ && isatty(STDERR_FILENO) == 1),
+      terminal_(sink_.prints && isatty(STDERR_FILENO) == 1),
       total_(std::max(predicted_seconds, 0.1)) {}
 
 Progress::~Progress() {
@@ -31,7 +31,8 @@ std::string Progress::line() const {
         79);
 }
 
-void Progress::begin(const std::string& label, double predicted_seconds) {
+void Progress::begin(const std::string& label, double predicted_seconds, bool needs_quiet) {
+    needs_quiet_ = needs_quiet;
     done_ += step_;
     step_ = predicted_seconds;
     step_started_ = now();
@@ -40,8 +41,8 @@ void Progress::begin(const std::string& label, double predicted_seconds) {
 
 void Progress::relabel(const std::string& label) {
     const bool is_new = std::exchange(label_, label) != label;
-    if (is_new && sink_) sink_(label);
-    if (is_new && !sink_ && !terminal_) write_to_stderr(line() + "\n");
+    if (is_new && sink_.on_stage) sink_.on_stage({label, needs_quiet_});
+    if (is_new && sink_.prints && !terminal_) write_to_stderr(line() + "\n");
     redraw();
 }
 
@@ -49,4 +50,4 @@ void Progress::redraw() const {
     if (terminal_) write_to_stderr("\r" + line() + "\033[K");
 }
 
-}  // namespace assay
+}  // namespace assay::suite

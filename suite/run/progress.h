@@ -3,20 +3,24 @@
 #include <functional>
 #include <string>
 
-namespace assay {
+#include "suite/run/supervisor/host_messages.h"
 
-using StageSink = std::function<void(const std::string& label)>;
+namespace assay::suite {
 
-// On standard error: one line that redraws on a terminal, else a line for each step. With a `sink`, each new
-// label goes there instead.
+struct ProgressSink {
+    std::function<void(const StageEvent&)> on_stage;  // Called with each new label. May be empty.
+    bool prints = true;
+};
+
+// On standard error: one line that redraws on a terminal, and otherwise a line for each step.
 class Progress {
 public:
-    explicit Progress(double predicted_seconds, StageSink sink = {});
+    explicit Progress(double predicted_seconds, ProgressSink sink = {});
     Progress(const Progress&) = delete;
     Progress& operator=(const Progress&) = delete;
     ~Progress();
 
-    void begin(const std::string& label, double predicted_seconds);
+    void begin(const std::string& label, double predicted_seconds, bool needs_quiet = false);
     // Says how far the step under way has come.
     void relabel(const std::string& label);
     void redraw() const;
@@ -24,13 +28,14 @@ public:
 private:
     std::string line() const;
 
-    StageSink sink_;
+    ProgressSink sink_;
     bool terminal_;
     double total_;
     double done_ = 0;  // In predicted seconds, as is `step_`.
     double step_ = 0;
     double step_started_ = 0;
     std::string label_;
+    bool needs_quiet_ = false;
 };
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -1,11 +1,11 @@
 #include "suite/run/retest.h"
 
-#include "report/verdict/expectations.h"
+#include "report/verdict/node/expectations.h"
 
-namespace assay {
+namespace assay::suite {
 
-std::vector<Owed> owed_by(const std::vector<Step>& steps) {
-    std::vector<Owed> owed;
+std::vector<PlannedResults> planned_results(const std::vector<Step>& steps) {
+    std::vector<PlannedResults> owed;
     for (const Step& step : steps) {
         for (const Job& job : step.jobs) {
             const bool names_its_subject =
@@ -16,9 +16,9 @@ std::vector<Owed> owed_by(const std::vector<Step>& steps) {
     return owed;
 }
 
-void count_owed(Report& report) {
+void count_planned_results(Report& report) {
     const Phase phase = report.final_phase();
-    for (Owed& owed : report.run.owed)
+    for (PlannedResults& owed : report.run.owed)
         owed.records = std::ranges::count_if(
             report.measurements, [&](const Measurement& m) { return m.phase == phase && owed.covers(m); });
 }
@@ -40,4 +40,4 @@ void retest(Report& report, const std::vector<Step>& steps,
     }
 }
 
-}  // namespace assay
+}  // namespace assay::suite

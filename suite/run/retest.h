@@ -3,18 +3,18 @@
 #include <functional>
 
 #include "report/record/report.h"
-#include "suite/catalog/schedule.h"
+#include "suite/plan/schedule.h"
 
-namespace assay {
+namespace assay::suite {
 
 // What those steps must account for.
-std::vector<Owed> owed_by(const std::vector<Step>& steps);
+std::vector<PlannedResults> planned_results(const std::vector<Step>& steps);
 
 // Once the final phase is over.
-void count_owed(Report& report);
+void count_planned_results(Report& report);
 
 // Has `run` repeat the steps of each probe whose figures are slow or too noisy to decide.
 void retest(Report& report, const std::vector<Step>& steps,
             const std::function<std::vector<Measurement>(const Step&)>& run);
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -4,36 +4,36 @@
 #include <hwloc.h>
 #include <openssl/crypto.h>
 
+#include "report/base/clock.h"
 #include "report/cost/unit_cost.h"
 #include "report/render/render.h"
 #include "report/sign/encoding.h"
-#include "report/verdict/verdict.h"
-#include "suite/catalog/gpu_steps.h"
+#include "report/verdict/node/verdict.h"
 #include "suite/inventory/counters.h"
 #include "suite/inventory/gpus.h"
-#include "suite/run/loan.h"
-#include "suite/run/pass_results.h"
+#include "suite/plan/gpu_steps.h"
+#include "suite/run/dpdk_nics.h"
+#include "suite/run/measure_loop.h"
 #include "suite/run/progress.h"
 #include "suite/run/retest.h"
-#include "suite/supervisor/supervisor.h"
-#include "tuning/host/clock.h"
+#include "suite/run/supervisor/supervisor.h"
 #include "tuning/journal/boot_changes.h"
 #include "tuning/knobs/advice.h"
 #include "tuning/profiles/trial.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 class Runner {
 public:
-    Runner(const Agenda& agenda, Report& report, Interrupts& interrupts, Tuner* tuner, HealthWatch& health,
+    Runner(const PlannedRun& planned, Report& report, Interrupts& interrupts, Tuner* tuner, HealthWatch& health,
            const RunListener& listener)
-        : agenda_(agenda),
+        : planned_(planned),
           report_(report),
           interrupts_(interrupts),
           tuner_(tuner),
           listener_(listener),
-          progress_(agenda.predicted_seconds(), listener.stage),
+          progress_(planned.predicted_seconds(), listener.progress),
           supervisor_(interrupts, [this, &health] {
               progress_.redraw();
               health.tick();
@@ -41,44 +41,40 @@ public:
 
     void measure(const std::vector<Step>& steps, Phase phase) {
         last_steps_ = steps;
-        PassResults results(report_.measurements, phase);
-        for (Pass& pass : spread_into_passes(steps)) {
-            if (!results.prepare(pass) || (!pass.is_full() && interrupts_.requested())) continue;
-            const Step& step = pass.work;
-            const std::string suffix = agenda_.selection.tuning ? fmt::format(" ({})", name_of(phase)) : "";
-            if (!interrupts_.requested())
-                progress_.begin((pass.is_full() ? step.probe : "a pass of " + step.probe) + suffix,
-                                step.predicted_seconds());
-            results.add(pass, pass.is_full() ? run_undisturbed(step) : run(step));
-            for (const Measurement& m : step.skipped) report_.measurements.emplace_back(m).phase = phase;
-            supervisor_.gpus().hand_over(report_.gpu_telemetry, phase);
-            if (listener_.advanced && pass.is_full()) listener_.advanced(report_);
-        }
-        results.finish(agenda_.plan.precision);
+        loop().measure(steps, phase);
     }
 
     void tune_and_measure(Tuner& tuner) {
-        for (const Change& change : tuner.apply(agenda_.profile.settings)) report_.tuning.push_back(change);
-        for (const Candidate& candidate : agenda_.profile.trials) {
+        for (const Change& change : tuner.apply(planned_.profile.settings)) report_.tuning.push_back(change);
+        for (const Candidate& candidate : planned_.profile.trials) {
             if (interrupts_.requested()) return;
             report_.trials.push_back(run_trial(
-                tuner, candidate, agenda_.plan.trial_pairs, [&] { return score(candidate); }, report_.tuning));
+                tuner, candidate, planned_.plan.trial_pairs, [&] { return score(candidate); }, report_.tuning));
         }
         if (interrupts_.requested() || !any_in_force(report_.tuning)) return;
-        measure(schedule(agenda_.plan, agenda_.selection, current_resources(), agenda_.storage), Phase::tuned);
+        measure(schedule(planned_.plan, planned_.selection, current_resources(), planned_.storage),
+                Phase::tuned);
     }
 
     void measure_again() {
-        count_owed(report_);
-        retest(report_, last_steps_, [this](const Step& step) {
-            progress_.begin(step.probe + " again", step.predicted_seconds());
-            return run(step);
-        });
+        count_planned_results(report_);
+        loop().retest(last_steps_);
     }
 
     double seconds_with_workers() const { return supervisor_.seconds_with_workers(); }
 
 private:
+    MeasureLoop loop() {
+        return {.report = report_,
+                .supervisor = supervisor_,
+                .progress = progress_,
+                .precision = planned_.plan.precision,
+                .has_two_phases = planned_.selection.tuning,
+                .run_step = [this](const Step& step) { return run(step); },
+                .run_full_pass = [this](const Step& step) { return run_undisturbed(step); },
+                .advanced = listener_.advanced};
+    }
+
     std::vector<Measurement> run(const Step& step) {
         if (!borrows_nics(step) || interrupts_.requested()) return supervisor_.run(step.jobs);
         return run_on_loan(step.jobs.front(), report_.inventory, tuner_, report_.tuning,
@@ -104,28 +100,20 @@ private:
     // SMT changes the CPUs. Reserved hugepages leave "free" memory but are ours to use, so its size stays.
     Resources current_resources() const {
         Resources resources = read_resources();
-        resources.memory_bytes = agenda_.resources.memory_bytes;
+        resources.memory_bytes = planned_.resources.memory_bytes;
         return resources;
     }
 
     Scores score(const Candidate& trial) {
-        const Job job = trial_job(agenda_.plan, current_resources());
+        const Job job = trial_job(planned_.plan, current_resources());
         progress_.begin("trying " + trial.name, job.seconds);
         const bool on_gpus =
             std::ranges::all_of(trial.settings, [](const Setting& s) { return s.knob.starts_with("gpu-"); });
-        Scores scores;
-        for (const Measurement& m :
-             supervisor_.run(on_gpus ? gpu_trial(job, agenda_.selection) : std::vector{job})) {
-            if (!m.measured()) {
-                report_.measurements.push_back(m);  // A wrong result counts, wherever it shows.
-                return {};
-            }
-            scores[m.metric] += m.value.value_or(0);
-        }
-        return scores;
+        return scores_of(supervisor_.run(on_gpus ? gpu_trial(job, planned_.selection) : std::vector{job}),
+                         report_);
     }
 
-    const Agenda& agenda_;
+    const PlannedRun& planned_;
     Report& report_;
     Interrupts& interrupts_;
     Tuner* tuner_;  // Null unless the run tunes.
@@ -138,18 +126,18 @@ private:
 
 }  // namespace
 
-Run describe_run(const Settings& settings, const Agenda& agenda) {
+Run describe_run(const Settings& settings, const PlannedRun& planned) {
     Run run{.id = hex(random_bytes(16)),
             .nonce = settings.nonce,
             .started = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr))),
-            .predicted_seconds = agenda.predicted_seconds(),
-            .plan = agenda.plan.name,
-            .tune = agenda.profile.name,
+            .predicted_seconds = planned.predicted_seconds(),
+            .plan = planned.plan.name,
+            .tune = planned.profile.name,
             .only = settings.only,
-            .cores_used = static_cast<int>(one_per_core(agenda.resources.cpus).size()),
-            .threads_used = static_cast<int>(agenda.resources.cpus.size()),
-            .threads_online = agenda.machine.inventory.cpu.threads,
-            .cpu_quota = agenda.resources.cpu_quota,
+            .cores_used = static_cast<int>(one_per_core(planned.resources.cpus).size()),
+            .threads_used = static_cast<int>(planned.resources.cpus.size()),
+            .threads_online = planned.machine.inventory.cpu.threads,
+            .cpu_quota = planned.resources.cpu_quota,
             .tuned_before = has_tuning(Root()),
             .ignored_settings = settings.ignored,
             .labels = settings.labels,
@@ -160,12 +148,12 @@ Run describe_run(const Settings& settings, const Agenda& agenda) {
     run.between_only = settings.between_only;
     run.watched = Root().text("proc/stat").has_value();
     run.waived = settings.waived;
-    run.ignored_settings.insert(run.ignored_settings.end(), agenda.problems.begin(), agenda.problems.end());
-    for (const Step& step : agenda.steps) {
+    run.ignored_settings.insert(run.ignored_settings.end(), planned.problems.begin(), planned.problems.end());
+    for (const Step& step : planned.steps) {
         if (run.required.empty() || run.required.back() != step.probe) run.required.push_back(step.probe);
     }
-    if (agenda.plan.names_its_probes && run.only.empty()) {
-        for (const auto& [probe, seconds] : agenda.plan.seconds) run.only.push_back(probe);
+    if (planned.plan.names_its_probes && run.only.empty()) {
+        for (const auto& [probe, seconds] : planned.plan.seconds) run.only.push_back(probe);
     }
     return run;
 }
@@ -180,33 +168,33 @@ void conclude(Report& report, const Settings& settings) {
     if (settings.price) report.cost = unit_costs(report, price);
 }
 
-Report run_node(const Settings& settings, const Agenda& agenda, Interrupts& interrupts,
+Report run_node(const Settings& settings, const PlannedRun& planned, Interrupts& interrupts,
                 const RunListener& listener) {
     const double start = now();
     Report report{.schema = report_schema,
-                  .run = describe_run(settings, agenda),
-                  .node = agenda.machine.node,
-                  .inventory = agenda.machine.inventory,
-                  .advice = advise(Root(), agenda.machine)};
+                  .run = describe_run(settings, planned),
+                  .node = planned.machine.node,
+                  .inventory = planned.machine.inventory,
+                  .advice = advise(Root(), planned.machine)};
     report.tuning = boot_changes(Root());
     report.counters = read_counters(Root());
     // Taken first, so that a second run that wants to tune is turned away before it measures.
-    const auto tuner = agenda.selection.tuning ? std::make_unique<Tuner>(Root()) : nullptr;
+    const auto tuner = planned.selection.tuning ? std::make_unique<Tuner>(Root()) : nullptr;
     report.order = settings.order;
     report.baselines = settings.baselines;
-    report.run.owed = owed_by(agenda.steps);
-    HealthWatch health(Root(), agenda.machine);
+    report.run.owed = planned_results(planned.steps);
+    HealthWatch health(Root(), planned.machine);
     report.health = health.at_start();
     std::vector<std::string> uuids;
     std::ranges::transform(gpus_used_by(report), back_inserter(uuids), &Gpu::subject);
-    XidWatch xids(uuids, nvml_patience);
-    Soak soak(settings, agenda, report, health, xids, listener);
+    XidWatch xids(uuids, nvml_timeout);
+    BurnInRunner burn_in(settings, planned, report, health, xids, listener);
     if (listener.advanced) listener.advanced(report);
-    Runner runner(agenda, report, interrupts, tuner.get(), health, listener);
+    Runner runner(planned, report, interrupts, tuner.get(), health, listener);
     {
         std::optional<TuningScope> tuning;
         if (tuner) tuning.emplace(*tuner);
-        runner.measure(agenda.steps, Phase::delivered);
+        runner.measure(planned.steps, Phase::delivered);
         try {
             if (tuning && !interrupts.requested()) runner.tune_and_measure(*tuner);
             if (!interrupts.requested()) runner.measure_again();
@@ -215,15 +203,15 @@ Report run_node(const Settings& settings, const Agenda& agenda, Interrupts& inte
         }
     }
     read_back(Root(), report.tuning);
-    const double soaked = soak.run(interrupts);
+    const double burn_in_seconds = burn_in.run(interrupts);
     report.health = health.read();
-    report.gpus_after = check_gpus_again(gpus_used_by(report), 2 * agenda.plan.grace);
+    report.gpus_after = check_gpus_again(gpus_used_by(report), 2 * planned.plan.grace);
     xids.add_to(report.gpus_after);
     close_counters(report.counters, read_counters(Root()));
 
     report.run.interrupted = interrupts.requested();
     report.run.seconds = now() - start;
-    report.run.overhead_seconds = report.run.seconds - runner.seconds_with_workers() - soaked;
+    report.run.overhead_seconds = report.run.seconds - runner.seconds_with_workers() - burn_in_seconds;
     report.run.overhead_bytes = Root().kilobyte_field("proc/self/status", "VmHWM").value_or(0);
     conclude(report, settings);
     return report;
@@ -237,4 +225,4 @@ Files report_files(const Report& report) {
     return files;
 }
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -1,6 +1,6 @@
 pkg_check_modules(tss IMPORTED_TARGET tss2-esys tss2-mu tss2-rc tss2-tctildr)
 if(tss_FOUND)
   add_executable(assay-tpm main.cpp tpm.cpp)
-  target_link_libraries(assay-tpm PRIVATE assay_trust PkgConfig::tss)
+  target_link_libraries(assay-tpm PRIVATE assay_host assay_trust PkgConfig::tss)
   assay_program(assay-tpm libexec/assay)
 endif()

@@ -1,12 +1,13 @@
 // assay-tpm TCTI ROOT COMMAND...: the image's dealings with its TPM, in a process that can be abandoned.
-#include "report/record/json.h"
+#include "report/base/json.h"
 #include "report/sign/encoding.h"
-#include "report/trust/wire.h"
+#include "report/trust/event_log.h"
+#include "report/trust/tpm_structures.h"
 #include "suite/tpm/state.h"
 #include "suite/tpm/tpm.h"
 #include "tuning/host/root.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 std::vector<Input> measured_inputs(const Root& root) {
@@ -70,13 +71,13 @@ std::string answer(const std::vector<std::string>& words) {
 }
 
 }  // namespace
-}  // namespace assay
+}  // namespace assay::suite
 
 int main(int count, char** words) try {
     setenv("TSS2_LOG", "all+none", 1);  // The library would log each absent index as an error.
-    std::puts(assay::answer({words + 1, words + count}).c_str());
-    return assay::exit_done;
+    std::puts(assay::suite::answer({words + 1, words + count}).c_str());
+    return assay::report::exit_done;
 } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
-    return assay::exit_bad_input;
+    return assay::report::exit_bad_input;
 }

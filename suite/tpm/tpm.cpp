@@ -4,12 +4,12 @@
 #include <tss2/tss2_rc.h>
 #include <tss2/tss2_tctildr.h>
 
-#include "report/record/error.h"
+#include "report/base/error.h"
 #include "report/sign/encoding.h"
 #include "report/trust/certificate.h"
-#include "report/trust/wire.h"
+#include "report/trust/tpm_structures.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 constexpr ESYS_TR none = ESYS_TR_NONE, password = ESYS_TR_PASSWORD;
@@ -223,4 +223,4 @@ std::string Tpm::activate(const std::string& challenge) {
     return bytes_of(secret.value->buffer, secret.value->size);
 }
 
-}  // namespace assay
+}  // namespace assay::suite

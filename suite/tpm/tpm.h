@@ -5,8 +5,9 @@
 #include <memory>
 
 #include "report/trust/attestation.h"
+#include "suite/layer.h"
 
-namespace assay {
+namespace assay::suite {
 
 // A TPM 2.0, through tpm2-tss. Nothing is stored in it: its keys are derived anew each time, and flushed.
 // Every member throws InputError.
@@ -44,4 +45,4 @@ private:
     std::vector<ESYS_TR> transient_;
 };
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -3,25 +3,25 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "report/base/json.h"
 #include "report/console/console_report.h"
 #include "report/cost/demand.h"
 #include "report/cost/price_sheet.h"
 #include "report/import/import.h"
-#include "report/record/json.h"
 #include "report/render/render.h"
 #include "report/sign/envelope.h"
-#include "report/verdict/log_rules.h"
-#include "report/verdict/verdict.h"
-#include "suite/boot/parameters.h"
-#include "suite/catalog/plan.h"
-#include "suite/fleet/node_list.h"
+#include "report/verdict/node/log_rules.h"
+#include "report/verdict/node/verdict.h"
+#include "suite/config/boot_plan.h"
+#include "suite/config/order_file.h"
 #include "suite/health/kernel_log.h"
-#include "suite/order/order_file.h"
-#include "suite/supervisor/heartbeats.h"
-#include "suite/supervisor/transcript.h"
+#include "suite/plan/plan.h"
+#include "suite/run/supervisor/heartbeats.h"
+#include "suite/run/supervisor/transcript.h"
+#include "suite/serve/node_list.h"
 #include "tuning/profiles/profile.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 using Bytes = const std::string&;
@@ -87,14 +87,14 @@ const std::map<std::string, std::vector<Parser>> fuzzers{
 // clang-format on
 
 }  // namespace
-}  // namespace assay
+}  // namespace assay::suite
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
     static const char* const name = std::getenv("ASSAY_FUZZER");
-    for (const assay::Parser parse : assay::fuzzers.at(name != nullptr ? name : "")) {
+    for (const assay::suite::Parser parse : assay::suite::fuzzers.at(name != nullptr ? name : "")) {
         try {
             parse({data, size});
-        } catch (const assay::InputError&) {
+        } catch (const assay::report::InputError&) {
             continue;
         }
     }

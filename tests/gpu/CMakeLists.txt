@@ -5,7 +5,7 @@ target_compile_options(simulated_gpu PRIVATE -O2)
 
 function(simulated_worker name)
   add_executable(simulated-worker-${name})
-  target_link_libraries(simulated-worker-${name} PRIVATE ${ARGN} assay_gpu_rig simulated_gpu)
+  target_link_libraries(simulated-worker-${name} PRIVATE ${ARGN} assay_gpu_context simulated_gpu)
 endfunction()
 simulated_worker(gpu assay_gpu_main assay_gpu_probes)
 simulated_worker(nccl assay_nccl_main assay_nccl_probes assay_nccl_alone)
@@ -21,6 +21,6 @@ endif()
 
 add_executable(gpu_tests kernels_test.cpp nccl_log_test.cpp verdict_test.cpp)
 target_compile_options(gpu_tests PRIVATE -O0)
-target_link_libraries(gpu_tests PRIVATE assay_nccl_probes assay_gpu_rig assay_nccl_alone simulated_gpu assay_verdict
+target_link_libraries(gpu_tests PRIVATE assay_nccl_probes assay_gpu_context assay_nccl_alone simulated_gpu assay_node_verdict
   assay_cost GTest::gmock_main)
 add_test(NAME gpu COMMAND gpu_tests --gtest_brief=1)

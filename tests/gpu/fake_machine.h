@@ -8,10 +8,12 @@
 #include <string>
 #include <vector>
 
+#include "suite/layer.h"
+
 // The GPUs that the simulated device and the stand-in NVML share: in $ASSAY_FAKE_GPUS, a folder for each, with
 // a file for each fact. Once a GPU has done work, the files in its folder `loaded` take the place of the
 // others.
-namespace assay {
+namespace assay::suite {
 
 struct FakeGpu {
     std::filesystem::path folder;
@@ -42,4 +44,4 @@ inline std::vector<FakeGpu> fake_gpus() {
     return gpus;
 }
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -5,7 +5,7 @@
 
 #include "tests/support.h"
 
-namespace assay::cuda {
+namespace assay::kernels::cuda {
 namespace {
 
 class OnHost {
@@ -132,4 +132,4 @@ TEST(GpuKernels, TheProductCheckPassesRoundingAndCatchesLostTerms) {
     EXPECT_GE(caught, 5);  // Of single entries. A faulty tile holds dozens that are checked.
 }
 
-}  // namespace assay::cuda
+}  // namespace assay::kernels::cuda

@@ -1,7 +1,7 @@
-#include "suite/probes/nccl/log.h"
+#include "suite/worker/probes/nccl/log.h"
 #include "tests/support.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 std::string choices_in(std::initializer_list<const char*> lines, const Tree& machine = {}) {
@@ -52,4 +52,4 @@ TEST(NcclLog, EfaAndTcpxAreKnownAndTheirPlugInsNamed) {
     EXPECT_EQ(fabric_with("net", "gve", 1), "none");
 }
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -5,10 +5,10 @@
 #include <mutex>
 #include <numeric>
 
-#include "report/record/text.h"
-#include "suite/harness/bench.h"
+#include "report/base/text.h"
+#include "suite/worker/harness/bench.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 // tests/gpus.py holds the same figures.
@@ -107,8 +107,8 @@ void SimulatedDevice::decay(const cuda::Invert& sweep) const {
         sweep.memory[sweep.chunks / 3].low ^= 4U;
 }
 
-void SimulatedDevice::queue(Lane lane, double seconds, Work work) {
-    clocks_.at(static_cast<std::size_t>(lane)) += seconds * (fault_ == "slow" ? slowness : 1);
+void SimulatedDevice::queue(StreamId stream_id, double seconds, Work work) {
+    clocks_.at(static_cast<std::size_t>(stream_id)) += seconds * (fault_ == "slow" ? slowness : 1);
     queued_.push_back(std::move(work));
     last_was_product_ = false;
 }
@@ -118,7 +118,7 @@ void SimulatedDevice::launch(const cuda::Kernel& kernel, std::int64_t blocks) {
     const auto queue_body = [&]<class Body>(const Body& body) {
         bool local = true;
         if constexpr (std::is_same_v<Body, cuda::Chase>) local = owns(body.words);
-        queue(Lane::main, modelled_seconds(body, threads, local), [this, body, threads] {
+        queue(StreamId::main, modelled_seconds(body, threads, local), [this, body, threads] {
             if (fault_ == "idle") return;
             if constexpr (std::is_same_v<Body, cuda::Invert>) decay(body);
             run_threads(body, threads);
@@ -134,24 +134,24 @@ void SimulatedDevice::launch(const cuda::Kernel& kernel, std::int64_t blocks) {
 }
 
 void SimulatedDevice::clear(void* memory, std::int64_t bytes) {
-    queue(Lane::main, 0, [=] { std::memset(memory, 0, bytes); });
+    queue(StreamId::main, 0, [=] { std::memset(memory, 0, bytes); });
 }
 
-void SimulatedDevice::copy(void* to, const void* from, std::int64_t bytes, Lane lane) {
+void SimulatedDevice::copy(void* to, const void* from, std::int64_t bytes, StreamId stream_id) {
     const bool with_host = owners().of(to) == nullptr || owners().of(from) == nullptr;
     // Its copy engine is a little slower than a kernel.
     const double rate = with_host ? host_rate : owns(to) && owns(from) ? 0.45 * memory_rate : peer_rate;
     // The tally's copies are not of a whole number of tiles.
     const bool is_spoilt = bytes % 4096 == 0 && ++copies_ == wrong_copy_;
-    queue(lane, static_cast<double>(bytes) / rate, [=] {
+    queue(stream_id, static_cast<double>(bytes) / rate, [=] {
         std::memcpy(to, from, bytes);
         if (is_spoilt) *static_cast<std::byte*>(to) ^= std::byte{1};
     });
 }
 
-void SimulatedDevice::hand_over(Lane lane) {
-    double& other = clocks_.at(1 - static_cast<std::size_t>(lane));
-    other = std::max(other, clocks_.at(static_cast<std::size_t>(lane)));
+void SimulatedDevice::hand_over(StreamId stream_id) {
+    double& other = clocks_.at(1 - static_cast<std::size_t>(stream_id));
+    other = std::max(other, clocks_.at(static_cast<std::size_t>(stream_id)));
 }
 
 std::vector<Routine> SimulatedDevice::plan(const Gemm& gemm, int most) {
@@ -182,7 +182,7 @@ std::vector<Routine> SimulatedDevice::plan(const Gemm& gemm, int most) {
                                (product_rate * pace * (is_best_shape ? 1 : 0.9));
         routines.push_back({fmt::format("pace {}", pace), [this, seconds, compute] {
                                 if (last_was_product_) queued_.pop_back();  // This one overwrites it.
-                                queue(Lane::main, seconds,
+                                queue(StreamId::main, seconds,
                                       [compute, number = ++products_] { compute(number); });
                                 last_was_product_ = true;
                             }});
@@ -193,7 +193,7 @@ std::vector<Routine> SimulatedDevice::plan(const Gemm& gemm, int most) {
 
 Work SimulatedDevice::plan(const Transforms& transforms) {
     return [this, transforms] {
-        queue(Lane::main,
+        queue(StreamId::main,
               5.0 * transforms.length * std::log2(transforms.length) * transforms.count / transform_rate,
               [this, transforms] {
                   exact_transforms(transforms);
@@ -209,10 +209,10 @@ void SimulatedDevice::wait() {
 
 double SimulatedDevice::timed(int count, const Work& work, Start /*start*/) {
     while (fault_ == "hang") pause();
-    hand_over(Lane::main);
+    hand_over(StreamId::main);
     const double start = clocks_[0];
     for (int i = 0; i < count; ++i) work();
-    hand_over(Lane::side);
+    hand_over(StreamId::side);
     wait();
     return clocks_[0] - start;
 }
@@ -255,4 +255,4 @@ std::unique_ptr<Device> open_device(const DeviceInfo& info) {
         *std::ranges::find(gpus, info.address, [](const FakeGpu& gpu) { return gpu.text("address"); }), info);
 }
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -2,10 +2,10 @@
 
 #include <array>
 
-#include "suite/probes/gpu/device.h"
+#include "suite/worker/probes/gpu_context/device.h"
 #include "tests/gpu/fake_machine.h"
 
-namespace assay {
+namespace assay::suite {
 
 // A tiny GPU. It runs the real kernels on the host, and its clock is a model, so a test knows every true rate.
 // Like a real one it does nothing until it is waited for, which shows up a probe that forgets to wait.
@@ -19,15 +19,15 @@ public:
     bool reach(const DeviceInfo& peer) override;
     void launch(const cuda::Kernel& kernel, std::int64_t blocks) override;
     void clear(void* memory, std::int64_t bytes) override;
-    void copy(void* to, const void* from, std::int64_t bytes, Lane lane) override;
-    void hand_over(Lane lane) override;
+    void copy(void* to, const void* from, std::int64_t bytes, StreamId stream_id) override;
+    void hand_over(StreamId stream_id) override;
     std::vector<Routine> plan(const Gemm& gemm, int most) override;
     Work plan(const Transforms& transforms) override;
-    void* stream(Lane /*lane*/) override { return this; }
+    void* stream(StreamId /*stream_id*/) override { return this; }
     void wait() override;
     double timed(int count, const Work& work, Start start) override;
 
-    void queue(Lane lane, double seconds, Work work);
+    void queue(StreamId stream_id, double seconds, Work work);
     const FakeGpu& gpu() const { return gpu_; }
     // If this is the GPU that returns wrong values.
     void spoil(void* byte) const;
@@ -52,4 +52,4 @@ private:
 std::vector<std::byte> exact_product(const Gemm& gemm);
 void exact_transforms(const Transforms& transforms);
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -5,9 +5,10 @@
 #include <numbers>
 #include <numeric>
 
+#include "suite/layer.h"
 #include "tests/gpu/simulated_device.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 using cuda::Format;
@@ -107,4 +108,4 @@ void exact_transforms(const Transforms& transforms) {
     }
 }
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -7,11 +7,11 @@
 #include <atomic>
 #include <set>
 
-#include "suite/harness/bench.h"
-#include "suite/probes/nccl/communicator.h"
+#include "suite/worker/harness/bench.h"
+#include "suite/worker/probes/nccl/communicator.h"
 #include "tests/gpu/simulated_device.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 constexpr double collective_latency = 2e-3;
@@ -69,7 +69,7 @@ public:
                  (networked ? "[send] via NET/" + network : "via P2P/direct pointer"));
     }
 
-    void run(Operation operation, const float* in, float* out, std::size_t items, Lane lane) override {
+    void run(Operation operation, const float* in, float* out, std::size_t items, StreamId stream_id) override {
         if (rank_ == 0 && contains(variable("NCCL_DEBUG_SUBSYS"), "TUNING"))
             log_line(fmt::format("{} Bytes -> Algo 1 proto {} time 1.0", 4 * items, items > 2 ? 2 : 0));
         if (seen_.emplace(operation, items).second && queued_ > 0)
@@ -83,7 +83,7 @@ public:
         }
         ++queued_;
         const std::size_t part = items / ranks_;
-        device_.queue(lane, collective_latency + 4 * static_cast<double>(items) / rate_, [=, this] {
+        device_.queue(stream_id, collective_latency + 4 * static_cast<double>(items) / rate_, [=, this] {
             std::copy_n(in, operation == Operation::all_gather ? part : items,
                         table_->inputs.at(rank_).begin());
             pthread_barrier_wait(&table_->barrier);
@@ -156,4 +156,4 @@ std::unique_ptr<Communicator> join_ranks(Device& device, const MeetingPoint& poi
 
 std::string collectives_library() { return "a simulation"; }
 
-}  // namespace assay
+}  // namespace assay::suite

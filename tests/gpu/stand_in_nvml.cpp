@@ -11,14 +11,15 @@
 #include <list>
 #include <mutex>
 
+#include "suite/layer.h"
 #include "tests/gpu/fake_machine.h"
 
 namespace {
 
-using assay::FakeGpu;
+using assay::suite::FakeGpu;
 
 std::vector<FakeGpu>& all_gpus() {
-    static std::vector<FakeGpu> gpus = assay::fake_gpus();
+    static std::vector<FakeGpu> gpus = assay::suite::fake_gpus();
     return gpus;
 }
 

@@ -1,10 +1,11 @@
-#include "report/verdict/verdict.h"
+#include "report/verdict/node/verdict.h"
 
 #include "report/cost/unit_cost.h"
-#include "report/verdict/gpus.h"
+#include "report/verdict/node/gpus.h"
+#include "suite/layer.h"
 #include "tests/support.h"
 
-namespace assay {
+namespace assay::suite {
 namespace {
 
 Report gpu_server() {
@@ -240,4 +241,4 @@ TEST(GpuDirect, IsNeededBesideAnAdapterAndWhereAVmHasOneForEachGpu) {
     EXPECT_TRUE(needs(PlatformKind::bare_metal));
 }
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -5,7 +5,7 @@
 
 #include "kernels/cpu/kernels.h"
 
-namespace assay {
+namespace assay::kernels {
 namespace {
 
 bool sums_are_exact(const PeakKernel& kernel) {
@@ -58,6 +58,6 @@ int check_all() {
 }
 
 }  // namespace
-}  // namespace assay
+}  // namespace assay::kernels
 
-int main() { return assay::check_all() == 0 ? 0 : 1; }
+int main() { return assay::kernels::check_all() == 0 ? 0 : 1; }

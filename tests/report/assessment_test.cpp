@@ -1,7 +1,7 @@
-#include "report/verdict/verdict.h"
+#include "report/verdict/node/verdict.h"
 #include "tests/support.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 std::string answer_to(const std::string& claim, const std::vector<Measurement>& figures) {
@@ -81,4 +81,4 @@ TEST(Assessment, HalvesAreIndependentOnlyIfNeitherLossIsLarge) {
     EXPECT_EQ(answer_to("independent-halves", losses(0.01, 0.4)), "no");
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -7,7 +7,7 @@
 #include "report/cost/own.h"
 #include "tests/support.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 // In quarters of a GPU, so that the sums of brute force are exact.
@@ -137,4 +137,4 @@ TEST(BreakEven, AtThatUtilizationOwningCostsWhatRentingDoes) {
     EXPECT_DOUBLE_EQ(break_even(terms).owned_per_gpu_hour, 4.25);
 }
 
-}  // namespace assay
+}  // namespace assay::report

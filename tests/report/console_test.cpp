@@ -3,10 +3,10 @@
 #include "report/console/console_report.h"
 #include "report/console/frames.h"
 #include "report/sign/encoding.h"
-#include "report/verdict/verdict.h"
+#include "report/verdict/node/verdict.h"
 #include "tests/support.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 // Samples that do not compress, as real ones do not.
@@ -109,4 +109,4 @@ TEST(Waivers, AnUntestableAcceleratorIsIncompleteUntilItIsWaived) {
 }
 
 }  // namespace
-}  // namespace assay
+}  // namespace assay::report

@@ -1,7 +1,7 @@
 #include "report/cost/unit_cost.h"
 #include "tests/support.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 std::map<std::string, double> costs_of(const Report& report) {
@@ -55,4 +55,4 @@ TEST(Price, ReadsAsPeopleTypeIt) {
         EXPECT_THROW(parse_price(text), InputError) << text;
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -1,9 +1,9 @@
 #include <rapidcheck/gtest.h>
 
-#include "report/record/json.h"
+#include "report/base/json.h"
 #include "tests/support.h"
 
-namespace assay {
+namespace assay::report {
 
 TEST(Units, ScaleWithDecimalPrefixesAndThreeDigits) {
     EXPECT_EQ(scaled(41.23e9, Unit::bytes_per_second), "41.2 GB/s");
@@ -61,4 +61,4 @@ TEST(ReportJson, ErrorsNameThePlace) {
     EXPECT_THAT(error(std::string(100000, '[')), HasSubstr("too deeply"));
 }
 
-}  // namespace assay
+}  // namespace assay::report

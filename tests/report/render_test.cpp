@@ -1,10 +1,10 @@
 #include "report/render/render.h"
 
 #include "report/cost/unit_cost.h"
-#include "report/verdict/verdict.h"
+#include "report/verdict/node/verdict.h"
 #include "tests/support.h"
 
-namespace assay {
+namespace assay::report {
 
 TEST(Render, UsersTextStaysText) {
     Report report = sound_report();
@@ -50,4 +50,4 @@ TEST(Render, ShowsDeliveredBesideTunedWithMarks) {
     EXPECT_THAT(render_summary(report), HasSubstr("add --price"));
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -1,10 +1,10 @@
-#include "report/sheet/sheet.h"
+#include "report/input/sheet.h"
 
 #include <rapidcheck/gtest.h>
 
 #include "tests/support.h"
 
-namespace assay {
+namespace assay::report {
 
 TEST(Sheet, ReadsNumbersAsPeopleWriteThem) {
     for (const char* text : {"1234.5", "1234,5", "1,234.50", "1.234,50", "1 234,5", "1'234.50",
@@ -67,4 +67,4 @@ TEST(Sheet, NoCharacterOrLineEndIsCutBetweenBlocks) {
     }
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -1,7 +1,7 @@
 #include "report/sign/folder.h"
 #include "tests/support.h"
 
-namespace assay {
+namespace assay::report {
 
 class SignedFolder : public testing::Test {
 protected:
@@ -85,4 +85,4 @@ TEST_F(SignedFolder, KeysOpenAfterWindowsAndEmail) {
                 HasSubstr("is a public key"));
 }
 
-}  // namespace assay
+}  // namespace assay::report

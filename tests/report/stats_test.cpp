@@ -7,7 +7,7 @@
 #include "report/stats/histogram.h"
 #include "tests/support.h"
 
-namespace assay {
+namespace assay::report {
 
 TEST(Fall, IsWhereTheRateDropsAndStaysDown) {
     EXPECT_EQ(find_fall(std::vector<double>{9, 10, 11, 10, 3, 3, 2, 3, 3, 3}, 0.6), 4);
@@ -81,4 +81,4 @@ RC_GTEST_PROP(Histogram, PercentilesAreWithinTheStatedError, ()) {
     RC_ASSERT(histogram.percentiles().max == nanoseconds.back() * 1e-9);
 }
 
-}  // namespace assay
+}  // namespace assay::report

@@ -1,10 +1,10 @@
-#include "report/verdict/verdict.h"
+#include "report/verdict/node/verdict.h"
 
 #include <rapidcheck/gtest.h>
 
 #include "tests/support.h"
 
-namespace assay {
+namespace assay::report {
 namespace {
 
 std::vector<std::string> findings_on(const Report& report) {
@@ -132,4 +132,4 @@ TEST(Verdict, TuningThatWasDeniedOrNotUndoneIsIncomplete) {
     EXPECT_THAT(findings_on(report), IsEmpty());
 }
 
-}  // namespace assay
+}  // namespace assay::report

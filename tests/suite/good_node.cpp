@@ -1,6 +1,6 @@
 #include "tests/suite/good_node.h"
 
-namespace assay {
+namespace assay::suite {
 
 namespace {
 
@@ -228,7 +228,7 @@ Report& GoodNode::start() {
                .inventory = inventory};
     watch_gpus(report_);
     add_figures();
-    count_owed(report_);
+    count_planned_results(report_);
     report_.health = watch_.emplace(tree_.root(), machine).at_start();
     return report_;
 }
@@ -266,4 +266,4 @@ std::vector<std::string> findings_in(const Verdict& verdict) {
     return found;
 }
 
-}  // namespace assay
+}  // namespace assay::suite

@@ -2,15 +2,15 @@
 
 #include <fmt/core.h>
 
-#include "report/verdict/expectations.h"
-#include "report/verdict/verdict.h"
+#include "report/verdict/node/expectations.h"
+#include "report/verdict/node/verdict.h"
+#include "suite/config/order_file.h"
 #include "suite/health/health_watch.h"
 #include "suite/inventory/inventory.h"
-#include "suite/order/order_file.h"
 #include "suite/run/retest.h"
 #include "tests/support.h"
 
-namespace assay {
+namespace assay::suite {
 
 // A made-up server that is accepted without a finding: its sysfs, its logs and its figures. A PCIe switch
 // carries four GPUs (0000:2N:00.0) and four RDMA adapters (0000:3N:00.0); three NVMe drives are 0000:4N:00.0.
@@ -54,4 +54,4 @@ private:
 // "reject pcie-narrow 0000:41:00.0"
 std::vector<std::string> findings_in(const Verdict& verdict);
 
-}  // namespace assay
+}  // namespace assay::suite

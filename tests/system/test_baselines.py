@@ -30,7 +30,7 @@ def test_each_gpus_mark_lies_between_half_its_best_result_and_its_lowest():
         rows = [row for row in csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE)
                 if row["kind"] == "measured" and "SUSPECT" not in row["conditions"] and "no BF16" not in row["conditions"]]
     checked = 0
-    for part, baselines in tomllib.loads((TOP / "report/baselines/gpus.toml").read_text()).items():
+    for part, baselines in tomllib.loads((TOP / "report/verdict/baselines/gpus.toml").read_text()).items():
         assert all(baseline["source"] for baseline in baselines.values())
         for name in PUBLISHED.keys() & baselines.keys():
             values = [float(row["value"]) for row in rows if row["pci_device_id"] == "0x" + part[-4:] and row["metric"] in PUBLISHED[name]

@@ -130,7 +130,7 @@ def test_the_man_page_and_the_completion_know_the_commands_and_their_flags():
 
 
 def test_the_check_of_includes_finds_one_in_the_wrong_direction(work):
-    for file, included in {"report/stats/a.h": "suite/run/run.h", "suite/probes/b.h": "report/verdict/verdict.h", "suite/run/c.h": "report/stats/a.h"}.items():
+    for file, included in {"report/stats/a.h": "suite/run/run.h", "suite/probes/b.h": "report/verdict/node/verdict.h", "suite/run/c.h": "report/stats/a.h"}.items():
         (work / file).parent.mkdir(parents=True)
         (work / file).write_text(f'#include "{included}"\n')
     done = sh("/usr/bin/python3", TOP / "ci/includes.py", work, check=False)

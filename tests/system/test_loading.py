@@ -114,7 +114,7 @@ def test_a_collector_starts_again_beside_a_report_that_was_cut_off(work):
 
 
 def test_every_rule_has_one_entry_in_the_registry_and_a_place_in_the_manual():
-    listed = re.findall(r'\{"([a-z-]+)"', (TOP / "report/verdict/registry.cpp").read_text())
+    listed = re.findall(r'\{"([a-z-]+)"', (TOP / "report/catalog/rules.cpp").read_text())
     assert len(listed) == len(set(listed))
     sources = [file for folder in ("report/verdict", "report/fleet", "report/load", "report/record", "suite/fleet") for file in (TOP / folder).glob("*.[ch]*")]
     code = "".join(file.read_text() for file in sources if file.name != "registry.cpp")

@@ -82,7 +82,7 @@ def test_an_order_is_written_from_a_good_report_only(reports, work):
 
 @pytest.mark.parametrize("example", ["h100-node", "cpu-node", "cloud-vm"])
 def test_the_examples_are_orders_that_a_few_probes_do_not_meet(reports, example):
-    done = assay("judge", reports["accept"], "--expect", TOP / f"suite/order/examples/{example}.toml")
+    done = assay("judge", reports["accept"], "--expect", TOP / f"suite/config/orders/{example}.toml")
     assert done.returncode in (1, 3) and "which was not measured" in done.stdout, done.stderr
 
 

@@ -1,11 +1,11 @@
 #include "tuning/knobs/acs.h"
 
-#include "report/verdict/verdict.h"
+#include "report/verdict/node/verdict.h"
 #include "tests/tuning/server.h"
 #include "tuning/journal/boot_changes.h"
 #include "tuning/profiles/profile.h"
 
-namespace assay {
+namespace assay::tuning {
 namespace {
 
 // A PCIe switch with a GPU, a NIC, an NVSwitch and an empty slot, as Linux leaves it with iommu=pt.
@@ -153,4 +153,4 @@ TEST(Acs, IsolatesANicAgainWhileVfioHoldsIt) {
     EXPECT_TRUE(server.has_acs(S::nic_port, S::cleared));
 }
 
-}  // namespace assay
+}  // namespace assay::tuning

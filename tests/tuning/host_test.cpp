@@ -1,9 +1,10 @@
+#include "report/base/process.h"
+#include "report/input/decode.h"
 #include "tests/support.h"
 #include "tuning/host/limits.h"
 #include "tuning/host/mounts.h"
-#include "tuning/host/process.h"
 
-namespace assay {
+namespace assay::tuning {
 
 TEST(Limits, TheTightestAncestorOfAVersion2CgroupCounts) {
     const Tree tree;
@@ -58,4 +59,4 @@ TEST(Process, AVariableThatIsSetReplacesTheInheritedOne) {
     EXPECT_THAT(split(done.output, "\n"), testing::Contains("PATH=/chosen"));
 }
 
-}  // namespace assay
+}  // namespace assay::tuning

@@ -4,7 +4,7 @@
 #include "tuning/journal/tuner.h"
 #include "tuning/profiles/profile.h"
 
-namespace assay {
+namespace assay::tuning {
 namespace {
 
 // An idle NIC on NUMA node 3, whose only CPU is 1.
@@ -177,4 +177,4 @@ TEST(TunedProfile, HoldsNicSettingsAndNoInterrupts) {
     EXPECT_THAT(text, Not(HasSubstr("irq")));
 }
 
-}  // namespace assay
+}  // namespace assay::tuning

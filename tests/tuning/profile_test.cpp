@@ -3,7 +3,7 @@
 #include "tests/tuning/server.h"
 #include "tuning/profiles/trial.h"
 
-namespace assay {
+namespace assay::tuning {
 namespace {
 
 struct SmtTrial {
@@ -73,4 +73,4 @@ TEST(Profile, ErrorsNameTheLineAndTheRemedy) {
     EXPECT_THAT(error("# nothing"), HasSubstr("sets no knob"));
 }
 
-}  // namespace assay
+}  // namespace assay::tuning

@@ -1,8 +1,9 @@
 #pragma once
 
 #include "tests/support.h"
+#include "tuning/layer.h"
 
-namespace assay {
+namespace assay::tuning {
 
 // The knobs of a small server whose CPU 2 is offline, as a vendor might deliver it.
 class Server : public Tree {
@@ -45,4 +46,4 @@ public:
     const fs::path hugepages = "sys/devices/system/node/node3/hugepages/hugepages-2048kB/nr_hugepages";
 };
 
-}  // namespace assay
+}  // namespace assay::tuning

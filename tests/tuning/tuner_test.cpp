@@ -4,7 +4,7 @@
 #include "tuning/knobs/advice.h"
 #include "tuning/profiles/profile.h"
 
-namespace assay {
+namespace assay::tuning {
 
 TEST(Tuner, AppliesTheThroughputProfileAndRestoresEverything) {
     const Server server;
@@ -122,4 +122,4 @@ TEST(Advice, NamesWhatOnlyFirmwareCanFix) {
     EXPECT_THAT(advise(Tree().root(), machine), IsEmpty());
 }
 
-}  // namespace assay
+}  // namespace assay::tuning

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <sys/sysmacros.h>
 
-namespace assay {
+namespace assay::tuning {
 
 std::optional<std::string> udev_property(const Root& root, const fs::path& folder, const std::string& name) {
     const std::string key = "E:" + name + "=";
@@ -31,4 +31,4 @@ std::optional<fs::path> disk_folder(const Root& root, dev_t device) {
     return root.exists(folder / "partition") ? folder.parent_path() : folder;
 }
 
-}  // namespace assay
+}  // namespace assay::tuning

@@ -4,7 +4,7 @@
 
 #include "tuning/host/mounts.h"
 
-namespace assay {
+namespace assay::tuning {
 namespace {
 
 bool lists(const std::string& commas, std::string_view word) {
@@ -78,4 +78,4 @@ Limits read_limits(const Root& root) {
     return limits;
 }
 
-}  // namespace assay
+}  // namespace assay::tuning

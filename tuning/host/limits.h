@@ -2,7 +2,7 @@
 
 #include "tuning/host/root.h"
 
-namespace assay {
+namespace assay::tuning {
 
 // What cgroups (version 1 or 2) and free memory leave to this process.
 struct Limits {
@@ -12,4 +12,4 @@ struct Limits {
 
 Limits read_limits(const Root& root);
 
-}  // namespace assay
+}  // namespace assay::tuning

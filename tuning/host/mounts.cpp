@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace assay {
+namespace assay::tuning {
 namespace {
 
 // The kernel writes a space in a path as \040.
@@ -32,4 +32,4 @@ std::vector<Mount> read_mounts(const Root& root) {
     return mounts;
 }
 
-}  // namespace assay
+}  // namespace assay::tuning

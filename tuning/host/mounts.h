@@ -2,7 +2,7 @@
 
 #include "tuning/host/root.h"
 
-namespace assay {
+namespace assay::tuning {
 
 struct Mount {
     fs::path subtree;
@@ -15,4 +15,4 @@ struct Mount {
 
 std::vector<Mount> read_mounts(const Root& root);
 
-}  // namespace assay
+}  // namespace assay::tuning

@@ -11,7 +11,7 @@
 #include <cstring>
 #include <map>
 
-namespace assay {
+namespace assay::tuning {
 namespace {
 
 std::uint32_t address_in(const sockaddr* generic) {
@@ -124,4 +124,4 @@ std::optional<std::string> rdma_interface(const Root& root, const std::string& d
     return std::nullopt;
 }
 
-}  // namespace assay
+}  // namespace assay::tuning

@@ -9,7 +9,7 @@
 
 #include "tuning/host/root.h"
 
-namespace assay {
+namespace assay::tuning {
 
 std::string dotted_quad(std::uint32_t address);
 
@@ -44,4 +44,4 @@ std::optional<std::string> default_route_interface(const Root& root);
 // The interface that shares its link with that port of an RDMA device: RoCE's NIC, or IPoIB's.
 std::optional<std::string> rdma_interface(const Root& root, const std::string& device, int port);
 
-}  // namespace assay
+}  // namespace assay::tuning

@@ -4,9 +4,9 @@
 
 #include <csignal>
 
-#include "tuning/host/clock.h"
+#include "report/base/clock.h"
 
-namespace assay {
+namespace assay::tuning {
 
 Command nvml_command(std::vector<std::string> words) {
     words.insert(words.begin(), libexec_folder() / "assay-worker-nvml");
@@ -61,4 +61,4 @@ GpuSurvey survey_gpus(const std::vector<std::string>& addresses, double seconds)
     }
 }
 
-}  // namespace assay
+}  // namespace assay::tuning

@@ -1,13 +1,14 @@
 #pragma once
 
+#include "report/base/json.h"
+#include "report/base/process.h"
 #include "report/record/gpu.h"
-#include "report/record/json.h"
-#include "tuning/host/process.h"
+#include "tuning/layer.h"
 
 // NVML, through the worker that alone calls it. Every question has a deadline.
-namespace assay {
+namespace assay::tuning {
 
-inline constexpr double nvml_patience = 60;
+inline constexpr double nvml_timeout = 60;
 
 struct GpuSurvey {
     std::vector<Gpu> gpus;
@@ -43,4 +44,4 @@ Command nvml_command(std::vector<std::string> words);
 // The last whole line that starts with `mark`. The driver writes lines of its own among the worker's.
 std::optional<std::string> nvml_answer(const std::string& output, char mark);
 
-}  // namespace assay
+}  // namespace assay::tuning

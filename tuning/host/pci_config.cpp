@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace assay {
+namespace assay::tuning {
 namespace {
 
 fs::path pci_device_folder(const std::string& address) { return "sys/bus/pci/devices/" + address; }
@@ -53,9 +53,7 @@ std::optional<AcsRegisters> read_acs(const Root& root, const std::string& addres
 
 std::error_code write_acs_redirects(const Root& root, const std::string& address, unsigned redirects) {
     const fs::path file = pci_device_folder(address) / "config";
-    // A capture may hold links that lead back into this machine's own sysfs.
-    if (root.resolve(file).string().starts_with(".."))
-        return std::make_error_code(std::errc::cross_device_link);
+    if (!root.holds(file)) return std::make_error_code(std::errc::cross_device_link);
     const auto acs = read_acs(root, address);
     if (!acs || acs->offset == 0) return std::make_error_code(std::errc::no_such_device);
     // Two bytes at an even offset reach the device as one write, of this register alone.
@@ -66,4 +64,4 @@ std::error_code write_acs_redirects(const Root& root, const std::string& address
     return {};
 }
 
-}  // namespace assay
+}  // namespace assay::tuning

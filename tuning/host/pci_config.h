@@ -5,7 +5,7 @@
 #include "tuning/host/root.h"
 
 // A PCI device's configuration space, and its place in the tree.
-namespace assay {
+namespace assay::tuning {
 
 // Past the first 64 bytes it takes root.
 std::optional<std::uint32_t> config_word(const Root& root, const std::string& address, unsigned offset);
@@ -26,4 +26,4 @@ std::optional<AcsRegisters> read_acs(const Root& root, const std::string& addres
 // Sets the two redirect bits to `redirects`, and changes no other.
 std::error_code write_acs_redirects(const Root& root, const std::string& address, unsigned redirects);
 
-}  // namespace assay
+}  // namespace assay::tuning

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-namespace assay {
+namespace assay::tuning {
 
 bool Root::is_live() const {
     std::error_code ignored;
@@ -80,10 +80,9 @@ fs::path Root::resolve(const fs::path& path) const {
 }
 
 std::error_code Root::write(const fs::path& path, std::string_view value) const {
-    // A capture may hold links that lead back into this machine's own sysfs.
-    if (resolve(path).string().starts_with("..")) return std::make_error_code(std::errc::cross_device_link);
+    if (!holds(path)) return std::make_error_code(std::errc::cross_device_link);
     const Descriptor file = open_file(*this / path, O_WRONLY | O_TRUNC);
     return file ? write_all(file.get(), std::string(value) + "\n") : last_error();
 }
 
-}  // namespace assay
+}  // namespace assay::tuning

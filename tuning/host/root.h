@@ -2,10 +2,11 @@
 
 #include <vector>
 
-#include "report/record/text.h"
-#include "tuning/host/files.h"
+#include "report/base/files.h"
+#include "report/base/text.h"
+#include "tuning/layer.h"
 
-namespace assay {
+namespace assay::tuning {
 
 // sysfs and procfs, of this machine or of a captured one. Paths are relative: "sys/block".
 class Root {
@@ -38,6 +39,8 @@ public:
     // With links followed, and relative to this root.
     fs::path resolve(const fs::path& path) const;
 
+    // False if links lead out of this root. A capture may hold links into this machine's own sysfs.
+    bool holds(const fs::path& path) const { return stays_inside(resolve(path).string()); }
     // Writes to a file that exists.
     std::error_code write(const fs::path& path, std::string_view value) const;
 
@@ -45,4 +48,4 @@ private:
     fs::path top_;
 };
 
-}  // namespace assay
+}  // namespace assay::tuning

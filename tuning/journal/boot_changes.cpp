@@ -1,9 +1,9 @@
 #include "tuning/journal/boot_changes.h"
 
-#include "report/record/json.h"
+#include "report/base/json.h"
 #include "tuning/knobs/acs.h"
 
-namespace assay {
+namespace assay::tuning {
 namespace {
 
 constexpr const char* boot_owner = "image";
@@ -45,4 +45,4 @@ bool has_tuning(const Root& root) try {
     return true;  // A damaged line may stand for any change.
 }
 
-}  // namespace assay
+}  // namespace assay::tuning

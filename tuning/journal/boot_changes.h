@@ -4,7 +4,7 @@
 
 // What the image changes for a whole boot, so that its own kernel causes no fault. The changes are journalled
 // like any other, but they are no tuning: they hold in both phases, and outlast each run.
-namespace assay {
+namespace assay::tuning {
 
 // For the image alone. Off bare metal it changes nothing.
 void make_boot_changes(const Root& root, PlatformKind platform);
@@ -16,4 +16,4 @@ std::vector<Change> boot_changes(const Root& root);
 // Whether the journal holds any other change. It does not wait for the journal's lock.
 bool has_tuning(const Root& root);
 
-}  // namespace assay
+}  // namespace assay::tuning

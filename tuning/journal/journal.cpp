@@ -4,10 +4,10 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "report/record/json.h"
+#include "report/base/json.h"
 #include "tuning/knobs/control.h"
 
-namespace assay {
+namespace assay::tuning {
 
 Journal::Journal(const Root& root) : path_(root / journal_file) {
     std::error_code error;
@@ -51,4 +51,4 @@ void Journal::replace(std::vector<JournalEntry> entries) {
     }
 }
 
-}  // namespace assay
+}  // namespace assay::tuning

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "report/record/fields.h"
+#include "report/base/fields.h"
 #include "tuning/host/root.h"
 
-namespace assay {
+namespace assay::tuning {
 
 inline constexpr const char* journal_file = "run/assay/tuning.journal";
 
@@ -35,4 +35,4 @@ private:
     std::vector<JournalEntry> entries_;
 };
 
-}  // namespace assay
+}  // namespace assay::tuning

@@ -7,7 +7,7 @@
 #include "tuning/knobs/acs.h"
 #include "tuning/knobs/control.h"
 
-namespace assay {
+namespace assay::tuning {
 namespace {
 
 ChangeOutcome outcome_of(std::error_code error) {
@@ -138,4 +138,4 @@ void read_back(const Root& root, std::vector<Change>& changes) {
     }
 }
 
-}  // namespace assay
+}  // namespace assay::tuning

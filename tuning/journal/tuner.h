@@ -4,7 +4,7 @@
 #include "tuning/journal/journal.h"
 #include "tuning/knobs/knobs.h"
 
-namespace assay {
+namespace assay::tuning {
 
 struct Restored {
     std::string file;
@@ -56,4 +56,4 @@ private:
 // Fills in `restored` for each change that took effect and has none yet.
 void read_back(const Root& root, std::vector<Change>& changes);
 
-}  // namespace assay
+}  // namespace assay::tuning

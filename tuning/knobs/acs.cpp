@@ -7,7 +7,7 @@
 #include "tuning/host/pci_config.h"
 #include "tuning/knobs/nic.h"
 
-namespace assay {
+namespace assay::tuning {
 namespace {
 
 // In the order of the two bits' value.
@@ -89,4 +89,4 @@ std::vector<Knob> acs_knobs() {
             {.name = acs_loan_knob, .targets = ports_above_loans}};
 }
 
-}  // namespace assay
+}  // namespace assay::tuning

@@ -7,7 +7,7 @@
 // When Linux finds an IOMMU, it makes every port send traffic between devices up to the CPU, with iommu=pt too.
 // That can halve the rate between a GPU and its RDMA adapter. The image's kernel does so on servers whose own
 // system does not, so the image undoes it. Only Assay sets these knobs, and only in the image.
-namespace assay {
+namespace assay::tuning {
 
 // Clears redirection on the ports above each GPU, NIC and disk that the IOMMU passes through. It takes no
 // value.
@@ -22,4 +22,4 @@ std::error_code write_acs_control(const Root& root, const std::string& port, con
 
 std::vector<Knob> acs_knobs();
 
-}  // namespace assay
+}  // namespace assay::tuning

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace assay {
+namespace assay::tuning {
 namespace {
 
 void advise_on_firmware(const Root& root, const Inventory& inventory, std::vector<Advice>& advice) {
@@ -61,4 +61,4 @@ std::vector<Advice> advise(const Root& root, const Machine& machine) {
     return advice;
 }
 
-}  // namespace assay
+}  // namespace assay::tuning

@@ -6,7 +6,7 @@
 #include "tuning/knobs/gpu.h"
 #include "tuning/knobs/nic.h"
 
-namespace assay {
+namespace assay::tuning {
 namespace {
 
 constexpr std::string_view interrupts_folder = "proc/irq/";
@@ -57,4 +57,4 @@ std::string shown_key(const std::string& key) { return kind_of(key) != nullptr ?
 
 std::string key_of(const std::string& shown) { return shown.starts_with('/') ? shown.substr(1) : shown; }
 
-}  // namespace assay
+}  // namespace assay::tuning

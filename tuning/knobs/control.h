@@ -4,7 +4,7 @@
 
 // Whatever a knob reads and writes, by the key that the journal keeps. A key is a file under sys/, proc/sys/
 // or proc/irq/, or else starts with the prefix of a kind of control that is no file.
-namespace assay {
+namespace assay::tuning {
 
 struct ControlKind {
     const char* prefix;  // "nic:"
@@ -23,4 +23,4 @@ bool has_lapsed(const Root& root, const std::string& key);
 std::string shown_key(const std::string& key);
 std::string key_of(const std::string& shown);
 
-}  // namespace assay
+}  // namespace assay::tuning

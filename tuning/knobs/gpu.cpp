@@ -4,7 +4,7 @@
 
 #include "tuning/host/nvml.h"
 
-namespace assay {
+namespace assay::tuning {
 namespace {
 
 std::string without_gpus(const std::string& value) { return value.substr(0, value.find('@')); }
@@ -13,7 +13,7 @@ std::string without_gpus(const std::string& value) { return value.substr(0, valu
 std::vector<Gpu> tunable_gpus(const Root& root, const std::string& value) {
     if (!root.is_live()) return {};
     static const std::vector<Gpu> gpus = [] {
-        std::vector<Gpu> found = survey_gpus({}, nvml_patience).gpus;
+        std::vector<Gpu> found = survey_gpus({}, nvml_timeout).gpus;
         std::erase_if(found, [](const Gpu& gpu) { return gpu.problem || !gpu.uuid; });
         return found;
     }();
@@ -70,7 +70,7 @@ std::optional<Finished> ask_gpu(const Root& root, const std::string& verb, const
     if (!root.is_live() || words.size() != 2) return std::nullopt;
     words.insert(words.begin(), verb);
     words.insert(words.end(), values.begin(), values.end());
-    return run_command(nvml_command(words), nvml_patience);
+    return run_command(nvml_command(words), nvml_timeout);
 }
 
 }  // namespace
@@ -113,4 +113,4 @@ std::error_code write_gpu_control(const Root& root, const std::string& name, con
     return {is_errno ? run->exit->code : EIO, std::generic_category()};
 }
 
-}  // namespace assay
+}  // namespace assay::tuning

@@ -3,7 +3,7 @@
 #include "report/record/gpu.h"
 #include "tuning/knobs/knobs.h"
 
-namespace assay {
+namespace assay::tuning {
 
 std::vector<Knob> gpu_knobs();
 // Where a run leaves some GPUs out, ends the values of GPU settings with "@UUID,UUID", to keep them off those.
@@ -13,4 +13,4 @@ void keep_to_gpus(const std::vector<Gpu>& gpus, std::vector<Setting>& settings);
 std::optional<std::string> read_gpu_control(const Root& root, const std::string& name);
 std::error_code write_gpu_control(const Root& root, const std::string& name, const std::string& value);
 
-}  // namespace assay
+}  // namespace assay::tuning

@@ -4,13 +4,15 @@
 
 #include <algorithm>
 
-#include "report/record/units.h"
+#include "report/base/error.h"
+#include "report/base/units.h"
+#include "report/input/quantity.h"
 #include "tuning/host/mounts.h"
 #include "tuning/knobs/acs.h"
 #include "tuning/knobs/gpu.h"
 #include "tuning/knobs/nic.h"
 
-namespace assay {
+namespace assay::tuning {
 namespace {
 
 constexpr const char* cpu_folder = "sys/devices/system/cpu";
@@ -193,13 +195,10 @@ std::vector<std::string> online_cpus(const Root& root) {
     return cpus;
 }
 
-std::optional<std::int64_t> size_in_bytes(const std::string& value) {
-    const auto digits = std::min(value.find_first_not_of("0123456789"), value.size());
-    const auto count = parse_number<int>(value.substr(0, digits));
-    const std::string unit = trim(value.substr(digits));
-    if (count && (unit == "m" || unit == "mb" || unit == "mib")) return *count * mib;
-    if (count && (unit == "g" || unit == "gb" || unit == "gib")) return *count * gib;
+std::optional<std::int64_t> size_in_bytes(const std::string& value) try {
+    return static_cast<std::int64_t>(parse_size(value, Gigabyte::binary));
+} catch (const InputError&) {
     return std::nullopt;
 }
 
-}  // namespace assay
+}  // namespace assay::tuning

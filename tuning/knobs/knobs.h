@@ -2,7 +2,7 @@
 
 #include "tuning/host/root.h"
 
-namespace assay {
+namespace assay::tuning {
 
 struct Setting {
     std::string knob;
@@ -36,4 +36,4 @@ std::vector<std::string> online_cpus(const Root& root);
 // "2gib", "512 m"
 std::optional<std::int64_t> size_in_bytes(const std::string& value);
 
-}  // namespace assay
+}  // namespace assay::tuning

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <set>
 
-#include "report/record/units.h"
+#include "report/base/units.h"
 #include "tuning/host/network.h"
 
-namespace assay {
+namespace assay::tuning {
 namespace {
 
 // "max", or "max@eth1,10.1.0.0/16": a group run adds the networks whose traffic it measures.
@@ -192,4 +192,4 @@ std::vector<Knob> nic_knobs() {
     };
 }
 
-}  // namespace assay
+}  // namespace assay::tuning

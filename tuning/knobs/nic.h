@@ -4,7 +4,7 @@
 #include "tuning/knobs/knobs.h"
 
 // The knobs of network interfaces, and the loan of a NIC to DPDK.
-namespace assay {
+namespace assay::tuning {
 
 inline const fs::path net_folder = "sys/class/net";
 inline const fs::path pci_folder = "sys/bus/pci/devices";
@@ -37,4 +37,4 @@ inline constexpr const char* loan_knob = "dpdk-nic";
 // What hands these PCI devices to DPDK. Hugepages need `may_tune`; only the image allows DMA without an IOMMU.
 std::vector<Setting> loan_settings(const std::vector<std::string>& addresses, bool may_tune, bool in_image);
 
-}  // namespace assay
+}  // namespace assay::tuning

@@ -6,11 +6,12 @@
 
 #include <array>
 
-#include "tuning/host/clock.h"
+#include "report/base/clock.h"
+#include "report/base/retry.h"
 #include "tuning/host/network.h"
 #include "tuning/knobs/nic.h"
 
-namespace assay {
+namespace assay::tuning {
 namespace {
 
 // Each of these structures is a row of 32-bit words, the first of which is the command.
@@ -107,7 +108,7 @@ std::error_code write_nic_control(const Root& root, const std::string& name, con
     const bool had_link = has_link() && what->control != "up";
     if (!set_nic_control(*what, *number)) return last_error();
     // Many drivers reset the port, and training a fast link again takes seconds.
-    for (const double end = now() + 30; had_link && !has_link() && now() < end;) usleep(50000);
+    if (had_link) retry(every(0.05, 30), has_link);
     return {};
 }
 
@@ -118,4 +119,4 @@ std::int64_t nic_limit(const Root& root, const std::string& nic, const std::stri
     return words.at(field->limit_offset / 4);
 }
 
-}  // namespace assay
+}  // namespace assay::tuning

@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
-#include "tuning/host/clock.h"
+#include "report/base/clock.h"
+#include "report/base/process.h"
 #include "tuning/host/network.h"
-#include "tuning/host/process.h"
 #include "tuning/knobs/acs.h"
 #include "tuning/knobs/nic.h"
 
-namespace assay {
+namespace assay::tuning {
 namespace {
 
 constexpr const char* user_driver = "vfio-pci";
@@ -143,4 +143,4 @@ std::vector<Setting> loan_settings(const std::vector<std::string>& addresses, bo
     return settings;
 }
 
-}  // namespace assay
+}  // namespace assay::tuning

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <set>
 
+#include "report/base/process.h"
 #include "tuning/host/mounts.h"
-#include "tuning/host/process.h"
 #include "tuning/knobs/nic.h"
 
-namespace assay {
+namespace assay::tuning {
 namespace {
 
 std::vector<std::vector<std::string>> rows_of(const Root& root, const char* file, std::size_t least_columns) {
@@ -140,4 +140,4 @@ std::string why_needed(const Root& root, const std::string& nic) {
     return std::ranges::any_of(stack, is_bridge) ? "it belongs to a bridge" : "";
 }
 
-}  // namespace assay
+}  // namespace assay::tuning

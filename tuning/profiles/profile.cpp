@@ -1,11 +1,11 @@
 #include "tuning/profiles/profile.h"
 
-#include "report/record/error.h"
-#include "tuning/host/document.h"
+#include "report/base/error.h"
+#include "report/input/document.h"
 #include "tuning/knobs/nic.h"
 #include "tuning/profiles/built_in.h"
 
-namespace assay {
+namespace assay::tuning {
 namespace {
 
 void add_setting(std::vector<Setting>& settings, const Entry& entry) {
@@ -19,8 +19,8 @@ void add_setting(std::vector<Setting>& settings, const Entry& entry) {
         throw InputError("{}: there is no knob '{}'. {}", entry.place, entry.path.back(), suggest(name, known));
     }
     std::string value = lower(trim(entry.value));
-    if (value == "true" || value == "yes") value = "on";
-    if (value == "false" || value == "no") value = "off";
+    // Many knobs take 0 and 1 as numbers.
+    if (const auto on = parse_boolean(value); on && !parse_number<int>(value)) value = *on ? "on" : "off";
     if (!knob->is_valid(value)) {
         throw InputError("{}: {} cannot be '{}'. Give {}.", entry.place, name, entry.value, knob->accepts);
     }
@@ -119,4 +119,11 @@ std::string tuned_profile(const std::vector<Change>& changes) {
     return text + net_sections(changes);
 }
 
-}  // namespace assay
+bool is_built_in_profile(const std::string& name) {
+    return lower(name) == "none" || std::ranges::any_of(built_in_profiles, [&](const auto& profile) {
+               const auto& [built_in, text] = profile;
+               return lower(name) == built_in;
+           });
+}
+
+}  // namespace assay::tuning

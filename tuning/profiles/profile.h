@@ -3,7 +3,7 @@
 #include "report/record/tuning.h"
 #include "tuning/knobs/knobs.h"
 
-namespace assay {
+namespace assay::tuning {
 
 // Settings that are kept only if they measure better.
 struct Candidate {
@@ -29,4 +29,6 @@ Profile parse_profile(const std::string& text, const std::string& source);
 // The changes that were kept, as a profile for the `tuned` daemon.
 std::string tuned_profile(const std::vector<Change>& changes);
 
-}  // namespace assay
+bool is_built_in_profile(const std::string& name);
+
+}  // namespace assay::tuning

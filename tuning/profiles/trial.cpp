@@ -7,7 +7,7 @@
 #include "report/stats/estimate.h"
 #include "tuning/knobs/control.h"
 
-namespace assay {
+namespace assay::tuning {
 namespace {
 
 // A smaller gain is not worth a change; a larger loss in any one figure is not worth the gain in the others.
@@ -102,4 +102,4 @@ Trial run_trial(Tuner& tuner, const Candidate& candidate, int pairs, const std::
     return trial;
 }
 
-}  // namespace assay
+}  // namespace assay::tuning

@@ -5,7 +5,7 @@
 #include "tuning/journal/tuner.h"
 #include "tuning/profiles/profile.h"
 
-namespace assay {
+namespace assay::tuning {
 
 // Named figures of the machine as it stands, where more is better. Empty if it could not be measured.
 using Scores = std::map<std::string, double>;
@@ -27,4 +27,4 @@ Trial run_trial(const TrialBench& bench, const Candidate& candidate, int pairs);
 Trial run_trial(Tuner& tuner, const Candidate& candidate, int pairs, const std::function<Scores()>& measure,
                 std::vector<Change>& changes);
 
-}  // namespace assay
+}  // namespace assay::tuning

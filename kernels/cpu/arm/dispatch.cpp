@@ -3,7 +3,7 @@
 
 #include "kernels/cpu/tables.h"
 
-namespace assay {
+namespace assay::kernels {
 
 std::vector<PeakKernel> native_peaks() {
     std::vector<PeakKernel> kernels(neon_peaks.begin(), neon_peaks.end());
@@ -14,4 +14,4 @@ std::vector<PeakKernel> native_peaks() {
 
 std::vector<StreamKernel> native_streams() { return {neon_streams.begin(), neon_streams.end()}; }
 
-}  // namespace assay
+}  // namespace assay::kernels

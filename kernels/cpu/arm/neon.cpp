@@ -3,7 +3,7 @@
 #include "kernels/cpu/loops.h"
 #include "kernels/cpu/tables.h"
 
-namespace assay {
+namespace assay::kernels {
 namespace {
 
 struct Fp64 {
@@ -42,4 +42,4 @@ constinit const std::array<PeakKernel, 2> neon_peaks{PeakLoop<Fp64>::kernel("neo
                                                      PeakLoop<Fp32>::kernel("neon", Arithmetic::fp32)};
 constinit const std::array<StreamKernel, 4> neon_streams = stream_family<Io>("neon");
 
-}  // namespace assay
+}  // namespace assay::kernels

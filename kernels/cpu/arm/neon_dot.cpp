@@ -5,7 +5,7 @@
 #include "kernels/cpu/loops.h"
 #include "kernels/cpu/tables.h"
 
-namespace assay {
+namespace assay::kernels {
 namespace {
 
 struct Int8 {
@@ -34,4 +34,4 @@ struct Bf16 {
 constinit const PeakKernel neon_dot_peak = PeakLoop<Int8>::kernel("neon-dot", Arithmetic::int8);
 constinit const PeakKernel neon_bf16_peak = PeakLoop<Bf16>::kernel("neon-bf16", Arithmetic::bf16);
 
-}  // namespace assay
+}  // namespace assay::kernels

@@ -5,7 +5,7 @@
 #include "kernels/cpu/tables.h"
 
 // Tiles 0 to 3 hold sums and tiles 4 and 5 the operands, each 16 rows of 64 bytes.
-namespace assay {
+namespace assay::kernels {
 namespace {
 
 constexpr int rows = 16;
@@ -79,4 +79,4 @@ constinit const std::array<PeakKernel, 2> amx_peaks{{
     {"amx", Arithmetic::int8, std::int64_t{sums} * cells* row_bytes, 16384, int8},
 }};
 
-}  // namespace assay
+}  // namespace assay::kernels

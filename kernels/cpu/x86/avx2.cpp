@@ -3,7 +3,7 @@
 #include "kernels/cpu/loops.h"
 #include "kernels/cpu/tables.h"
 
-namespace assay {
+namespace assay::kernels {
 namespace {
 
 struct Fp64 {
@@ -36,4 +36,4 @@ constinit const std::array<PeakKernel, 2> avx2_peaks{PeakLoop<Fp64>::kernel("avx
                                                      PeakLoop<Fp32>::kernel("avx2", Arithmetic::fp32)};
 constinit const std::array<StreamKernel, 4> avx2_streams = stream_family<Io>("avx2");
 
-}  // namespace assay
+}  // namespace assay::kernels

@@ -3,7 +3,7 @@
 #include "kernels/cpu/loops.h"
 #include "kernels/cpu/tables.h"
 
-namespace assay {
+namespace assay::kernels {
 namespace {
 
 struct Fp64 {
@@ -36,4 +36,4 @@ constinit const std::array<PeakKernel, 2> avx512_peaks{PeakLoop<Fp64>::kernel("a
                                                        PeakLoop<Fp32>::kernel("avx512", Arithmetic::fp32)};
 constinit const std::array<StreamKernel, 4> avx512_streams = stream_family<Io>("avx512");
 
-}  // namespace assay
+}  // namespace assay::kernels

@@ -6,7 +6,7 @@
 #include "kernels/cpu/tables.h"
 
 // In assembly, because GCC 12 copies the sum round these two intrinsics, which halves the rate.
-namespace assay {
+namespace assay::kernels {
 namespace {
 
 struct Int8 {
@@ -40,4 +40,4 @@ struct Bf16 {
 constinit const PeakKernel avx512_vnni_peak = PeakLoop<Int8>::kernel("avx512-vnni", Arithmetic::int8);
 constinit const PeakKernel avx512_bf16_peak = PeakLoop<Bf16>::kernel("avx512-bf16", Arithmetic::bf16);
 
-}  // namespace assay
+}  // namespace assay::kernels

@@ -3,7 +3,7 @@
 #include "kernels/cpu/loops.h"
 #include "kernels/cpu/tables.h"
 
-namespace assay {
+namespace assay::kernels {
 namespace {
 
 struct Int8 {
@@ -23,4 +23,4 @@ struct Int8 {
 
 constinit const PeakKernel avx_vnni_peak = PeakLoop<Int8>::kernel("avx-vnni", Arithmetic::int8);
 
-}  // namespace assay
+}  // namespace assay::kernels

@@ -4,7 +4,7 @@
 
 #include "kernels/cpu/tables.h"
 
-namespace assay {
+namespace assay::kernels {
 namespace {
 
 struct Leaf {
@@ -63,4 +63,4 @@ std::vector<StreamKernel> native_streams() {
     return kernels;
 }
 
-}  // namespace assay
+}  // namespace assay::kernels

@@ -3,7 +3,7 @@
 #include "kernels/cpu/loops.h"
 #include "kernels/cpu/tables.h"
 
-namespace assay {
+namespace assay::kernels {
 namespace {
 
 struct Io {
@@ -16,4 +16,4 @@ struct Io {
 
 constinit const std::array<StreamKernel, 4> sse2_streams = stream_family<Io>("sse2");
 
-}  // namespace assay
+}  // namespace assay::kernels

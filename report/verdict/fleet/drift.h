@@ -1,0 +1,30 @@
+#pragma once
+
+#include "report/verdict/fleet/outliers.h"
+
+namespace assay::report {
+
+// What nodes of one kind should have in common: their firmware, their parts, and what they were tested for.
+class Drift {
+public:
+    void add(const std::string& kind, const std::string& node, const Report& report);
+    void find(FindingsByNode& findings) const;
+
+private:
+    struct Kind {
+        std::vector<std::string> nodes;
+        std::vector<double> burn_seconds;
+        MaybeText cpu;
+        bool has_gpus = false, has_class = false;
+        // For each trait, the nodes that have each value, as places in `nodes`.
+        std::map<std::string, std::map<std::string, std::vector<std::size_t>>> versions;
+        std::map<std::string, std::map<std::int64_t, std::vector<std::size_t>>> counts;
+        std::map<std::string, std::vector<std::size_t>> probes;
+    };
+    static void find_narrower(const Kind& kind, FindingsByNode& findings);
+    static void find_in(const Kind& kind, FindingsByNode& findings);
+
+    std::map<std::string, Kind> kinds_;
+};
+
+}  // namespace assay::report

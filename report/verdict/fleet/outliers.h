@@ -1,0 +1,53 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "report/record/fleet.h"
+
+namespace assay::report {
+
+using FindingsByNode = std::map<std::string, std::vector<Finding>>;
+
+inline constexpr std::size_t fewest_like_nodes = 4;
+
+// Each figure over the nodes of one kind. Only a few numbers of each report are kept.
+class Outliers {
+public:
+    void add(const std::string& kind, const std::string& node, const Report& report);
+    void find(FindingsByNode& findings) const;
+    // Those with a figure that enough like nodes have too.
+    std::size_t nodes_compared() const;
+    std::vector<Spread> spreads() const;
+
+private:
+    struct Point {
+        float value, low, high;
+        std::uint32_t node, subject;
+        bool excused;  // A setting, or other work, may have slowed it.
+        bool repeated;
+    };
+    struct Series {
+        std::string kind, figure;
+        Unit unit;
+        Better better;
+        bool steady, headline;
+        bool is_shared;  // With strangers, as a VM's CPUs are.
+        std::string probe;
+        std::vector<Point> points;
+        bool has_enough_nodes() const;
+    };
+    std::uint32_t number_of(const std::string& name);
+    // A result that would reject, if it were shown twice.
+    struct Suspect {
+        std::uint32_t node, subject;
+        std::string probe;
+        Finding finding;
+    };
+    void judge(const Series& series, FindingsByNode& findings, std::vector<Suspect>& suspects) const;
+
+    std::map<std::string, Series> series_;
+    std::unordered_map<std::string, std::uint32_t> numbers_;
+    std::vector<std::string> names_;
+};
+
+}  // namespace assay::report

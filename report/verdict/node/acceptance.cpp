@@ -1,0 +1,97 @@
+#include "report/verdict/node/acceptance.h"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "report/base/text.h"
+#include "report/catalog/probes.h"
+#include "report/verdict/node/gpus.h"
+#include "report/verdict/node/parts.h"
+
+namespace assay::report {
+namespace {
+
+bool was_read(const HealthSource& source) {
+    return source.before == ReadStatus::read && source.after == ReadStatus::read;
+}
+
+}  // namespace
+
+void check_health_sources(const Report& report, Findings& findings) {
+    const std::vector<HealthSource>& sources = report.health.sources;
+    std::vector<std::string> unread;
+    for (const HealthSource& source : sources) {
+        const std::string said =
+            fmt::format("{} ({})", source.name, source.reason.value_or("no reason was given"));
+        if (source.before == ReadStatus::read && source.after != ReadStatus::read) {
+            findings.push_back({"health-lost", Severity::incomplete, whole_node,
+                                "Could be read before the run, but not through to its end: " + said,
+                                "Look in the kernel log for a stuck device, then run again.",
+                                FindingSource::counters});
+        } else if (source.before == ReadStatus::unread || source.after == ReadStatus::unread) {
+            unread.push_back(said);
+        }
+    }
+    const auto log = std::ranges::find(sources, "kernel-log", &HealthSource::name);
+    const auto is_unwatched = [&](const Gpu* gpu) {
+        const auto after = std::ranges::find(report.gpus_after, gpu->subject(), &GpuCheck::gpu);
+        return after == report.gpus_after.end() || !after->xids_watched;
+    };
+    const bool needs_log = std::ranges::any_of(report.run.required, is_gpu_probe) &&
+                           std::ranges::any_of(usable_gpus(report), is_unwatched);
+    if (needs_log && log != sources.end() && log->before != ReadStatus::read) {
+        findings.push_back(
+            {"xids-unwatched", Severity::incomplete, whole_node,
+             "Neither NVML's events nor the kernel log could be read, so the GPUs' Xid errors went unseen",
+             "Run as root, or with kernel.dmesg_restrict=0; in a container, pass /dev/kmsg in.",
+             FindingSource::counters});
+    }
+    if (!unread.empty()) {
+        findings.push_back({"health-unread", Severity::warning, whole_node, "Not read: " + join(unread, "; "),
+                            "Run as root, outside a container, with what is missing installed.",
+                            FindingSource::counters});
+    }
+    for (const std::string& name : report.order.value_or(Order{}).health) {
+        const auto source = std::ranges::find(sources, name, &HealthSource::name);
+        if (source != sources.end() && was_read(*source)) continue;
+        findings.push_back({"order-unmeasured", Severity::incomplete, whole_node,
+                            fmt::format("The order needs the health source {}, which was not read", name),
+                            "Run as root, outside a container, or take it out of the order.",
+                            FindingSource::order});
+    }
+}
+
+void check_acceptance(const Report& report, const Comparisons& comparisons, Findings& findings) {
+    check_expectations(report, comparisons, findings);
+    check_evidence(report, comparisons, findings);
+    for (const auto check :
+         {check_planned_results, check_order, check_health_sources, check_gauges, check_logged_events,
+          check_pcie, check_port_rates, check_memory_layout, check_burn_in}) {
+        check(report, findings);
+    }
+    for (Finding& finding : findings) {
+        if (!finding.part) finding.part = describe_part(report, finding.subject);
+    }
+}
+
+std::string judged_against(const Report& report, const Comparisons& comparisons) {
+    if (!report.members.empty()) return "Each host's own report says what it was judged against.";
+    std::set<FindingSource> used;
+    for (const Comparison& c : comparisons) {
+        if (c.expected) used.insert(c.source);
+    }
+    std::vector<std::string> grounds;
+    if (report.order) grounds.push_back("the order " + report.order->name);
+    if (used.contains(FindingSource::hardware)) grounds.emplace_back("baselines");
+    if (used.contains(FindingSource::siblings)) grounds.emplace_back("peers");
+    if (const auto read = std::ranges::count_if(report.health.sources, was_read); read > 0)
+        grounds.push_back(counted(static_cast<std::size_t>(read), "health source"));
+    grounds.emplace_back("correct results");
+    const std::string burnt =
+        report.burn_in ? fmt::format("Burnt in for {}. ", spelled_seconds(report.burn_in->seconds)) : "";
+    return fmt::format("{}{} against {}.", burnt, report.order ? "Judged" : "No order: judged",
+                       join(grounds, ", "));
+}
+
+}  // namespace assay::report

@@ -1,0 +1,170 @@
+// An order's floors. One that finds no figure, or none that can be judged, is never passed over.
+#include <fmt/core.h>
+#include <fnmatch.h>
+
+#include <set>
+
+#include "report/base/text.h"
+#include "report/catalog/probes.h"
+#include "report/verdict/node/comparison.h"
+#include "report/verdict/node/order_parts.h"
+#include "report/verdict/node/parts.h"
+
+namespace assay::report {
+namespace {
+
+// The kind of part that a probe measures one by one. Empty for other probes.
+std::string kind_measured_by(const std::string& probe) {
+    switch (probe_named(probe).measures_each) {
+        case PartType::gpu: return "gpus";
+        case PartType::disk: return "disks";
+        case PartType::rdma_port: return "rdma-ports";
+        default: return "";
+    }
+}
+
+class FloorCheck {
+public:
+    FloorCheck(const Report& report, const Floor& floor, Findings& problems)
+        : report_(report), floor_(floor), problems_(problems), kind_(kind_measured_by(floor.probe)) {
+        for (const OrderedParts& table : report.order->parts) {
+            if (table.kind != kind_ || (floor.subject && lower(*floor.subject) != table.name)) continue;
+            names_a_table_ = floor.subject.has_value();
+            for (const std::string& subject : ordered_subjects(report, table)) ordered_.insert(subject);
+        }
+        if (kind_ != "disks" || floor.subject ||
+            std::ranges::count(report.order->parts, kind_, &OrderedParts::kind) > 0)
+            return;
+        for (const PartFacts& part : parts_of_kind(report, kind_)) ordered_.insert(part.subject);
+    }
+
+    void compare(const ResultSet& figures, Comparisons& comparisons) const {
+        const ResultSet matches = matching(figures);
+        if (matches.empty()) return explain_absence(figures);
+        std::set<std::string> unseen = ordered_;
+        for (const auto& [identity, m] : best_sizes(matches)) {
+            unseen.erase(part_of(*m));
+            if (m->unit != floor_.unit) {
+                return problem(
+                    "order-unit", whole_node,
+                    fmt::format("is in {}, and the figure in {}", name_of(floor_.unit), name_of(m->unit)),
+                    "Correct the unit in the order.");
+            }
+            // The part can do at least what the load's CPUs managed.
+            const bool is_enough = m->doubts() == std::vector{Mark::cpu_bound} && m->better == Better::higher &&
+                                   interval_or_range(*m).low >= floor_.value;
+            if (m->has(Mark::disturbed)) continue;  // That has a finding of its own.
+            if (!is_enough && !is_judgeable(report_, *m)) {
+                problem("order-unmeasured", m->subject,
+                        fmt::format("cannot be applied to a figure that is marked {}",
+                                    name_of(m->doubtful() ? m->doubts().front() : Mark::emulated)),
+                        "The methods page says what each mark means, and how to avoid it.");
+                continue;
+            }
+            comparisons.push_back({m,
+                                   FindingSource::order,
+                                   "below-floor",
+                                   floor_.value,
+                                   "ordered at " + floor_.place,
+                                   {1, 1},
+                                   "Repair or replace this part, so that it does what was ordered.",
+                                   excuse(*m),
+                                   identity});
+        }
+        for (const std::string& subject : unseen)
+            problem("order-unmeasured", subject, "finds no figure for this part",
+                    "Measure every part that was ordered.");
+    }
+
+private:
+    void problem(const char* rule, const std::string& subject, const std::string& what,
+                 const char* remedy) const {
+        problems_.push_back(
+            {rule, Severity::incomplete, subject,
+             fmt::format("The floor for {} {} ({}) {}", floor_.probe, floor_.metric, floor_.place, what),
+             remedy, FindingSource::order});
+    }
+
+    void explain_absence(const ResultSet& figures) const {
+        std::set<std::string> others;
+        for (const Measurement* m : figures) {
+            if (is_named(*m)) others.insert(trim(fmt::format("subject={} {}", m->subject, to_text(m->params))));
+        }
+        if (others.empty())
+            return problem("order-unmeasured", whole_node, "matches no measurement",
+                           "Run a plan that has this probe.");
+        problem("order-unmeasured", whole_node,
+                "matches no measurement. The report has " + some_of({others.begin(), others.end()}),
+                "Correct the floor's parameters. 'assay show --all' lists the figures.");
+    }
+
+    bool is_named(const Measurement& m) const { return m.probe == floor_.probe && m.metric == floor_.metric; }
+
+    std::string part_of(const Measurement& m) const {
+        const RdmaPort* port = find_port(report_, m.subject);
+        return port != nullptr ? port->name() : m.subject;
+    }
+
+    bool has_params(const Measurement& m) const {
+        return std::ranges::all_of(floor_.params, [&](const auto& param) {
+            return m.params.contains(param.first) &&
+                   lower(to_text(m.params.at(param.first))) == lower(param.second);
+        });
+    }
+
+    // A floor for GPUs, ports or disks is for each of them, never their sum, unless it names the node.
+    bool has_subject(const Measurement& m, bool node_has_figure) const {
+        if (m.subject == whole_node && !kind_.empty()) return lower(floor_.subject.value_or("")) == whole_node;
+        if (names_a_table_) return ordered_.contains(part_of(m));
+        if (floor_.subject) return fnmatch(lower(*floor_.subject).c_str(), lower(m.subject).c_str(), 0) == 0;
+        if (!ordered_.empty()) return ordered_.contains(part_of(m));
+        return !node_has_figure ||
+               !(Subject(m.subject).is(SubjectKind::core) || Subject(m.subject).is(SubjectKind::package));
+    }
+
+    ResultSet matching(ResultSet figures) const {
+        std::erase_if(figures, [&](const Measurement* m) { return !is_named(*m) || !has_params(*m); });
+        const bool node_has_figure = std::ranges::count(figures, whole_node, &Measurement::subject) > 0;
+        std::erase_if(figures, [&](const Measurement* m) { return !has_subject(*m, node_has_figure); });
+        return figures;
+    }
+
+    // A sweep over message sizes is judged by its best size. Any other parameter makes a figure of its own.
+    std::map<std::string, const Measurement*> best_sizes(const ResultSet& figures) const {
+        const auto merit = [](const Measurement* m) {
+            return std::pair(!m->doubtful(), m->value.value_or(0) * (m->better == Better::higher ? 1 : -1));
+        };
+        std::map<std::string, const Measurement*> best;
+        for (const Measurement* m : figures) {
+            Scalars params = m->params;
+            params.erase("bytes");
+            const auto number = &floor_ - report_.order->floors.data();
+            const Measurement*& held = best[fmt::format("floor {}|{}|{}", number, m->subject, to_text(params))];
+            if (held == nullptr || merit(m) > merit(held)) held = m;
+        }
+        return best;
+    }
+
+    MaybeText excuse(const Measurement& m) const {
+        if (m.subject == "group") return "any host, or the fabric, may be the cause";
+        return needs_all_cpus(floor_.probe) ? cpu_excuse(report_, Quiet::assumed) : std::nullopt;
+    }
+
+    const Report& report_;
+    const Floor& floor_;
+    Findings& problems_;
+    std::string kind_;
+    std::set<std::string> ordered_;  // The parts that must each have a figure.
+    bool names_a_table_ = false;
+};
+
+}  // namespace
+
+void compare_with_floors(const Report& report, const ResultSet& figures, Comparisons& comparisons,
+                         Findings& problems) {
+    if (!report.order) return;
+    for (const Floor& floor : report.order->floors)
+        FloorCheck(report, floor, problems).compare(figures, comparisons);
+}
+
+}  // namespace assay::report

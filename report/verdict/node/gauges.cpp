@@ -1,0 +1,154 @@
+// Counters and states, before and after the run. Only what changed in between is new.
+#include <fmt/core.h>
+
+#include "report/base/text.h"
+#include "report/verdict/node/acceptance.h"
+#include "report/verdict/node/parts.h"
+
+namespace assay::report {
+namespace {
+
+// What of a gauge is held against the steps.
+enum class Read { rise, fall, earlier, level };
+
+// The least amounts that warn, make the verdict incomplete, and reject; 0 for never.
+struct Steps {
+    std::int64_t warn, doubt, reject;
+    double per_hours = 0;  // In a run longer than this, the last two grow with its length.
+};
+
+struct GaugeRule {
+    const char* gauge;
+    Read read;
+    Steps steps;
+    const char* rule;
+    const char* what;
+    const char* remedy;
+    std::int64_t ceiling = 0;  // Where a narrow counter sticks.
+};
+
+const std::vector<GaugeRule>& gauge_rules() {
+    using enum Read;
+    constexpr const char* reseat = "Reseat or replace this device, its riser and its cable.";
+    constexpr const char* module = "Replace this memory module.";
+    constexpr const char* disk = "Replace this disk.";
+    constexpr const char* airflow = "Check the fans, the airflow and the heat sink.";
+    constexpr const char* cable = "Clean or replace this port's cable and transceivers.";
+    // clang-format off
+    static const std::vector<GaugeRule> rules{
+        {"present", fall, {0, 0, 1}, "device-vanished", "It vanished during the run", reseat},
+        {"attached", fall, {0, 1, 0}, "device-vanished", "It vanished during the run",
+         "Run again, unless nobody detached it. Then replace it."},
+        {"pcie.width", fall, {0, 0, 1}, "pcie-narrow", "Its link lost lanes", reseat},
+        {"pcie.megatransfers", fall, {0, 1, 0}, "pcie-slow", "Its link slowed down", reseat},
+        {"aer.fatal", rise, {0, 0, 1}, "pcie-error", "New fatal PCIe errors", reseat},
+        {"aer.non-fatal", rise, {0, 0, 1}, "pcie-error", "New uncorrected PCIe errors", reseat},
+        {"aer.status", level, {0, 1, 0}, "pcie-error", "Kinds of uncorrected PCIe error that it has flagged", reseat},
+        {"aer.corrected", rise, {1, 0, 100, 1}, "pcie-corrected", "New corrected PCIe errors", reseat},
+        {"edac.uncorrected", rise, {0, 0, 1}, "memory-error", "New uncorrected memory errors", module},
+        {"edac.uncorrected", earlier, {0, 1, 0}, "memory-error", "Uncorrected memory errors since it booted",
+         "Reboot, and run a burn-in."},
+        {"edac.corrected", rise, {1, 0, 100, 24}, "memory-corrected", "New corrected memory errors", module},
+        {"memory.poisoned-bytes", rise, {0, 0, 1}, "memory-error", "The kernel gave up more memory",
+         "Find the module in the BMC's log, and replace it."},
+        {"cpu.machine-checks", rise, {0, 0, 1}, "machine-check", "New machine-check exceptions",
+         "Have the machine-check record decoded, and replace the CPU or module that it names."},
+        {"cpu.thermal-throttles", rise, {1, 0, 10, 1}, "cpu-throttled", "It was throttled for heat", airflow},
+        {"cpu.power-limits", rise, {1, 0, 0}, "cpu-power-limited", "It reached its power limit",
+         "None, if that limit is meant."},
+        {"nvme.critical-warning", level, {0, 0, 1}, "disk-failing",
+         "It warns of low spares, lost reliability or failed backup", disk},
+        {"nvme.temperature-warning", level, {0, 1, 0}, "disk-hot", "It is past a temperature threshold", airflow},
+        {"nvme.dead", level, {0, 0, 1}, "disk-failing", "The kernel has given its controller up", disk},
+        {"nvme.media-errors", rise, {0, 0, 1}, "disk-error", "New media errors", disk},
+        {"nvme.percent-used", level, {50, 80, 100}, "disk-worn", "Percent of its rated writes that are used", disk},
+        {"nvme.warm-minutes", rise, {1, 0, 0}, "disk-hot", "Minutes above its warning temperature", airflow},
+        {"nvme.hot-minutes", rise, {0, 0, 1}, "disk-hot", "Minutes above its critical temperature", airflow},
+        {"rdma.linked", fall, {0, 0, 1}, "port-lost", "It lost its link", cable},
+        {"rdma.megabits", fall, {0, 0, 1}, "port-rate", "Its link came back slower", cable},
+        {"rdma.link_downed", rise, {0, 1, 3, 12}, "port-flapped", "Its link went down", cable, 255},
+        {"rdma.link_error_recovery", rise, {1, 0, 3, 1}, "port-errors", "Its link had to recover", cable, 255},
+        {"rdma.local_link_integrity_errors", rise, {0, 1, 3, 12}, "port-errors", "New link integrity errors", cable, 15},
+        {"rdma.symbol_error", rise, {1, 0, 100, 1}, "port-errors", "New symbol errors", cable, 65535},
+        {"rdma.port_rcv_errors", rise, {1, 0, 100, 1}, "port-errors", "New damaged packets", cable, 65535},
+        {"rdma.excessive_buffer_overrun_errors", rise, {1, 0, 0}, "port-errors", "New buffer overruns", cable, 15},
+    };
+    // clang-format on
+    return rules;
+}
+
+std::int64_t amount_of(const Counter& gauge, Read read) {
+    if (read == Read::level) return std::max(gauge.before.value_or(0), gauge.after.value_or(0));
+    if (read == Read::earlier) return gauge.before.value_or(0);
+    if (!gauge.before || !gauge.after) return 0;
+    if (read == Read::fall) return *gauge.before - *gauge.after;
+    // A counter that went down was cleared meanwhile, so all that it holds is new.
+    return *gauge.after >= *gauge.before ? *gauge.after - *gauge.before : *gauge.after;
+}
+
+std::optional<Severity> severity_at(const Steps& steps, std::int64_t amount, double seconds) {
+    const double spans = steps.per_hours > 0 ? std::max(1.0, seconds / 3600 / steps.per_hours) : 1;
+    const auto reaches = [&](std::int64_t step) {
+        return step > 0 && static_cast<double>(amount) >= static_cast<double>(step) * spans;
+    };
+    if (reaches(steps.reject)) return Severity::reject;
+    if (reaches(steps.doubt)) return Severity::incomplete;
+    // Too rare for so long a run to fail on is still worth a word.
+    const std::int64_t least = steps.warn > 0 ? steps.warn : steps.doubt;
+    return least > 0 && amount >= least ? std::optional(Severity::warning) : std::nullopt;
+}
+
+// A NIC's setting has a target such as "nic:eth0/rx-ring", and a loan to DPDK has its PCI address.
+bool can_reset(const Report& report, const Change& change, const RdmaPort& port) {
+    if (!change.took_effect()) return false;
+    if (change.knob == "dpdk-nic") return pci_address_of(report, change.target) == port.address;
+    if (!change.target.starts_with("nic:") || change.knob == "nic-interrupts") return false;
+    const std::string nic = change.target.substr(4, change.target.find('/') - 4);
+    return nic == port.interface || (port.address && pci_address_of(report, nic) == port.address);
+}
+
+// Tuning a NIC, or lending it to DPDK, can reset its Ethernet port: once for the change and once to undo it,
+// and in a trial once more for each pair of measurements.
+std::int64_t own_resets(const Report& report, const Counter& gauge) {
+    const RdmaPort* port = find_port(report, gauge.subject);
+    if (port == nullptr || port->link_layer != "Ethernet") return 0;
+    std::int64_t resets = 0;
+    for (const Change& change : report.tuning) {
+        if (!can_reset(report, change, *port)) continue;
+        const auto trial = std::ranges::find(report.trials, change.trial.value_or(""), &Trial::name);
+        resets += 2 + (trial != report.trials.end() ? trial->pairs : 0);
+    }
+    return resets;
+}
+
+std::string shown_count(const std::optional<std::int64_t>& count) {
+    return count ? std::to_string(*count) : "unread";
+}
+
+}  // namespace
+
+void check_gauges(const Report& report, Findings& findings) {
+    for (const Counter& gauge : report.health.gauges) {
+        const std::string subject = subject_at(report, gauge.subject);
+        const std::string readings = fmt::format("{} was {} before the run and {} after", gauge.name,
+                                                 shown_count(gauge.before), shown_count(gauge.after));
+        for (const GaugeRule& rule : gauge_rules()) {
+            if (gauge.name != rule.gauge) continue;
+            const std::int64_t resets = own_resets(report, gauge);
+            const std::int64_t ours = gauge.name == "rdma.link_downed" ? resets : 0;
+            auto severity = severity_at(rule.steps, amount_of(gauge, rule.read) - ours, report.run.seconds);
+            // The link may still have been training when it was read.
+            if (severity && resets > 0 && rule.read == Read::fall) severity = Severity::incomplete;
+            if (severity) {
+                findings.push_back({rule.rule, *severity, subject, fmt::format("{}: {}", rule.what, readings),
+                                    rule.remedy, FindingSource::counters});
+            } else if (rule.ceiling > 0 && gauge.before == rule.ceiling && gauge.after == rule.ceiling) {
+                findings.push_back(
+                    {"counter-full", Severity::incomplete, subject, "It can count no new errors: " + readings,
+                     "Clear the port's counters with perfquery -R, and run again.", FindingSource::counters});
+            }
+        }
+    }
+}
+
+}  // namespace assay::report

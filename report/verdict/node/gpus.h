@@ -1,0 +1,43 @@
+#pragma once
+
+#include "report/verdict/node/rules.h"
+
+namespace assay::report {
+
+// Was every GPU measured by every probe that the run requires, and what does its driver say of it?
+void check_gpus(const Report& report, Findings& findings);
+
+// One finding names such a GPU, so its skipped figures need none of their own.
+bool is_of_unusable_gpu(const Report& report, const Measurement& m);
+
+// Whether traffic between its GPUs and its RDMA ports must bypass host memory.
+bool needs_gpudirect(const Inventory& inventory, PlatformKind platform, const std::optional<Order>& order);
+
+// "2 of 8 GPUs", "a MIG slice of 1 GPU". Nothing for a run on all of them.
+MaybeText gpu_scope(const Report& report);
+// Says what was left out. What the machine logs of those GPUs is no part of the verdict.
+void limit_to_gpu_scope(const Report& report, Findings& findings);
+
+// The parts of `check_gpus` that read NVML's data, for a GPU that could be used.
+void check_gpu_health(const Report& report, const Gpu& gpu, Findings& findings);
+void check_gpu_links(const Report& report, const Gpu& gpu, Findings& findings);
+
+// For "A>B": the links that lead straight from one to the other, which is 0 through a switch. Nothing without
+// NVLink.
+std::optional<int> nvlinks_between(const Report& report, const std::string& pair);
+// Those in scope that the driver described, and could use.
+std::vector<const Gpu*> usable_gpus(const Report& report);
+bool has_nvswitches(const Report& report);
+// Its PCIe link over all the probes.
+GpuTelemetry loaded_link(const Report& report, const Gpu& gpu);
+// Whether identical GPUs have the same memory, and a baseboard has them all.
+void check_gpu_set(const Report& report, Findings& findings);
+// Why its clock stayed far below its highest, if a setting is why.
+MaybeText held_clock(const Report& report, const Gpu& gpu);
+// Its health after the run, if that could be read.
+const GpuHealth* health_after(const Report& report, const Gpu& gpu);
+Severity severity_if_unread(const Gpu& gpu);
+// What to do about something that the image lacks, or else `otherwise`.
+std::string rebuild_or(const Report& report, bool needs_own_packages, const std::string& otherwise);
+
+}  // namespace assay::report

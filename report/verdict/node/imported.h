@@ -1,0 +1,12 @@
+#pragma once
+
+#include "report/verdict/node/rules.h"
+
+// The verdict on a report that `assay import` made.
+namespace assay::report {
+
+std::string imported_scope(const Report& report);
+// Comes after the other rules, as it rewords what they say of probes. Does nothing to a measured report.
+void check_imported(const Report& report, Findings& findings);
+
+}  // namespace assay::report

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "report/record/report.h"
+
+// What an order can say about parts, and what a report knows of them.
+namespace assay::report {
+
+enum class Match {
+    words,     // Every word that was ordered is in it: "H100" matches "NVIDIA H100 80GB HBM3".
+    text,      // The whole of it, in any letter case; * stands for anything.
+    at_least,  // A whole number.
+    exactly,
+    memory,    // At least this much, less what firmware and drivers keep. GB means GiB.
+    capacity,  // At least this many bytes.
+    bit_rate,
+    transfers,
+};
+
+struct PartProperty {
+    const char* kind;
+    const char* name;
+    Match match;
+};
+
+const std::vector<PartProperty>& part_properties();
+const PartProperty* find_property(const std::string& kind, const std::string& name);
+// The node has one each of node, cpu and memory.
+bool is_countable(const std::string& kind);
+
+struct PartFacts {
+    std::string subject;
+    Scalars facts;  // Without those that the machine does not tell.
+    bool has_link = true;
+};
+std::vector<PartFacts> parts_of_kind(const Report& report, const std::string& kind);
+
+// A fact as an order would write it.
+std::string spelled_fact(Match match, const Scalar& fact);
+
+// The subjects of the parts that stand for that table of the report's order.
+std::vector<std::string> ordered_subjects(const Report& report, const OrderedParts& table);
+
+}  // namespace assay::report

@@ -1,0 +1,42 @@
+#include <fmt/core.h>
+
+#include "report/verdict/node/rules.h"
+
+namespace assay::report {
+
+void check_tuning(const Report& report, Findings& findings) {
+    if (report.run.tuned_before) {
+        findings.push_back({"already-tuned", Severity::warning, whole_node,
+                            "Earlier tuning was still in force, so 'delivered' figures include it",
+                            "Run 'assay tune restore' first."});
+    }
+    std::map<std::string, std::vector<const Change*>> refused;
+    std::vector<std::string> stuck;
+    // A file that changed twice must go back to what it held before the first of the changes in force.
+    std::map<std::string, MaybeText> original;
+    for (const Change& change : report.tuning) {
+        // The image's own change is no tuning. Where its failure matters, the rule `acs` says so.
+        if (change.knob == "acs-redirect") continue;
+        if (change.was_refused()) refused[change.knob].push_back(&change);
+        if (!change.took_effect()) continue;
+        const MaybeText& due =
+            change.kept ? original.emplace(change.file, change.before).first->second : change.before;
+        // A CPU that went offline again has no value to read.
+        if (change.restored && change.restored != due) stuck.push_back(change.knob + " of " + change.target);
+    }
+    for (const auto& [knob, changes] : refused) {
+        // In the image Assay is root, so a refusal there is the firmware's lock, not a lack of permission.
+        const bool lacks_permission = changes.front()->outcome == ChangeOutcome::denied && !report.run.image;
+        findings.push_back(
+            {"not-tuned", lacks_permission ? Severity::incomplete : Severity::warning,
+             changes.size() == 1 ? changes.front()->target : whole_node,
+             fmt::format("{} could not be set: {}", knob, changes.front()->reason.value_or("")),
+             "Run as root with a writable /sys, or use --tune none. Firmware can lock a knob too."});
+    }
+    if (!stuck.empty()) {
+        findings.push_back({"not-restored", Severity::incomplete, whole_node,
+                            "Still changed: " + some_of(stuck), "Run 'assay tune restore', or reboot."});
+    }
+}
+
+}  // namespace assay::report

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "report/base/error.h"
+#include "report/record/report.h"
+
+namespace assay::report {
+
+// These depend on nothing but the report, so anyone can work them out again.
+Verdict judge(const Report& report);
+std::vector<Assessment> assess(const Report& report);
+// Sets its `expectations` and its `verdict`.
+void apply_verdict(Report& report);
+// For a run that did not watch its CPUs: marks its results if system.jitter found them busy. Returns whether it
+// did.
+bool mark_if_disturbed(Report& report);
+
+// By the worst of them.
+Result result_of(const std::vector<Finding>& findings);
+ExitCode exit_code(Result result);
+
+}  // namespace assay::report

@@ -1,0 +1,245 @@
+#include "suite/cluster/group_tests.h"
+
+#include <fmt/core.h>
+
+#include "report/catalog/probes.h"
+#include "suite/cluster/host_requests.h"
+#include "suite/cluster/nic_trials.h"
+#include "suite/cluster/rail_map.h"
+#include "suite/cluster/recovery.h"
+#include "suite/cluster/rounds.h"
+#include "suite/run/dpdk_nics.h"
+#include "suite/run/measure_loop.h"
+#include "tuning/knobs/gpu.h"
+#include "tuning/knobs/nic.h"
+
+namespace assay::suite {
+namespace {
+
+constexpr int most_ranks_per_host = 256;
+
+// The profile's settings, and the trials that won on this host.
+std::vector<Setting> settings_kept(const Profile& profile, const Report& host, const Group& group) {
+    std::vector<Setting> settings = profile.settings;
+    for (const Trial& trial : host.trials) {
+        if (!trial.kept) continue;
+        for (const auto& [knob, value] : trial.settings) settings.push_back({knob, value});
+    }
+    for (Setting& setting : settings) {
+        if (setting.knob == "mtu") setting.value += "@" + group.interface;
+    }
+    keep_to_gpus(host.inventory.gpus, settings);
+    return settings;
+}
+
+void add_gpus_of(const std::string& host, const std::vector<Gpu>& gpus, Selection& selection) {
+    std::vector<std::string> used;
+    std::set<MaybeText> cliques;
+    for (const Gpu& gpu : gpus) {
+        if (!gpu.is_in_scope()) continue;
+        selection.gpus.push_back(gpu);
+        used.push_back(gpu.subject());
+        cliques.insert(gpu.clique_subject());
+    }
+    if (used.size() < gpus.size() && !used.empty()) selection.gpus_of_host[host] = used;
+    if (const MaybeText clique = cliques.size() == 1 ? *cliques.begin() : std::nullopt)
+        selection.cliques[*clique].push_back(host);
+}
+
+// Most are those of the host's own run over again.
+void add_new_changes(std::vector<Change>& known, const std::vector<Change>& changes) {
+    const auto identity = [](const Change& change) {
+        return std::tie(change.knob, change.file, change.outcome, change.after, change.restored);
+    };
+    for (const Change& change : changes) {
+        if (std::ranges::none_of(known, [&](const Change& old) { return identity(old) == identity(change); }))
+            known.push_back(change);
+    }
+}
+
+class GroupTests {
+public:
+    GroupTests(const Settings& settings, const PlannedRun& planned, const GroupRun& run,
+               std::set<std::string> hosts)
+        : settings_(settings),
+          planned_(planned),
+          run_(run),
+          requests_(run, settings.group, planned.plan.grace * (any_emulated(run.reports) ? 8 : 1)),
+          hosts_(std::move(hosts)) {}
+
+    void measure_all() {
+        requests_.open_counters(hosts_);
+        HostTuning neighbours = requests_.apply(room_for_neighbours());
+        if (!settings_.campaign.empty()) run_campaign();
+        const std::vector<Step> steps = steps_between();
+        for (const Step& step : steps) run_.group.run.required.push_back(step.probe);
+        note_unlinked_ports(steps);
+        measure(steps, Phase::delivered);
+        if (planned_.selection.tuning && !steps.empty() && !run_.supervisor.is_stopping())
+            tune_and_measure(steps);
+        requests_.restore(neighbours);
+        record_as_not_tuning(neighbours.changes);
+        requests_.close_counters();
+    }
+
+private:
+    // The steps depend on who answered, and on what they have.
+    std::vector<Step> steps_between() const {
+        Selection selection = group_selection(settings_, planned_);
+        std::erase_if(selection.group.hosts, [&](const std::string& host) { return !hosts_.contains(host); });
+        int& ranks = selection.group.ranks_per_host = most_ranks_per_host;
+        for (const std::string& host : hosts_) {
+            const Report& report = run_.reports.at(host);
+            add_gpus_of(host, report.inventory.gpus, selection);
+            ranks = std::clamp(report.run.cores_used, 1, ranks);
+        }
+        std::erase_if(selection.cliques, [](const auto& clique) { return clique.second.size() < 2; });
+        const auto inventories = inventories_of(run_.reports, hosts_);
+        use_rails(map_rails(inventories, false).use, map_rails(inventories, true).use, settings_, selection);
+        return schedule(planned_.plan, selection, {.emulated = any_emulated(run_.reports)}, {});
+    }
+
+    // Hosts should be alike: a port that is down or missing here, and up on another host, was meant to be up.
+    void note_unlinked_ports(const std::vector<Step>& steps) const {
+        for (const auto& [probe, efa] :
+             {std::pair{probes::rdma_verbs.name, false}, {probes::fabric_messages.name, true}}) {
+            if (std::ranges::count(steps, probe, &Step::probe) == 0) continue;
+            for (const std::string& port : map_rails(inventories_of(run_.reports, hosts_), efa).unlinked) {
+                run_.group.measurements.push_back(missing_result(
+                    {.probe = probe, .subject = port}, "link", Outcome::skipped, Cause::device_absent,
+                    "this port has no link or is missing, and the one in its place on another host is up"));
+            }
+        }
+    }
+
+    HostSettings room_for_neighbours() const {
+        HostSettings settings;
+        const std::optional<std::size_t> entries = neighbours_beyond_the_table(settings_.group);
+        for (const std::string& host : hosts_) {
+            if (entries && planned_.selection.tuning)
+                settings[host] = {{neighbour_knob, std::to_string(*entries)}};
+        }
+        return settings;
+    }
+
+    void measure(const std::vector<Step>& steps, Phase phase) {
+        const MeasureLoop loop{.report = run_.group,
+                               .supervisor = run_.supervisor,
+                               .progress = run_.progress,
+                               .precision = planned_.plan.precision,
+                               .has_two_phases = planned_.selection.tuning,
+                               .run_step = [this](const Step& step) { return run_step(step); }};
+        loop.measure(steps, phase);
+        // A slow rail or clique is measured again at once, while this phase's settings hold.
+        run_.group.retests.clear();
+        if (!run_.supervisor.is_stopping()) loop.retest(steps);
+    }
+
+    std::vector<Measurement> run_step(const Step& step) {
+        std::vector<Measurement> results;
+        for (const Job& job : step.jobs)
+            std::ranges::move(borrows_nics(step) ? run_on_loans(job) : run_job(job), back_inserter(results));
+        return results;
+    }
+
+    std::vector<Measurement> run_job(const Job& job) {
+        return run_past_failures(
+            job, hosts_, [this](const std::vector<Job>& jobs) { return run_.supervisor.run(jobs); },
+            [this](const std::vector<std::string>& hosts) { return requests_.ping(hosts); });
+    }
+
+    void tune_and_measure(const std::vector<Step>& steps) {
+        HostSettings kept;
+        for (const std::string& host : hosts_)
+            kept[host] = settings_kept(planned_.profile, run_.reports.at(host), settings_.group);
+        std::vector<HostTuning> in_force{requests_.apply(kept)};
+        run_nic_trials(settings_, planned_, run_, requests_, hosts_, in_force);
+        if (std::ranges::any_of(in_force, &HostTuning::took_effect) && !run_.supervisor.is_stopping())
+            measure(steps, Phase::tuned);
+        for (std::size_t i = in_force.size(); i-- > 0;) requests_.restore(in_force[i]);
+        for (const HostTuning& tuning : in_force) {
+            for (const auto& [host, changes] : tuning.changes)
+                add_new_changes(run_.reports.at(host).tuning, changes);
+        }
+    }
+
+    // Pairs, then groups. The hosts that are at fault take no further part.
+    void run_campaign() {
+        Fabric& fabric =
+            run_.group.fabric.emplace(run_rounds(settings_, planned_.plan, run_, requests_, hosts_));
+        for (const FabricFault& fault : fabric.faults) {
+            if (!fault.host) continue;
+            hosts_.erase(*fault.host);
+            std::optional<Fabric>& own = run_.reports.at(*fault.host).fabric;
+            if (!own) own = {.transport = fabric.transport};
+            own->faults.push_back(fault);
+        }
+        for (const Step& step : steps_between()) {
+            if (step.probe != probes::mpi_allreduce || step.jobs.empty() || run_.supervisor.is_stopping())
+                continue;
+            run_.progress.begin("campaign groups", step.predicted_seconds());
+            compare_groups(
+                step.jobs.front(), [&](const std::vector<Job>& jobs) { return run_.supervisor.run(jobs); },
+                fabric);
+        }
+    }
+
+    std::vector<Measurement> run_on_loans(Job job) {
+        std::erase_if(job.lent_nics, [&](const auto& loan) { return !hosts_.contains(loan.first); });
+        HostSettings loans;
+        for (auto& [host, nics] : job.lent_nics) {
+            const Report& report = run_.reports.at(host);
+            nics = pci_addresses(nics, report.inventory);
+            loans[host] = loan_settings(nics, planned_.selection.tuning, report.run.image.has_value());
+        }
+        HostTuning lent = requests_.apply(loans);
+        std::vector<Measurement> results;
+        for (const auto& [host, loan] : loans) {
+            for (const Measurement& m : refused_loan(job, lent.changes[host], host)) results.push_back(m);
+        }
+        if (results.empty()) results = run_job(job);
+        requests_.restore(lent);
+        record_as_not_tuning(lent.changes);
+        return results;
+    }
+
+    void record_as_not_tuning(const HostChanges& made) const {
+        for (const auto& [host, changes] : made) {
+            for (const Change& change : changes) run_.reports.at(host).tuning.emplace_back(change).kept = false;
+        }
+    }
+
+    const Settings& settings_;
+    const PlannedRun& planned_;
+    GroupRun run_;
+    HostRequests requests_;
+    std::set<std::string> hosts_;  // Those that still take part.
+};
+
+}  // namespace
+
+bool any_emulated(const HostReports& reports) {
+    return std::ranges::any_of(
+        reports, [](const auto& host) { return host.second.node.platform.kind == PlatformKind::emulated; });
+}
+
+std::map<std::string, const Inventory*> inventories_of(const HostReports& reports,
+                                                       const std::set<std::string>& hosts) {
+    std::map<std::string, const Inventory*> inventories;
+    for (const std::string& host : hosts) inventories[host] = &reports.at(host).inventory;
+    return inventories;
+}
+
+std::optional<std::size_t> neighbours_beyond_the_table(const Group& group) {
+    const std::size_t networks = 1 + split(group.interface, ",").size();
+    const std::size_t needed = group.hosts.size() * networks + 128;
+    const auto limit = Root().number<std::size_t>(neighbour_limit_file);
+    return limit && *limit < needed ? std::optional(2 * needed) : std::nullopt;
+}
+
+void measure_between(const Settings& settings, const PlannedRun& planned, const GroupRun& run,
+                     const std::set<std::string>& hosts) {
+    GroupTests(settings, planned, run, hosts).measure_all();
+}
+
+}  // namespace assay::suite

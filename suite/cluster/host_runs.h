@@ -1,0 +1,46 @@
+#pragma once
+
+#include <set>
+
+#include "suite/cluster/group.h"
+#include "suite/run/supervisor/host_messages.h"
+
+namespace assay::suite {
+
+// The hosts' own runs, as far as the leader has heard of them. Each host sends its report when it starts and
+// what it adds after each step, so that nothing finished is lost with a host or with its mpirun.
+class HostRuns {
+public:
+    // Returns whether the message was a whole report. Throws InputError if that cannot be read.
+    bool hear(const std::string& host, HostMessage message);
+    // With the records of the hosts' jobs, once those are over. The report of a run that never ended says why.
+    void close(const std::vector<Measurement>& results, bool interrupted);
+
+    // What the host that is furthest behind is doing.
+    std::string slowest_stage() const;
+    HostReports& reports() { return reports_; }
+    const std::set<std::string>& finished() const { return finished_; }
+
+private:
+    struct Position {
+        int stages = 0;
+        std::string label;
+    };
+    HostReports reports_;
+    std::map<std::string, Position> positions_;
+    std::set<std::string> finished_;
+};
+
+// The host's side.
+class UpdateWriter {
+public:
+    HostMessage whole(const Report& report);
+    // What has been added since the last message. The first is whole.
+    HostMessage update(const Report& report, double seconds);
+
+private:
+    bool started_ = false;
+    std::size_t measurements_ = 0, changes_ = 0, trials_ = 0;
+};
+
+}  // namespace assay::suite

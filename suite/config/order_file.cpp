@@ -1,0 +1,223 @@
+#include "suite/config/order_file.h"
+
+#include <set>
+
+#include "report/base/error.h"
+#include "report/catalog/probes.h"
+#include "report/catalog/rules.h"
+#include "report/input/decode.h"
+#include "report/input/document.h"
+#include "report/input/quantity.h"
+#include "report/verdict/node/order_parts.h"
+#include "tuning/host/root.h"
+
+namespace assay::suite {
+namespace {
+
+int whole_number(const std::string& text) {
+    const auto number = parse_number<int>(trim(text));
+    if (!number || *number < 1) throw InputError("'{}' is not a count. Give a whole number from 1 up.", text);
+    return *number;
+}
+
+std::optional<double> number_for(Match match, const std::string& text) {
+    switch (match) {
+        case Match::words:
+        case Match::text: return std::nullopt;
+        case Match::memory: return parse_size(text, Gigabyte::binary);
+        case Match::capacity: return parse_size(text, Gigabyte::decimal);
+        case Match::transfers: return parse_transfers(text);
+        case Match::bit_rate: break;
+        default: return whole_number(text);
+    }
+    const Quantity rate = parse_quantity(text);
+    if (rate.unit != Unit::bytes_per_second)
+        throw InputError(R"('{}' is not a link's rate. Write, for example, "400 Gb/s".)", text);
+    return rate.value * 8;
+}
+
+// Text that was pasted from a quote has marks and spaces that no firmware prints.
+std::string without_trade_marks(std::string text) {
+    for (const std::string_view mark : {"\u00ae", "\u2122"}) text = replace_all(std::move(text), mark, " ");
+    return with_plain_spaces(std::move(text));
+}
+
+void set_property(OrderedParts& table, const std::string& name, const Entry& entry) {
+    const std::string value = without_trade_marks(entry.value);
+    const PartProperty* property = find_property(table.kind, name);
+    if (property == nullptr) {
+        std::vector<std::string> known;
+        if (is_countable(table.kind)) known.emplace_back("count");
+        for (const PartProperty& other : part_properties()) {
+            if (table.kind == other.kind) known.emplace_back(other.name);
+        }
+        throw InputError("[{}] has no key '{}'. {}", table.kind, name, suggest(name, known));
+    }
+    if (trim(value).empty()) throw InputError("{} has no value. Give one, or leave it out.", name);
+    // As numbers, 2.10 would be 2.1, and 0x2b would be 43.
+    if (property->match == Match::text && !entry.quoted)
+        throw InputError("{} is text. Put it in quotes.", name);
+    if (name == "platform" && !enum_named<PlatformKind>(lower(trim(value))))
+        throw InputError("'{}' is not a platform. {}", value, suggest(value, {"bare-metal", "vm"}));
+    const std::optional<double> number = number_for(property->match, value);
+    const auto earlier = std::ranges::find(table.properties, name, &OrderedProperty::name);
+    if (earlier == table.properties.end()) return table.properties.push_back({name, {value}, number});
+    if (number) throw InputError("{} is given twice. Give the least that will do.", name);
+    earlier->any_of.push_back(value);
+}
+
+void add_to_parts(Order& order, const std::string& kind, const Entry& entry, const std::string& place) {
+    const std::size_t depth = entry.path.size();
+    if (depth != 2 && (depth != 3 || !is_countable(kind)))
+        throw InputError("'{}' is out of place. Write [{}], and its keys on the lines below.",
+                         join(entry.path, "."), kind);
+    const std::string name = depth == 3 ? lower(entry.path[1]) : "";
+    auto table = std::ranges::find_if(order.parts,
+                                      [&](const OrderedParts& t) { return t.kind == kind && t.name == name; });
+    if (table == order.parts.end())
+        table = order.parts.insert(table, {.kind = kind, .name = name, .place = place});
+    const std::string key = canonical_name(entry.path.back());
+    if (key != "count" || !is_countable(kind)) return set_property(*table, key, entry);
+    if (table->count) throw InputError("count is given twice. Give the least that will do.");
+    table->count = whole_number(entry.value);
+}
+
+void set_floor_parameter(Floor& floor, const std::string& word) {
+    const auto equals = word.find('=');
+    if (equals == std::string::npos || equals == 0 || equals + 1 == word.size())
+        throw InputError("'{}' is not a parameter. Write NAME=VALUE, such as bytes=8 or subject=core:*.", word);
+    const std::string name = lower(word.substr(0, equals));
+    std::string value = word.substr(equals + 1);
+    if (name == "bytes" && !parse_number<std::int64_t>(value))
+        value = std::to_string(static_cast<std::int64_t>(parse_size(value, Gigabyte::binary)));
+    if (name == "subject") {
+        floor.subject = value;
+    } else {
+        floor.params[name] = value;
+    }
+}
+
+// The key is "PROBE METRIC NAME=VALUE...". Unquoted, cpu.flops.fp64 is three keys to TOML.
+Floor floor_from(const Entry& entry, const std::string& place) {
+    std::vector<std::string> words = split(join({entry.path.begin() + 1, entry.path.end()}, "."), " \t");
+    if (!words.empty() && std::ranges::count(words[0], '.') > 1) {
+        const auto dot = words[0].rfind('.');
+        words.insert(words.begin() + 1, words[0].substr(dot + 1));
+        words[0].resize(dot);
+    }
+    if (words.size() < 2)
+        throw InputError(
+            R"(A floor names a probe and a metric. Write, for example, "cpu.flops fp64" = "2 TFLOP/s".)");
+    Floor floor{.probe = canonical_name(words[0]), .metric = canonical_name(words[1]), .place = place};
+    const auto probe = std::ranges::find(catalog(), floor.probe, &Probe::name);
+    if (probe == catalog().end()) {
+        std::vector<std::string> known;
+        for (const Probe& other : catalog()) known.push_back(other.name);
+        throw InputError("There is no probe '{}'. {}", words[0], suggest(floor.probe, known));
+    }
+    if (std::ranges::count(probe->metric_names(), floor.metric) == 0)
+        throw InputError("{} has no metric '{}'. {}", floor.probe, words[1],
+                         suggest(floor.metric, probe->metric_names()));
+    for (std::size_t i = 2; i < words.size(); ++i) set_floor_parameter(floor, words[i]);
+    const Quantity quantity = parse_quantity(entry.value);
+    floor.value = quantity.value;
+    floor.unit = quantity.unit;
+    return floor;
+}
+
+void add_health_source(Order& order, const std::string& value) {
+    const std::vector<std::string> known(health_sources.begin(), health_sources.end());
+    const std::string name = canonical_name(value);
+    if (std::ranges::count(known, name) == 0)
+        throw InputError("There is no health source '{}'. {}", value, suggest(name, known));
+    order.health.push_back(name);
+}
+
+void add_intention(Order& order, const std::string& value) {
+    std::vector<std::string> known;
+    for (const RuleInfo& rule : rule_registry()) {
+        if (rule.can_be_intended) known.emplace_back(rule.id);
+    }
+    const std::string name = canonical_name(value);
+    if (std::ranges::count(known, name) == 0)
+        throw InputError("'{}' is no finding that can be intended. {}", value, suggest(name, known));
+    order.intended.push_back(name);
+}
+
+void add_entry(Order& order, const Entry& entry, const std::string& place) {
+    const std::string first = canonical_name(entry.path.front());
+    const bool is_plain_key = entry.path.size() == 1;
+    if (std::ranges::count(part_properties(), first, &PartProperty::kind) > 0) {
+        add_to_parts(order, first, entry, place);
+    } else if (first == "floors") {
+        order.floors.push_back(floor_from(entry, place));
+    } else if (first == "name" && is_plain_key) {
+        order.name = entry.value;
+    } else if (first == "probes" && is_plain_key) {
+        for (const std::string& probe : probes_matching(entry.value)) {
+            if (std::ranges::count(order.probes, probe) == 0) order.probes.push_back(probe);
+        }
+    } else if (first == "health" && is_plain_key) {
+        add_health_source(order, entry.value);
+    } else if (first == "intended" && is_plain_key) {
+        add_intention(order, entry.value);
+    } else if (first == "burn-in" && is_plain_key) {
+        const double seconds = parse_duration(entry.value);
+        if (seconds == 0)
+            throw InputError("A burn-in cannot last '{}'. Give its length, or leave it out.", entry.value);
+        order.burn_in_seconds = std::max(order.burn_in_seconds.value_or(0), seconds);
+    } else {
+        const std::string key = join(entry.path, ".");
+        const bool is_top_key = first == "name" || first == "probes" || first == "health" ||
+                                first == "intended" || first == "burn-in";
+        throw InputError(
+            "An order has no '{}'. {}", key,
+            is_top_key ? fmt::format("Write {} = ... above the first table.", first)
+                       : suggest(first, {"name", "probes", "health", "intended", "burn-in", "node", "gpus",
+                                         "cpu", "memory", "nics", "rdma-ports", "disks", "floors"}));
+    }
+}
+
+// The items of a list of tables would run together.
+void refuse_lists_of_tables(const std::string& text, const std::string& source) {
+    int number = 1;
+    for (std::size_t start = 0; start < text.size(); ++number) {
+        const std::size_t end = std::min(text.find('\n', start), text.size());
+        if (trim(text.substr(start, end - start)).starts_with("[["))
+            throw InputError(
+                "{}:{}: an order has no [[lists]]. Name each table, as in [disks.boot] and [disks.data].",
+                source, number);
+        start = end + 1;
+    }
+}
+
+}  // namespace
+
+Order parse_order(const std::string& text, const std::string& source) {
+    const std::vector<Entry> entries = parse_document(text, source, Empties::refused);
+    refuse_lists_of_tables(plain_text(text), source);
+    // The report is for others to read, so it names the file without its folder.
+    const std::string file = fs::path(source).filename();
+    Order order{.name = file};
+    for (const Entry& entry : entries) {
+        try {
+            add_entry(order, entry, file + entry.place.substr(source.size()));
+        } catch (const InputError& error) {
+            throw InputError("{}: {}", entry.place, error.what());
+        }
+    }
+    for (const OrderedParts& table : order.parts) {
+        if (!table.count && std::ranges::count(order.parts, table.kind, &OrderedParts::kind) > 1) {
+            throw InputError("{}{}: there are several tables of {}. Give each a count.", source,
+                             table.place.substr(file.size()), table.kind);
+        }
+    }
+    if (order.parts.empty() && order.floors.empty() && order.probes.empty() && order.health.empty() &&
+        order.intended.empty() && !order.burn_in_seconds)
+        throw InputError("{}: asks for nothing. 'assay expect' writes an order from a good report.", source);
+    return order;
+}
+
+Order load_order(const std::string& file) { return parse_order(read_file(file, written_limit), file); }
+
+}  // namespace assay::suite

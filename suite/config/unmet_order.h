@@ -1,0 +1,13 @@
+#pragma once
+
+#include "suite/config/settings.h"
+
+namespace assay::suite {
+
+// Whether the order asks for a figure from that probe, by its name or by a floor.
+bool asks_for(const Order& order, const std::string& probe);
+
+// Why no run with these settings could meet their order, and the remedy.
+std::optional<std::string> why_order_is_unmet(const Settings& settings);
+
+}  // namespace assay::suite

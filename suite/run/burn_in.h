@@ -1,0 +1,48 @@
+#pragma once
+
+#include "suite/health/health_watch.h"
+#include "suite/health/xid_watch.h"
+#include "suite/run/burn_in_log.h"
+#include "suite/run/planned_run.h"
+#include "suite/run/progress.h"
+#include "suite/run/supervisor/interrupts.h"
+
+namespace assay::suite {
+
+// Who follows a run as it goes. Any may be empty.
+struct RunListener {
+    std::function<void(const Report&)> interim;   // A whole, judged report of a burn-in so far.
+    std::function<void(const Report&)> advanced;  // The report as it stands, after each step or round.
+    ProgressSink progress;
+};
+
+double seconds_between_interims(const Plan& plan);
+
+// The burn-in: every load at once, in rounds, after the plan's other probes. It does nothing in a plan that has
+// none.
+class BurnInRunner {
+public:
+    // Gives the first interim report, so that even a node that dies at once leaves one.
+    BurnInRunner(const Settings& settings, const PlannedRun& planned, Report& report, HealthWatch& health,
+                 XidWatch& xids, const RunListener& listener);
+
+    // Returns the seconds during which workers ran.
+    double run(Interrupts& interrupts);
+
+private:
+    void give_interim() const;
+
+    const Settings& settings_;
+    const PlannedRun& planned_;
+    Report& report_;
+    HealthWatch& health_;
+    XidWatch& xids_;
+    const RunListener& listener_;
+    double run_started_;
+    std::optional<BurnInLog> log_;
+};
+
+// The jobs of one round, from among those that the plan would run one by one.
+std::vector<Job> burn_jobs(const std::vector<Step>& steps, const Plan& plan);
+
+}  // namespace assay::suite

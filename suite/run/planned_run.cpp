@@ -1,0 +1,148 @@
+#include "suite/run/planned_run.h"
+
+#include "report/base/error.h"
+#include "report/verdict/node/gpus.h"
+#include "suite/config/cloud.h"
+#include "suite/inventory/gpu_choice.h"
+#include "suite/inventory/gpus.h"
+#include "suite/inventory/rails.h"
+#include "suite/plan/passes.h"
+#include "tuning/knobs/gpu.h"
+#include "tuning/profiles/trial.h"
+
+namespace assay::suite {
+namespace {
+
+Storage storage_for(const Settings& settings, const Source& source, const Machine& machine) {
+    StorageRequest request = settings.storage;
+    if (!source.is_live()) {
+        // This machine's folders say nothing about another's disks.
+        request.scratch.clear();
+        if (request.read_disks.empty()) request.read_disks = {"all"};
+        return choose_storage(request, machine);
+    }
+    const char* home = std::getenv("HOME");
+    request.default_scratch = {".", "/var/tmp", home != nullptr ? home : "/", "/tmp"};
+    Storage storage = choose_storage(request, machine);
+    // The image has nobody to ask, so there a wrong name becomes a finding.
+    if (image_identity()) return storage;
+    for (const Unusable& disk : storage.unusable) {
+        if (disk.misnamed) throw InputError("Cannot measure a disk: {}.", disk.reason);
+    }
+    if (std::error_code ignored; !storage.shared.empty() && !fs::is_directory(storage.shared, ignored)) {
+        throw InputError("{}: is not a folder. Give --shared a folder on the shared file system.",
+                         storage.shared);
+    }
+    return storage;
+}
+
+// Switching SMT takes each sibling down or up in turn, at some 30 ms apiece.
+double hotplug_seconds(const PlannedRun& planned) {
+    const auto switches_smt = [](const std::vector<Setting>& settings) {
+        return std::ranges::count(settings, "smt", &Setting::knob) > 0;
+    };
+    int switches = switches_smt(planned.profile.settings) ? 2 : 0;
+    for (const Candidate& trial : planned.profile.trials)
+        switches += switches_smt(trial.settings) ? planned.plan.trial_pairs + 2 : 0;
+    return 0.03 * switches * planned.machine.inventory.cpu.cores;
+}
+
+// EFA has no reliable-connected queue pairs. A port that is down may simply have no cable.
+RdmaUse own_rails(const Inventory& inventory, bool efa) {
+    RdmaUse use{.efa = efa};
+    for (const RdmaPort& port : ports_by_place(inventory)) {
+        if (port.has_link() && port.is_rail() && port.is_efa() == efa) use.ports.push_back(port.name());
+        use.others_left_out = use.others_left_out || (port.has_link() && port.left_out);
+    }
+    return use;
+}
+
+void sort_out_trials(const Source& source, PlannedRun& planned) {
+    Profile& profile = planned.profile;
+    std::ranges::copy_if(profile.trials, back_inserter(planned.network_trials), &Candidate::is_for_the_network);
+    std::erase_if(profile.trials, [](const Candidate& trial) { return trial.is_for_the_network(); });
+    if (!source.topology.empty()) return;
+    const Root root(source.root.empty() ? "/" : source.root);
+    if (profile.settings.empty())
+        std::erase_if(profile.trials,
+                      [&](const Candidate& trial) { return !would_change(root, trial.settings); });
+    planned.may_change = !profile.trials.empty() || would_change(root, profile.settings);
+}
+
+}  // namespace
+
+double PlannedRun::predicted_seconds() const {
+    if (selection.stage == Stage::group) return assay::suite::predicted_seconds(steps);
+    // A burn-in's last round is finished.
+    const double burn = plan.burn_seconds > 0 ? plan.burn_seconds + plan.burn_round_seconds() / 2 : 0;
+    double measuring = 0;
+    for (const Pass& pass : spread_into_passes(steps)) measuring += pass.work.predicted_seconds();
+    return measuring * (selection.tuning && may_change ? 2 : 1) + selection.trial_seconds + burn;
+}
+
+void use_rails(RdmaUse verbs, RdmaUse efa, const Settings& settings, Selection& selection) {
+    verbs.traffic_class = settings.traffic_class;
+    verbs.service_level = settings.service_level;
+    selection.verbs = std::move(verbs);
+    selection.efa = std::move(efa);
+    if (selection.fabric_provider.empty() && !selection.efa.ports.empty()) selection.fabric_provider = "efa";
+}
+
+PlannedRun plan_run(const Settings& settings, const Source& source, Stage stage) {
+    PlannedRun planned{.machine = read_machine(source),
+                       .resources = read_resources(source),
+                       .plan = plan_of(settings),
+                       .profile = load_profile(settings.tune)};
+    const bool tunes = !planned.profile.empty();
+    Inventory& inventory = planned.machine.inventory;
+    planned.problems = choose_rails(settings.ports, inventory);
+    if (source.is_live()) {
+        describe_gpus(inventory, 2 * planned.plan.grace);
+        std::ranges::copy(choose_gpus(settings.gpus, inventory.gpus), back_inserter(planned.problems));
+    }
+    keep_to_gpus(inventory.gpus, planned.profile.settings);
+    for (Candidate& trial : planned.profile.trials) keep_to_gpus(inventory.gpus, trial.settings);
+    sort_out_trials(source, planned);
+    // Trials need a host's own run, and without one there is nothing here to measure or to tune for.
+    if (settings.between_only) planned.profile.trials.clear();
+    // The image and a group's hosts have nobody to ask, so there a wrong name becomes a finding.
+    if (!planned.problems.empty() && stage == Stage::alone && !image_identity())
+        throw InputError("{}", planned.problems.front());
+    if (!settings.name.empty()) planned.machine.node.name = settings.name;
+    if (Platform& platform = planned.machine.node.platform; !settings.metadata.empty() && source.is_live()) {
+        platform.instance = ask_metadata_service(settings.metadata, platform.provider).instance;
+        if (platform.instance && platform.instance->type) platform.instance_type = platform.instance->type;
+    }
+    planned.storage = storage_for(settings, source, planned.machine);
+    planned.selection = {.only = settings.only,
+                         .tuning = tunes,
+                         .stage = stage,
+                         .fabric_provider = settings.probe_options.fabric_provider,
+                         .dpdk = settings.dpdk};
+    std::ranges::copy_if(inventory.gpus, back_inserter(planned.selection.gpus), &Gpu::is_in_scope);
+    planned.selection.needs_gpudirect =
+        needs_gpudirect(inventory, planned.machine.node.platform.kind, settings.order);
+    use_rails(own_rails(inventory, false), own_rails(inventory, true), settings, planned.selection);
+    const double each = trial_job(planned.plan, planned.resources).seconds;
+    planned.selection.trial_seconds =
+        each * 2 * planned.plan.trial_pairs * static_cast<double>(planned.profile.trials.size());
+    planned.selection.trial_seconds += hotplug_seconds(planned);
+    planned.steps = schedule(planned.plan, planned.selection, planned.resources, planned.storage);
+    if (settings.between_only) {
+        planned.steps.clear();
+        planned.selection.tuning = false;
+    }
+    return planned;
+}
+
+std::optional<ImageIdentity> image_identity() {
+    std::map<std::string, std::string> release;
+    for (const std::string& line : split(Root().text("etc/os-release").value_or(""), "\n")) {
+        const auto words = split(line, "=\"");
+        if (words.size() == 2) release[words[0]] = words[1];
+    }
+    if (release["IMAGE_ID"] != "assay") return std::nullopt;
+    return ImageIdentity{release["IMAGE_ID"], release["IMAGE_VERSION"]};
+}
+
+}  // namespace assay::suite

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <set>
+
+#include "suite/run/supervisor/gpu_watch.h"
+#include "suite/run/supervisor/host_messages.h"
+#include "suite/run/supervisor/interrupts.h"
+#include "suite/worker/protocol/job.h"
+
+namespace assay::suite {
+
+// Beside this program, in ../libexec/assay.
+fs::path worker_program(const std::string& worker);
+
+// A FIFO rather than a pipe, because mpirun passes no descriptor on to its ranks.
+Descriptor open_channel(const fs::path& path);
+
+// What the leader holds open for each host while they all run at once.
+inline constexpr std::size_t descriptors_per_job = 4;
+
+// Starts workers, bounds them, and collects what they say. Whatever a worker does costs its own job alone.
+class Supervisor {
+public:
+    Supervisor(Interrupts& interrupts, std::function<void()> tick);
+
+    // Runs the jobs at the same time.
+    std::vector<Measurement> run(const std::vector<Job>& jobs);
+
+    using HostListener = std::function<void(const std::string& host, HostMessage message)>;
+    // Sends the requests at the same time, each through an mpirun of its own, and passes on what the hosts say
+    // as it arrives. Returns a record for each host: how long it took, or why it failed.
+    std::vector<Measurement> ask(const std::vector<HostRequest>& requests, const Group& group,
+                                 const HostListener& listener);
+    bool is_stopping() const { return interrupts_.requested(); }
+    GpuWatch& gpus() { return gpus_; }
+    double seconds_with_workers() const { return busy_seconds_; }
+
+private:
+    // `requests` is empty, or has one for each job.
+    std::vector<Measurement> supervise(const std::vector<Job>& jobs, const std::vector<HostRequest>& requests,
+                                       const HostListener& listener);
+    std::optional<Measurement> obstacle(const Job& job, const std::optional<HostRequest>& request) const;
+
+    Interrupts& interrupts_;
+    std::function<void()> tick_;
+    std::set<std::string> hung_disks_;
+    GpuWatch gpus_;
+    double busy_seconds_ = 0;
+};
+
+}  // namespace assay::suite

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <set>
+
+#include "suite/serve/collector.h"
+
+namespace assay::suite {
+
+std::string board_html(const std::vector<NodeStatus>& nodes);
+
+// Every node's state on standard error: a table that is drawn again on a terminal, else a line for each change.
+class Board {
+public:
+    void show(const std::vector<NodeStatus>& nodes);
+
+private:
+    std::map<std::string, std::string> shown_;
+    std::set<std::pair<std::string, std::string>> problems_;
+    std::size_t lines_ = 0;
+};
+
+}  // namespace assay::suite

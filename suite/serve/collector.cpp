@@ -1,0 +1,254 @@
+#include "suite/serve/collector.h"
+
+#include "report/base/clock.h"
+#include "report/base/error.h"
+#include "report/base/json.h"
+#include "report/base/text.h"
+#include "report/sign/encoding.h"
+
+namespace assay::suite {
+namespace {
+
+constexpr std::size_t most_crashes = 3;
+constexpr int most_boots_without_joining = 5;
+constexpr std::size_t most_nodes = 16384;
+// A running node speaks at least every 150 s.
+constexpr double silent_after = 200;
+
+}  // namespace
+
+Collector::Collector(std::vector<ListedNode> nodes, FleetSettings settings, const Store& store,
+                     CollectorRules rules)
+    : settings_(std::move(settings)),
+      store_(store),
+      rules_(rules),
+      campaign_(store.campaign()),
+      fabric_(store.stored(UploadKind::fabric, "")) {
+    for (ListedNode& node : nodes) add(std::move(node));
+    for (auto& [name, ticket] : store.tickets()) {
+        // One that was booted stays on the roll, even if it has left the list.
+        NodeState& state = by_name_.contains(name) ? *by_name_.at(name) : add({name, ticket.macs});
+        state.ticket = std::move(ticket);
+        by_nonce_[state.ticket.nonce] = &state;
+        state.report = store.stored(UploadKind::report, name);
+        if (state.report) store.drop_interims(name, state.ticket);
+    }
+    // Or the reports of a lesser run would pass for this one's.
+    const std::string digest =
+        hex(sha256(to_json(settings_.for_node({}, "")) + join(settings_.for_leader({}, ""), "\n")));
+    if (!by_nonce_.empty() && campaign_.settings != digest)
+        throw InputError("This campaign was begun with other settings. Give its own --config, or a new --out.");
+    campaign_.settings = digest;
+    store_.save(campaign_);
+    save_roster();
+    last_boot_ = now();
+    for (NodeState& state : states_) state.last_heard = last_boot_;
+}
+
+Collector::NodeState& Collector::add(ListedNode node) {
+    NodeState& state = states_.emplace_back(NodeState{std::move(node)});
+    by_name_[state.listed.name] = &state;
+    for (const std::string& mac : state.listed.macs) by_mac_.emplace(mac, &state);
+    return state;
+}
+
+void Collector::save_roster() const {
+    Roster roster{campaign_.id, rules_.fabric && states_.size() > 1};
+    for (const NodeState& state : states_) roster.nodes.push_back({state.listed.name, state.ticket.crashes});
+    store_.save(roster);
+}
+
+MaybeText Collector::boot(const std::vector<std::string>& macs) {
+    const std::scoped_lock lock(mutex_);
+    const auto known =
+        std::ranges::find_if(macs, [&](const std::string& mac) { return by_mac_.contains(mac); });
+    const bool is_new = known == macs.end();
+    if (is_new && (!rules_.any_mac || macs.empty() || states_.size() >= most_nodes)) return std::nullopt;
+    NodeState& state = is_new ? add({name_from_mac(macs[0]), macs}) : *by_mac_.at(*known);
+    if (state.report || state.uploading || state.ticket.crashes.size() >= most_crashes) return std::nullopt;
+
+    // Firmware asks again when a download fails, so only a boot that got as far as joining counts.
+    const bool crashed = !state.ticket.keys.signer.empty();
+    // A node that asks for ever, and never joins, must not hold the others up.
+    if (crashed || state.ticket.nonce.empty()) state.last_heard = last_boot_ = now();
+    state.boots_without_joining = crashed ? 1 : state.boots_without_joining + 1;
+    BootTicket ticket{
+        .macs = state.listed.macs, .nonce = hex(random_bytes(16)), .crashes = state.ticket.crashes};
+    if (crashed) ticket.crashes.push_back(state.doing.empty() ? "its run" : state.doing);
+    store_.save(state.listed.name, ticket);
+    by_nonce_.erase(state.ticket.nonce);
+    state.ticket = ticket;
+    state.doing.clear();
+    state.problem.clear();
+    if (crashed || is_new) save_roster();
+    if (ticket.crashes.size() >= most_crashes) return std::nullopt;
+    by_nonce_[ticket.nonce] = &state;
+    return ticket.nonce;
+}
+
+void Collector::note_download(const std::string& nonce) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = by_nonce_.find(nonce);
+    // Nor may a node hold the others up by loading the image for ever.
+    if (found == by_nonce_.end() || found->second->boots_without_joining > most_boots_without_joining) return;
+    found->second->last_heard = last_boot_ = last_download_ = now();
+}
+
+Collector::NodeState& Collector::holder_of(const std::string& nonce) {
+    const auto found = by_nonce_.find(nonce);
+    if (found == by_nonce_.end()) throw Refusal(403, "this nonce is not that of a boot in progress");
+    found->second->last_heard = now();
+    return *found->second;
+}
+
+NodeSettings Collector::admit_node(const std::string& nonce, const NodeKeys& keys, const std::string& address) {
+    const std::scoped_lock lock(mutex_);
+    NodeState& state = holder_of(nonce);
+    if (keys.signer.empty() || printable(keys.ssh_key) != keys.ssh_key) throw Refusal(400, "these are no keys");
+    if (!state.ticket.keys.signer.empty() && std::as_const(state.ticket.keys).fields() != keys.fields())
+        throw Refusal(403, "this nonce has been used by another machine");
+    BootTicket ticket = state.ticket;
+    ticket.keys = keys;
+    ticket.address = address;
+    store_.save(state.listed.name, ticket);
+    state.ticket = ticket;
+
+    NodeSettings orders = settings_.for_node(state.listed, campaign_.id);
+    orders.start_in = std::max(0.0, next_start_ - now());
+    next_start_ = now() + orders.start_in + rules_.stagger;
+    return orders;
+}
+
+void Collector::note(const std::string& nonce, const StatusUpdate& status) {
+    const std::scoped_lock lock(mutex_);
+    NodeState& state = holder_of(nonce);
+    state.doing = shorten(printable(status.stage), 60);
+    state.problem = shorten(printable(trim(status.problems)), 400);
+}
+
+void Collector::allow(const NodeState& state, UploadKind kind) const {
+    if (state.ticket.keys.signer.empty()) throw Refusal(403, "this boot has not joined");
+    const bool leads =
+        campaign_.group && !campaign_.group->empty() && campaign_.group->front() == state.listed.name;
+    if (kind == UploadKind::fabric && !leads) throw Refusal(403, "this node does not lead the pair tests");
+    if (kind == UploadKind::interim && state.report) throw Refusal(403, "this node has finished");
+}
+
+std::size_t Collector::upload_limit(const std::string& nonce, UploadKind kind) {
+    const std::scoped_lock lock(mutex_);
+    allow(holder_of(nonce), kind);
+    // The pair tests' report holds a folder for each node, in base64.
+    return 64 * mib + (kind == UploadKind::fabric ? 8 * mib * states_.size() : 0);
+}
+
+bool Collector::upload(const std::string& nonce, UploadKind kind, const std::string& body) {
+    std::unique_lock lock(mutex_);
+    NodeState& state = holder_of(nonce);
+    allow(state, kind);
+    if (state.uploading) throw Refusal(503, "its last upload is still being stored");
+    std::optional<StoredReport>& stored = kind == UploadKind::fabric ? fabric_ : state.report;
+    const std::string stored_id = stored ? stored->run_id : "";
+    const bool has_one = stored.has_value();
+    const BootTicket ticket = state.ticket;
+    state.uploading = true;
+    // The slow part goes without the lock.
+    lock.unlock();
+    const auto finish = [&](NodeState* busy) {
+        if (!lock.owns_lock()) lock.lock();
+        busy->uploading = false;
+    };
+    const std::unique_ptr<NodeState, decltype(finish)> scope(&state, finish);
+
+    auto [files, report] = vet_upload(body, ticket);
+    if (has_one && stored_id == report.run.id) return false;
+    if (has_one) throw Refusal(403, "another report of this boot is stored already");
+    const bool is_own = report.members.empty() && report.node.name == state.listed.name;
+    if (kind == UploadKind::fabric ? report.members.empty() : !is_own)
+        throw Refusal(403, "the report is not that of this node");
+    store_.put(kind, state.listed.name, ticket, std::move(files));
+    lock.lock();
+    if (kind != UploadKind::interim) {
+        stored = {report.run.id, report.verdict.result};
+        state.doing.clear();
+    }
+    return true;
+}
+
+NextStep Collector::next(const std::string& nonce) {
+    const std::scoped_lock lock(mutex_);
+    const NodeState& state = holder_of(nonce);
+    if (!rules_.fabric || fabric_ || !state.report || state.report->result == Result::reject)
+        return {Action::finish};
+    if (!campaign_.group) return {Action::wait};
+    const std::vector<std::string>& group = *campaign_.group;
+    if (group.size() < 2 || std::ranges::count(group, state.listed.name) == 0) return {Action::finish};
+
+    NextStep next{group.front() == state.listed.name ? Action::lead : Action::serve};
+    std::vector<const ListedNode*> members;
+    for (const std::string& name : group) {
+        const NodeState& member = *by_name_.at(name);
+        const bool needs_key = next.action == Action::lead || members.empty();
+        next.peers.push_back({name, member.ticket.address, needs_key ? member.ticket.keys.ssh_key : ""});
+        members.push_back(&member.listed);
+    }
+    if (next.action == Action::lead) next.settings = settings_.for_leader(members, campaign_.id);
+    return next;
+}
+
+// Until it joins, a node may be waiting behind the downloads of others, which share the collector's one link.
+double Collector::silence_of(const NodeState& state) const {
+    const bool joined = !state.ticket.keys.signer.empty();
+    return now() - (joined ? state.last_heard : std::max(state.last_heard, last_download_));
+}
+
+std::vector<NodeStatus> Collector::statuses() {
+    const std::scoped_lock lock(mutex_);
+    std::vector<NodeStatus> statuses;
+    for (const NodeState& state : states_) {
+        const bool joined = !state.ticket.keys.signer.empty();
+        std::string state = joined ? "running" : "booting";
+        if (silence_of(state) > std::min(rules_.wait, joined ? silent_after : 3 * silent_after))
+            state = "gone silent";
+        if (state.ticket.nonce.empty()) state = "not seen";
+        if (state.ticket.crashes.size() >= most_crashes) state = "given up";
+        if (state.report) state = name_of(state.report->result);
+        const bool leads = state.report && !state.doing.empty();
+        statuses.push_back({state.listed.name, state, leads ? "(pair tests: " + state.doing + ")" : state.doing,
+                            static_cast<int>(state.ticket.crashes.size()), state.problem});
+    }
+    return statuses;
+}
+
+bool Collector::is_awaited(const NodeState& state) const {
+    if (state.report || state.ticket.crashes.size() >= most_crashes) return false;
+    if (state.ticket.nonce.empty()) return now() - last_boot_ < rules_.wait;
+    // A short wait for nodes that never came must not cut off one that is booting or at work.
+    return silence_of(state) < std::max(rules_.wait, 3 * silent_after);
+}
+
+bool Collector::is_over() {
+    const std::scoped_lock lock(mutex_);
+    // However long it takes somebody to switch the first node on.
+    if (std::ranges::all_of(states_, [](const NodeState& state) { return state.ticket.nonce.empty(); }))
+        return false;
+    const bool more_may_come = rules_.any_mac && now() - last_boot_ < rules_.wait;
+    if (more_may_come ||
+        std::ranges::any_of(states_, [&](const NodeState& state) { return is_awaited(state); }))
+        return false;
+    if (!rules_.fabric) return true;
+    if (!campaign_.group) {
+        CampaignState state{campaign_.id, std::vector<std::string>(), campaign_.settings};
+        for (const NodeState& state : states_) {
+            if (state.report && state.report->result != Result::reject &&
+                now() - state.last_heard < silent_after)
+                state.group->push_back(state.listed.name);
+        }
+        store_.save(state);
+        campaign_ = state;
+    }
+    const std::vector<std::string>& group = *campaign_.group;
+    return fabric_ || group.size() < 2 ||
+           now() - by_name_.at(group.front())->last_heard > std::max(rules_.wait, 3 * silent_after);
+}
+
+}  // namespace assay::suite

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <deque>
+#include <mutex>
+
+#include "suite/serve/fleet_settings.h"
+#include "suite/serve/store.h"
+
+namespace assay::suite {
+
+struct CollectorRules {
+    bool any_mac = false;
+    bool fabric = true;
+    double stagger = 0;  // Seconds between one node's start and the next.
+    double wait = 900;   // How long a node may be unheard before the others go on without it.
+};
+
+struct NodeStatus {
+    std::string name;
+    std::string state;   // not seen, booting, running, gone silent, given up, or its verdict.
+    std::string detail;  // What it was last doing.
+    int crashes = 0;
+    std::string problem;  // A setting that it could not apply.
+    ASSAY_FIELDS(name, state, detail, crashes, problem)
+};
+
+// A campaign's state, and what each request does to it. Any thread may call it. Members that take a nonce throw
+// Refusal.
+class Collector {
+public:
+    Collector(std::vector<ListedNode> nodes, FleetSettings settings, const Store& store, CollectorRules rules);
+
+    // A nonce for this boot; nothing if the machine is to go on to its own disk.
+    MaybeText boot(const std::vector<std::string>& macs);
+    // Part of the image has gone out for this boot. Any other nonce is ignored.
+    void note_download(const std::string& nonce);
+    NodeSettings admit_node(const std::string& nonce, const NodeKeys& keys, const std::string& address);
+    void note(const std::string& nonce, const StatusUpdate& status);
+    std::size_t upload_limit(const std::string& nonce, UploadKind kind);
+    // Returns false if this very report is stored already.
+    bool upload(const std::string& nonce, UploadKind kind, const std::string& body);
+    NextStep next(const std::string& nonce);
+
+    std::vector<NodeStatus> statuses();
+    // Also starts the pair tests, once their time has come.
+    bool is_over();
+
+private:
+    struct NodeState {
+        ListedNode listed;
+        BootTicket ticket;
+        std::optional<StoredReport> report;
+        std::string doing, problem;
+        double last_heard = 0;
+        int boots_without_joining = 0;
+        bool uploading = false;
+    };
+    NodeState& add(ListedNode node);
+    NodeState& holder_of(const std::string& nonce);
+    void allow(const NodeState& state, UploadKind kind) const;
+    void save_roster() const;
+    double silence_of(const NodeState& state) const;
+    bool is_awaited(const NodeState& state) const;
+
+    FleetSettings settings_;
+    const Store& store_;
+    CollectorRules rules_;
+    std::mutex mutex_;
+    CampaignState campaign_;
+    std::deque<NodeState> states_;
+    std::map<std::string, NodeState*> by_mac_, by_name_, by_nonce_;
+    std::optional<StoredReport> fabric_;
+    double last_boot_ = 0;
+    double last_download_ = 0;
+    double next_start_ = 0;
+};
+
+}  // namespace assay::suite

@@ -1,0 +1,105 @@
+#include "suite/serve/fleet_settings.h"
+
+#include "report/base/error.h"
+#include "report/catalog/probes.h"
+#include "report/cost/price_sheet.h"
+#include "report/input/workbook.h"
+#include "suite/config/boot_plan.h"
+#include "suite/config/order_file.h"
+#include "suite/config/travelling_files.h"
+#include "suite/config/unmet_order.h"
+#include "suite/plan/plan.h"
+
+namespace assay::suite {
+namespace {
+
+bool names_a_file(const std::string& name, const fs::path& value) {
+    std::error_code ignored;
+    return setting_named(name).sends_file(value) && (fs::is_regular_file(value, ignored) || is_workbook(value));
+}
+
+// Two days of burn-in are not to end in an `incomplete` that could have been foreseen.
+void check_can_be_met(const Settings& settings, const std::string& place) {
+    if (const auto why = why_order_is_unmet(settings)) throw InputError("{}: {}", place, *why);
+    for (const Probe& probe : catalog()) {
+        if (probe.reach != Reach::group || !asks_for(settings.order.value(), probe.name)) continue;
+        throw InputError(
+            "{}: the order names {}, which no node runs alone. Take it out, and hold the campaign's fabric "
+            "folder to it with assay judge.",
+            place, probe.name);
+    }
+}
+
+void check_fits_a_fleet(const Assignment& assignment) {
+    const auto& [name, value, place] = assignment;
+    const SettingInfo& setting = setting_for(assignment, Program::image);
+    if (setting.in_fleet == InFleet::set_by_collector)
+        throw InputError("{}: the collector sets {} itself. Remove it.", place, name);
+    if (setting.in_fleet == InFleet::per_node)
+        throw InputError("{}: {} differs from node to node. Give it a column in the node list.", place, name);
+    if (setting.in_fleet == InFleet::refused)
+        throw InputError("{}: {} cannot be used: {}.", place, name, setting.why_refused);
+}
+
+}  // namespace
+
+FleetSettings::FleetSettings(const fs::path& config, bool fabric) : fabric_(fabric) {
+    if (config.empty()) return;
+    std::vector<Assignment> assignments =
+        assignments_in(parse_document(read_file(config, written_limit), config));
+    for (auto& [name, value, place] : assignments) {
+        check_fits_a_fleet({name, value, place});
+        if (setting_named(name).sends_file(value) && names_a_file(name, config.parent_path() / value))
+            value = config.parent_path() / value;
+    }
+    const BootPlan plan = plan_boot({assignments}, {});
+    if (!plan.problems.empty()) throw InputError("{}", plan.problems.front());
+    Settings settings;
+    for (const Assignment& assignment : assignments) {
+        if (setting_named(assignment.name).used_by == UsedBy::run) apply_setting(settings, assignment);
+    }
+    if (settings.order) check_can_be_met(settings, config);
+    if (!settings.prices.empty()) read_price_sheet(settings.prices, settings.sheet, settings.currency);
+    burns_in_ = plan_of(settings).burn_seconds > 0;
+    for (auto& [name, value, place] : assignments) {
+        if (names_a_file(name, value)) {
+            // The image cannot read workbooks.
+            const std::string copy = travelling_name(name, is_workbook(value) ? value + ".csv" : value);
+            TextFile text(value, table_limit);
+            files_[copy] = std::string(std::istreambuf_iterator<char>(&text), {});
+            value = copy;
+        }
+        settings_.emplace_back(name, value);
+    }
+}
+
+NodeSettings FleetSettings::for_node(const ListedNode& node, const std::string& campaign) const {
+    NodeSettings orders{.files = files_};
+    for (const auto& [name, value] : settings_) {
+        const InFleet reader = setting_named(name).in_fleet;
+        if (reader != InFleet::pair_tests && (reader != InFleet::pair_tests_or_nodes || !fabric_))
+            orders.settings.push_back(fmt::format("{}={}", name, value));
+    }
+    orders.settings.insert(orders.settings.end(), node.settings.begin(), node.settings.end());
+    orders.settings.push_back("name=" + node.name);
+    orders.settings.push_back(fmt::format("label={}={}", campaign_label, campaign));
+    return orders;
+}
+
+std::vector<std::string> FleetSettings::for_leader(const std::vector<const ListedNode*>& members,
+                                                   const std::string& campaign) const {
+    std::vector<std::string> settings{"campaign=rounds", "stages=between"};
+    for (const auto& [name, value] : settings_) {
+        // The nodes have had their burn-in, so the pair tests that follow it use the standard plan.
+        if (setting_named(name).in_fleet != InFleet::nodes && (name != "plan" || !burns_in_))
+            settings.push_back(fmt::format("{}={}", name, value));
+    }
+    for (const ListedNode* node : members) {
+        settings.push_back("hosts=" + node->name);
+        if (!node->leaf.empty()) settings.push_back("switch=" + node->leaf + "=" + node->name);
+    }
+    settings.push_back(fmt::format("label={}={}", campaign_label, campaign));
+    return settings;
+}
+
+}  // namespace assay::suite

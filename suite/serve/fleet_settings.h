@@ -1,0 +1,26 @@
+#pragma once
+
+#include "suite/serve/node_list.h"
+#include "suite/serve/protocol/messages.h"
+
+namespace assay::suite {
+
+// The settings that a collector hands out, with the files that they name.
+class FleetSettings {
+public:
+    // Throws InputError on any mistake: on the nodes it would spoil every run. `config` may be empty.
+    FleetSettings(const fs::path& config, bool fabric);
+
+    NodeSettings for_node(const ListedNode& node, const std::string& campaign) const;
+    std::vector<std::string> for_leader(const std::vector<const ListedNode*>& members,
+                                        const std::string& campaign) const;
+    bool burns_in() const { return burns_in_; }
+
+private:
+    std::vector<std::pair<std::string, std::string>> settings_;
+    std::map<std::string, std::string> files_;
+    bool fabric_;
+    bool burns_in_ = false;
+};
+
+}  // namespace assay::suite

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "report/base/process.h"
+#include "suite/serve/node_list.h"
+#include "tuning/host/network.h"
+#include "tuning/host/root.h"
+
+namespace assay::suite {
+
+struct BootNetwork {
+    Interface interface;
+    int port = 0;
+    fs::path images;
+    std::string dhcp = "proxy";  // Or "off", or a range: "10.0.0.50-10.0.0.250".
+    bool any_mac = false;
+
+    std::string address() const;
+    std::string url() const;
+    // Where iPXE gets its script.
+    std::string script_url() const;
+};
+
+// Throws InputError unless the images are there, and `dhcp` makes sense on that interface.
+void check_boot_network(const BootNetwork& network);
+// For a boot of the image with these parameters, under BIOS or UEFI. The nonce tells whose downloads they are.
+std::string ipxe_script(const BootNetwork& network, const std::string& nonce, const std::string& parameters);
+// A warning, if this machine's neighbour table cannot hold the nodes. Past its limit the kernel drops packets.
+MaybeText neighbour_table_warning(const Root& root, std::size_t nodes);
+
+// dnsmasq, answering the listed machines on one interface, while this lives. Throws InputError.
+class Dnsmasq {
+public:
+    Dnsmasq(const BootNetwork& network, const std::vector<ListedNode>& nodes, const fs::path& leases);
+    // Throws InputError, with its last words, if it has ended.
+    void check();
+
+private:
+    TempFolder folder_;
+    Process process_;
+    std::string output_;
+};
+
+}  // namespace assay::suite

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "report/base/files.h"
+#include "suite/layer.h"
+
+namespace assay::suite {
+
+struct ListedNode {
+    std::string name;
+    std::vector<std::string> macs;
+    std::string leaf;
+    std::vector<std::string> settings;  // NAME=VALUE, for this node alone.
+};
+
+// "52:54:00:ab:cd:ef", from any usual spelling.
+std::optional<std::string> canonical_mac(std::string_view text);
+std::string name_from_mac(const std::string& mac);
+// Throws InputError.
+std::vector<ListedNode> read_node_list(const fs::path& file);
+
+}  // namespace assay::suite

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "report/base/files.h"
+#include "suite/worker/protocol/job.h"
+
+namespace assay::suite {
+
+// The bytes of one disk that fio may touch. A scratch file has no name, so not even SIGKILL leaves it behind.
+struct Area {
+    // Throws ProbeFailure. `most_bytes` bounds an area that will be written.
+    Area(const DiskTarget& disk, std::int64_t most_bytes);
+
+    bool is_writable() const { return target.access != Access::read_device; }
+    // Leads another process to the very file or device that was checked, whatever its name is by now.
+    std::string path() const;
+
+    DiskTarget target;
+    Descriptor file;
+    std::int64_t offset = 0;
+    std::int64_t bytes = 0;
+    bool direct = true;  // Whether it can be read past the page cache.
+};
+
+}  // namespace assay::suite

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <array>
+
+#include "suite/worker/probes/gpu_context/device.h"
+
+// All that the probes ask of NCCL. Like Device, it has a real implementation and a simulated one.
+namespace assay::suite {
+
+enum class Operation { all_reduce, all_gather, reduce_scatter, all_to_all, broadcast, send_receive };
+constexpr auto names(Operation) {
+    return std::array{"all-reduce", "all-gather", "reduce-scatter", "all-to-all", "broadcast", "send-receive"};
+}
+
+using MeetingPoint = std::array<char, 128>;
+
+class Communicator {
+public:
+    virtual ~Communicator() = default;
+    // Queues it. `items` is the size of the larger buffer. Rank 0 broadcasts; each rank sends to the next.
+    virtual void run(Operation operation, const float* in, float* out, std::size_t items,
+                     StreamId stream_id) = 0;
+
+    // These two are for another thread than the one that waits for the GPU. A network error shows nowhere else.
+    virtual std::optional<ProbeFailure> error() = 0;
+    // Ends its kernels and its connections. Nothing may be called after it.
+    virtual void abort() = 0;
+};
+
+MeetingPoint new_meeting_point();
+// Returns once all the ranks have joined, so each needs a thread of its own.
+std::unique_ptr<Communicator> join_ranks(Device& device, const MeetingPoint& point, int rank, int ranks);
+std::string collectives_library();
+
+}  // namespace assay::suite

@@ -1,0 +1,147 @@
+#pragma once
+
+#include "report/base/spread.h"
+#include "report/record/burn_in.h"
+#include "report/record/tuning.h"
+#include "suite/worker/protocol/probe_options.h"
+#include "suite/worker/protocol/resources.h"
+
+namespace assay::suite {
+
+enum class Access { scratch, read_device, write_device };
+constexpr auto names(Access) { return std::array{"scratch", "read-device", "write-device"}; }
+
+struct DiskTarget {
+    std::string subject;
+    std::string path;  // A folder for `scratch`, else a device.
+    Access access = Access::scratch;
+    std::string serial;
+    std::string link;  // Disks with the same link compete for it. Empty if it may share any.
+    std::optional<int> numa;
+    bool spins = false;
+    bool remote = false;  // A network file system, whose errors need not be this node's.
+    ASSAY_FIELDS(subject, path, access, serial, link, numa, spins, remote)
+};
+
+// The hosts of a group run, and how to reach them.
+struct Group {
+    std::vector<std::string> hosts;
+    std::string remote_shell;
+    std::string interface;  // Names or subnets, with commas between. Empty to follow the routes.
+    int ranks_per_host = 1;
+    ASSAY_FIELDS(hosts, remote_shell, interface, ranks_per_host)
+};
+
+// The RDMA ports that a job uses, and how it marks their traffic.
+struct RdmaUse {
+    std::vector<std::string> ports;  // One for each rail, such as mlx5_0:1. Empty where the host has no link.
+    std::map<std::string, std::vector<std::string>> other_hosts;  // Those whose list is not `ports`.
+    bool efa = false;
+    bool others_left_out = false;  // Whether there are linked ports that libraries must be kept off.
+    std::optional<int> traffic_class, service_level;
+    ASSAY_FIELDS(ports, other_hosts, efa, others_left_out, traffic_class, service_level)
+
+    const std::vector<std::string>& ports_of(const std::string& host) const {
+        const auto found = other_hosts.find(host);
+        return found == other_hosts.end() ? ports : found->second;
+    }
+    // Whether MPI can use the fabric between these hosts.
+    bool joins(const std::vector<std::string>& hosts) const;
+    // The same, with the ports of that host as the only list.
+    RdmaUse on(const std::string& host) const;
+};
+
+// The user's own command, and how much work one run of it does.
+struct UserJob {
+    std::vector<std::string> command;
+    double units = 1;
+    std::string unit = "units";
+    int runs = 1;
+    std::string digest;  // Of the whole command, which may hold a secret, and so stays out of reports.
+    ASSAY_FIELDS(command, units, unit, runs, digest)
+};
+
+// Between hosts that NVLink joins, NCCL is kept to one of its two ways.
+enum class NcclPath { nvlink, network };
+constexpr auto names(NcclPath) { return std::array{"nvlink", "network"}; }
+
+// A request to a worker, to run one probe. It is all that the worker is told.
+struct Job {
+    static constexpr const char* tag = "job";
+
+    // What to measure.
+    std::string probe;
+    std::string worker;
+    int method = 1;
+    std::string subject = whole_node;
+    std::vector<std::string> metrics;  // The worker must report each, or say why it cannot.
+
+    // For how long, in seconds.
+    double seconds = 0;  // The budget, set-up included.
+    double started = 0;  // On the monotonic clock.
+    double deadline = 0;
+    double startup_seconds = 0;  // The part of the deadline that NCCL has for starting.
+
+    // How.
+    double precision = 0;
+    bool silent = false;   // The supervisor must not wake while it runs.
+    bool crowded = false;  // Other jobs left it fewer CPUs than it could use.
+    std::vector<Mark> marks;
+    bool headline_only = false;  // It is one of the short passes that repeat the probe's headline result.
+    Scalars chosen;  // For such a pass: the details of that result in the full pass, if it came first.
+    bool full_sweeps = false;   // Every power of two, and not just a few sizes.
+    bool steady_state = false;  // Disks are filled twice over, and loaded until their rate has settled.
+    std::int64_t lu_order = 0;  // 0 for as large as the time allows.
+    ProbeOptions options;
+    UserJob user_job;
+
+    // On which CPUs, disks and GPUs.
+    Resources resources;
+    std::vector<DiskTarget> disks;
+    std::string shared_path;
+    std::vector<std::string> gpus;  // UUIDs.
+    std::string mig_slice;          // The UUID of the MIG slice to use, of its one GPU.
+    bool has_nvlink = false;        // Between every two of its GPUs.
+
+    // On which hosts and networks.
+    Group group;
+    int host_place = 0;                                            // This host's index in `group.hosts`.
+    std::map<std::string, std::vector<std::string>> gpus_of_host;  // For the hosts that are to use only some.
+    // In a round of a campaign: the ports or networks, of which each of a host's ranks takes one.
+    std::vector<std::string> rails;
+    // The NICs to bind to DPDK, by host, or under "" on a single machine. None for its virtual device.
+    std::map<std::string, std::vector<std::string>> lent_nics;
+    RdmaUse rdma;
+    std::optional<NcclPath> nccl_path;
+    bool measures_mpi = false;  // Otherwise MPI only keeps the ranks in step, and stays off the fabric.
+    bool in_pairs = false;      // It measures each host with its two neighbours.
+
+    std::string channel;  // The FIFO for its messages.
+
+    ASSAY_FIELDS(probe, worker, method, subject, metrics, seconds, started, deadline, startup_seconds,
+                 precision, silent, crowded, marks, headline_only, chosen, full_sweeps, steady_state, lu_order,
+                 options, user_job, resources, disks, shared_path, gpus, mig_slice, has_nvlink, group,
+                 host_place, gpus_of_host, rails, lent_nics, rdma, nccl_path, measures_mpi, in_pairs, channel)
+
+    // A job without a worker only stands for a request to a host, in a plan or in the supervisor's records.
+    bool has_worker() const { return !worker.empty(); }
+    // The user's own command starts on the leader, and reaches the hosts in its own way.
+    bool is_remote() const { return !group.hosts.empty() && user_job.command.empty(); }
+};
+static_assert(lists_every_member<Job>, "Add the new member to ASSAY_FIELDS.");
+
+// The subject of traffic between two hosts, on the rail with that index in `Job::rails`.
+inline std::string rail_subject(const std::string& from, const std::string& to, int rail) {
+    return Subject::on_port(Subject::pair(from, to), std::to_string(rail));
+}
+
+// The places that meet in that round of a ring of `hosts`: each with the next, then with the one before. An odd
+// ring needs a third round, for the one pair that is left.
+int ring_rounds(int hosts);
+std::vector<std::pair<int, int>> ring_pairs(int hosts, int round);
+
+// The record of a figure that `job` did not yield.
+Measurement missing_result(const Job& job, const std::string& metric, Outcome outcome, Cause cause,
+                           const std::string& reason);
+
+}  // namespace assay::suite
