@@ -4,7 +4,7 @@ def unit:
     (.file | capture("/build/(?<folder>.*)CMakeFiles/(?<target>[^/]*)\\.dir/") // {folder: "kernels", target: ""}) as $at
     | if $at.folder == "kernels" then .file | gsub(".*/|\\.cpp$"; "")
       elif $at.target | test("^assay-worker-(?!nvml)") then "generated"
-      elif $at.target | test("_tests$|^simulated_gpu$|^fuzz") then "tests"
+      elif $at.target | test("_tests$|^simulated_gpu$|good_node|^fuzz") then "tests"
       elif $at.target == "assay" then "suite"
       elif $at.target == "fleet_bench" then "report"
       elif $at.target | test("^assay_(.*_(main|alone)|version)$") or (startswith("assay_") | not) then $at.target

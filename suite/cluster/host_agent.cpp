@@ -1,5 +1,6 @@
 #include "suite/cluster/host_agent.h"
 
+#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>

@@ -206,14 +206,14 @@ std::vector<NodeStatus> Collector::statuses() {
     std::vector<NodeStatus> statuses;
     for (const NodeState& state : states_) {
         const bool joined = !state.ticket.keys.signer.empty();
-        std::string state = joined ? "running" : "booting";
+        std::string shown = joined ? "running" : "booting";
         if (silence_of(state) > std::min(rules_.wait, joined ? silent_after : 3 * silent_after))
-            state = "gone silent";
-        if (state.ticket.nonce.empty()) state = "not seen";
-        if (state.ticket.crashes.size() >= most_crashes) state = "given up";
-        if (state.report) state = name_of(state.report->result);
+            shown = "gone silent";
+        if (state.ticket.nonce.empty()) shown = "not seen";
+        if (state.ticket.crashes.size() >= most_crashes) shown = "given up";
+        if (state.report) shown = name_of(state.report->result);
         const bool leads = state.report && !state.doing.empty();
-        statuses.push_back({state.listed.name, state, leads ? "(pair tests: " + state.doing + ")" : state.doing,
+        statuses.push_back({state.listed.name, shown, leads ? "(pair tests: " + state.doing + ")" : state.doing,
                             static_cast<int>(state.ticket.crashes.size()), state.problem});
     }
     return statuses;
@@ -237,14 +237,14 @@ bool Collector::is_over() {
         return false;
     if (!rules_.fabric) return true;
     if (!campaign_.group) {
-        CampaignState state{campaign_.id, std::vector<std::string>(), campaign_.settings};
+        CampaignState campaign{campaign_.id, std::vector<std::string>(), campaign_.settings};
         for (const NodeState& state : states_) {
             if (state.report && state.report->result != Result::reject &&
                 now() - state.last_heard < silent_after)
-                state.group->push_back(state.listed.name);
+                campaign.group->push_back(state.listed.name);
         }
-        store_.save(state);
-        campaign_ = state;
+        store_.save(campaign);
+        campaign_ = campaign;
     }
     const std::vector<std::string>& group = *campaign_.group;
     return fabric_ || group.size() < 2 ||

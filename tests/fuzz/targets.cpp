@@ -66,8 +66,8 @@ void fuzz_worker(Bytes bytes) {
     for (const Measurement& m : transcript.close({.exit = Exit{}})) {
         if (m.measured() && !std::isfinite(m.value.value())) std::abort();
     }
-    Heartbeats roll({"a", "b"});
-    roll.casualty(1, true, roll.add(bytes, 0));
+    Heartbeats heartbeats({"a", "b"});
+    heartbeats.casualty(1, true, heartbeats.add(bytes, 0));
 }
 
 // clang-format off

@@ -113,13 +113,14 @@ def test_a_collector_starts_again_beside_a_report_that_was_cut_off(work):
         assert collector.process.poll() is None
 
 
-def test_every_rule_has_one_entry_in_the_registry_and_a_place_in_the_manual():
-    listed = re.findall(r'\{"([a-z-]+)"', (TOP / "report/catalog/rules.cpp").read_text())
+def test_every_rule_has_one_entry_in_the_registry():
+    listed = re.findall(r"^\| `([a-z-]+)`", assay("manual", "findings").stdout, re.M)
     assert len(listed) == len(set(listed))
-    sources = [file for folder in ("report/verdict", "report/fleet", "report/load", "report/record", "suite/fleet") for file in (TOP / folder).glob("*.[ch]*")]
-    code = "".join(file.read_text() for file in sources if file.name != "registry.cpp")
+    sources = [file for folder in ("report/verdict", "report/load", "report/record", "suite/serve") for file in (TOP / folder).rglob("*.[ch]*")]
+    code = "".join(file.read_text() for file in sources)
     raised = set(re.findall(r'[{(]\s*"([a-z-]+)",\s*(?:Severity::|severity|[^;"{}]*\? Severity::)', code))
     assert len(raised) > 80 and raised <= set(listed)
     assert [rule for rule in listed if f'"{rule}"' not in code] == []
-    manual = "".join(page.read_text() for page in (TOP / "docs").glob("*.md"))
-    assert [rule for rule in listed if f"`{rule}`" not in manual] == []
+    for rule in listed:
+        explained = assay_json("explain", rule)
+        assert explained["severity"] and explained["meaning"].endswith(".") and explained["action"].endswith("."), rule

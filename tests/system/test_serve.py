@@ -93,7 +93,7 @@ def test_a_second_boot_is_a_crash_a_finished_node_falls_through_and_a_silent_one
         first, second = Node(collector, 0), Node(collector, 1)
         assert first.orders["files"] == {"plan/plan.toml": "seconds = 1\n"}
         assert first.orders["start_in"] == 0 < second.orders["start_in"] <= 5
-        collector.ask("POST", f"/status/{first.nonce}", "burn.memory <b>\nrail: no NIC eth2")
+        collector.ask("POST", f"/status/{first.nonce}", json.dumps({"stage": "burn.memory <b>", "problems": "rail: no NIC eth2"}))
         status = json.loads(collector.ask("GET", "/status.json")[1])["nodes"][0]
         assert (status["detail"], status["problem"]) == ("burn.memory <b>", "rail: no NIC eth2")
         page = collector.ask("GET", "/")[1]
@@ -177,7 +177,7 @@ def test_once_all_have_reported_the_first_sound_node_leads(work):
         while nodes[1].post("next", {})["action"] == "wait":
             time.sleep(0.1)
         duties = [node.post("next", {}) for node in nodes]
-        collector.ask("POST", f"/status/{nodes[1].nonce}", "tcp.latency")
+        collector.ask("POST", f"/status/{nodes[1].nonce}", json.dumps({"stage": "tcp.latency"}))
         assert json.loads(collector.ask("GET", "/status.json")[1])["nodes"][1]["detail"] == "(pair tests: tcp.latency)"
     assert [duty["action"] for duty in duties] == ["finish", "lead", "serve"]
     assert [peer["ssh_key"] for peer in duties[1]["peers"]] == ["key of n1", "key of n2"]

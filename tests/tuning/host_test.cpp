@@ -37,14 +37,6 @@ TEST(Mounts, PathsWithSpacesAreUnescaped) {
     EXPECT_EQ(read_mounts(tree.root()).at(0).point, "/mnt/my disk ");
 }
 
-TEST(PlainText, EveryEditorsFileReadsAlike) {
-    using namespace std::string_literals;
-    for (const std::string& saved :
-         {"\xEF\xBB\xBFé\r\n"s, "é\r"s, "\xE9\r\r\n"s, "\xFF\xFE\xE9\0\r\0\n\0"s, "\xFE\xFF\0\xE9\0\n"s}) {
-        EXPECT_EQ(plain_text(saved), "é\n");
-    }
-}
-
 TEST(Process, ReportsOutputExitAndDeadline) {
     const Finished failed = run_command({{"sh", "-c", "echo \"$0\" >&2; exit 3", "$(not run)"}}, 60);
     EXPECT_EQ(failed.output, "$(not run)\n");

@@ -1,5 +1,6 @@
 // Nothing here opens a connection.
 #include "report/sign/encoding.h"
+#include "report/sign/signed_message.h"
 #include "suite/boot/signed_settings.h"
 #include "suite/cloud/metadata.h"
 #include "suite/inventory/parts.h"
@@ -69,12 +70,11 @@ TEST(Seed, AConfigDriveAndANoCloudSeedAreRead) {
 
 TEST(SignedSettings, FitOneRequestAndOneKey) {
     const Key key = Key::generate();
-    SignedSettings settings = SignedSettings::sign("assay.nonce=1", "challenge mac", key);
-    EXPECT_TRUE(settings.holds("challenge mac", key));
-    EXPECT_FALSE(settings.holds("another mac", key));
-    EXPECT_FALSE(settings.holds("challenge mac", Key::generate()));
-    settings.parameters += " assay.write-disk=S1";
-    EXPECT_FALSE(settings.holds("challenge mac", key));
+    const std::string answer = sign_message(key, settings_context("challenge", "mac"), "assay.nonce=1");
+    EXPECT_EQ(open_message(settings_context("challenge", "mac"), answer).value().signer, key.fingerprint());
+    EXPECT_FALSE(open_message(settings_context("another", "mac"), answer));
+    EXPECT_FALSE(
+        open_message(settings_context("challenge", "mac"), replace_all(answer, "nonce=1", "write-disk=S1")));
 
     const Tree tree;
     tree.put("run/systemd/netif/leases/2", "OPTION_229=" + hex("file:///x") + "\n");

@@ -5,41 +5,55 @@
 #include "tests/support.h"
 
 namespace assay::suite {
+namespace {
+
+std::string failure_of(const std::string& host, const std::string& reason, int signal = 0) {
+    return heartbeat_line({host, HostStatus::failed, reason, signal});
+}
+
+}  // namespace
 
 TEST(Heartbeats, NamesWhoIsSilentButNotWhoIsDone) {
-    Heartbeats roll({"a", "b", "c"});
-    EXPECT_EQ(roll.add("@assay a alive\nwarning\n@assay b done\n@assay c al", 0), "warning\n");
-    roll.add("ive\n", 10);
-    EXPECT_FALSE(roll.casualty(12, false, ""));
-    EXPECT_EQ(roll.casualty(20, false, ""), "a stopped answering: cut off, or down");
+    Heartbeats heartbeats({"a", "b", "c"});
+    const std::string late = heartbeat_line({"c"});
+    EXPECT_EQ(heartbeats.add(heartbeat_line({"a"}) + "warning\n" + heartbeat_line({"b", HostStatus::done}) +
+                                 late.substr(0, 12),
+                             0),
+              "warning\n");
+    heartbeats.add(late.substr(12), 10);
+    EXPECT_FALSE(heartbeats.casualty(12, false, ""));
+    EXPECT_EQ(heartbeats.casualty(20, false, ""), "a stopped answering: cut off, or down");
 }
 
 TEST(Heartbeats, AHostThatNeverSpokeIsBlamedOnlyOnceTheJobHasFailed) {
-    Heartbeats roll({"a", "b"});
-    roll.add("@assay a alive\n", 0);
-    EXPECT_FALSE(roll.casualty(1, false, ""));
-    EXPECT_EQ(roll.casualty(1, true, "-----\nno route\nadvice\n"), "Assay never started on b: no route");
+    Heartbeats heartbeats({"a", "b"});
+    heartbeats.add(heartbeat_line({"a"}), 0);
+    EXPECT_FALSE(heartbeats.casualty(1, false, ""));
+    EXPECT_EQ(heartbeats.casualty(1, true, "-----\nno route\nadvice\n"), "Assay never started on b: no route");
 }
 
 TEST(Heartbeats, AKilledRankIsNamedBeforeThoseThatMissedIt) {
-    Heartbeats roll({"a", "b", "c"});
-    EXPECT_FALSE(roll.awaits_complaints(0));
-    roll.add("@assay a a rank exited with status 14 \n@assay b a rank exited with status 14\n", 5);
-    EXPECT_EQ(roll.casualty(5, false, ""),
+    Heartbeats heartbeats({"a", "b", "c"});
+    EXPECT_FALSE(heartbeats.awaits_complaints(0));
+    heartbeats.add(
+        failure_of("a", "a rank exited with status 14 ") + failure_of("b", "a rank exited with status 14"), 5);
+    EXPECT_EQ(heartbeats.casualty(5, false, ""),
               "on a, a rank exited with status 14; on b, a rank exited with status 14");
-    EXPECT_TRUE(roll.awaits_complaints(6));
-    roll.add("@assay c a rank was ended by signal 15 (Terminated)\n@assay b a rank was ended by signal 9\n", 6);
-    EXPECT_FALSE(roll.awaits_complaints(7));
-    EXPECT_EQ(roll.casualty(7, true, ""),
+    EXPECT_TRUE(heartbeats.awaits_complaints(6));
+    heartbeats.add(failure_of("c", "a rank was ended by signal 15 (Terminated)", 15) +
+                       failure_of("b", "a rank was ended by signal 9", 9),
+                   6);
+    EXPECT_FALSE(heartbeats.awaits_complaints(7));
+    EXPECT_EQ(heartbeats.casualty(7, true, ""),
               "on b, a rank was ended by signal 9; on a, a rank exited with status 14");
 }
 
 TEST(Heartbeats, ManyComplaintsAreCounted) {
-    Heartbeats roll({"a", "b", "c", "d", "e"});
-    roll.add("@assay e a rank was ended by signal 15 (Terminated)\n", 0);
-    EXPECT_EQ(roll.casualty(0, false, ""), "on e, a rank was ended by signal 15 (Terminated)");
-    roll.add("@assay a full\n@assay b full\n@assay c full\n@assay d full\n", 0);
-    EXPECT_EQ(roll.casualty(0, false, ""), "on a, full; on b, full; on c, full; and on 1 more");
+    Heartbeats heartbeats({"a", "b", "c", "d", "e"});
+    heartbeats.add(failure_of("e", "a rank was ended by signal 15 (Terminated)", 15), 0);
+    EXPECT_EQ(heartbeats.casualty(0, false, ""), "on e, a rank was ended by signal 15 (Terminated)");
+    for (const char* host : {"a", "b", "c", "d"}) heartbeats.add(failure_of(host, "full"), 0);
+    EXPECT_EQ(heartbeats.casualty(0, false, ""), "on a, full; on b, full; on c, full; and on 1 more");
 }
 
 TEST(GroupVerdict, IsTheWorstOfItsHosts) {
@@ -79,9 +93,9 @@ TEST(GroupHealth, WhatHappensBetweenHostsIsJudgedAndAMissingAccountIsNotAccepted
         std::vector<std::string> records;
         for (const int number : numbers)
             records.insert(records.end(), {fmt::format("6,{},1,-;up, 3,4,5", number), " DEVICE=+a,7,8"});
-        HostState account = quiet;
-        account.log_span = unbroken_span_of(records);
-        return account;
+        HostState state = quiet;
+        state.log_span = unbroken_span_of(records);
+        return state;
     };
     const HostState opening = holding({69, 70});
     EXPECT_EQ(result(opening, opening), Result::accept);

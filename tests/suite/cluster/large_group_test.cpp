@@ -127,8 +127,7 @@ TEST(KilledRank, IsFoundInWhatMpirunSays) {
 }
 
 TEST(Transcript, GrowsWithTheGroup) {
-    const std::string line =
-        to_json(Message{.measurement = figure("p", "m", 1)}) + std::string(mib, ' ') + "\n";
+    const std::string line = to_json(WorkerMessage{figure("p", "m", 1)}) + std::string(mib, ' ') + "\n";
     for (const std::size_t hosts : {2, 8}) {
         Transcript transcript(
             {.probe = "p", .metrics = {"m"}, .group = {.hosts = std::vector<std::string>(hosts)}});
@@ -147,7 +146,7 @@ TEST(HostRuns, AHostThatDiesKeepsAllThatItHadFinishedAndIsNotAccepted) {
     for (const char* metric : {"fp32", "int8"}) {
         own.measurements.push_back(figure("cpu.flops", metric, 1));
         ++own.burn_in->rounds;
-        EXPECT_FALSE(runs.hear("a", from_json<Message>(to_json(writer.update(own, 9)), "a")));
+        EXPECT_FALSE(runs.hear("a", from_json<HostMessage>(to_json(writer.update(own, 9)), "a")));
     }
     runs.close(
         {missing_result({.subject = "a"}, "seconds", Outcome::failed, Cause::peer_lost, "a stopped answering")},

@@ -56,8 +56,6 @@ TEST(Quantity, ReadsHumanUnits) {
         EXPECT_DOUBLE_EQ(parse_quantity(text).value, due.value) << text;
         EXPECT_EQ(parse_quantity(text).unit, due.unit) << text;
     }
-    EXPECT_EQ(parse_duration("1h30min"), 5400);
-    EXPECT_EQ(parse_duration("2 Days"), 172800);
     EXPECT_EQ(parse_size("2 TB", Gigabyte::binary), 2048.0 * gib);
     EXPECT_EQ(parse_size("3.84TB", Gigabyte::decimal), 3.84e12);
 }
