@@ -143,6 +143,18 @@ const Baselines& built_in_baselines() {
     return all;
 }
 
+std::optional<std::string> built_in_gpu_model(const std::string& pci_id) {
+    const std::string heading = fmt::format("\n[\"gpu {}\"]  # ", pci_id);
+    for (const auto& file : built_in_baseline_files) {
+        const std::string_view text = file.second;
+        if (const std::size_t at = text.find(heading); at != std::string_view::npos) {
+            const std::string_view rest = text.substr(at + heading.size());
+            return trim(rest.substr(0, rest.find('\n')));
+        }
+    }
+    return std::nullopt;
+}
+
 const Baseline* find_baseline(const Baselines& baselines, const std::string& part, const std::string& probe,
                               const std::string& metric) {
     const std::string key = part_key(part);

@@ -22,7 +22,9 @@ Baselines load_baselines(const std::string& file);
 std::string baselines_text(const Baselines& baselines);
 
 const Baselines& built_in_baselines();
-// The last of them that fits, or null.
+// The name that gpus.toml gives to a PCI id such as "10de:2330". Empty if it does not list that id.
+std::optional<std::string> built_in_gpu_model(const std::string& pci_id);
+// The last baseline that matches, or null.
 const Baseline* find_baseline(const Baselines& baselines, const std::string& part, const std::string& probe,
                               const std::string& metric);
 

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "report/base/text.h"
+#include "report/verdict/baselines/baselines.h"
 
 namespace assay::report {
 namespace {
@@ -58,11 +59,19 @@ std::string subject_at(const Report& report, const std::string& address) {
     return gpu != nullptr ? gpu->uuid.value_or(address) : address;
 }
 
+std::string gpu_model_name(const Gpu& gpu) {
+    if (gpu.model) return *gpu.model;
+    if (gpu.device_id.empty()) return gpu.vendor + " GPU";
+    if (!gpu.is_nvidia()) return fmt::format("{} GPU with PCI device id {}", gpu.vendor, gpu.device_id);
+    const std::string pci_id = "10de:" + gpu.device_id;
+    return built_in_gpu_model(pci_id).value_or("NVIDIA GPU with PCI id " + pci_id);
+}
+
 MaybeText describe_part(const Report& report, const std::string& subject) {
     const Inventory& inventory = report.inventory;
     const MaybeText address = pci_address_of(report, subject);
     if (const Gpu* gpu = find_gpu(report, subject)) {
-        return labelled({{"", gpu->model.value_or(gpu->vendor + " GPU")},
+        return labelled({{"", gpu_model_name(*gpu)},
                          {"serial ", gpu->serial},
                          {"PCI ", address},
                          {"firmware ", gpu->vbios}});

@@ -15,6 +15,9 @@ MaybeText pci_address_of(const Report& report, const std::string& subject);
 // The subject under which the device at that address is measured; the address itself where it has no other.
 std::string subject_at(const Report& report, const std::string& address);
 
+// The model that the driver reports, or else the one that the built-in baselines list for its PCI id. Failing
+// both, "NVIDIA GPU with PCI id 10de:ffff". For display only: an order is matched against the driver's model.
+std::string gpu_model_name(const Gpu& gpu);
 // What a provider needs to find the part: "H100 80GB HBM3, serial 1650124014249, PCI 0000:9b:00.0".
 MaybeText describe_part(const Report& report, const std::string& subject);
 
