@@ -12,7 +12,7 @@ from helpers import ASSAY, BUILD, TOP, assay, assay_json, figures, load_report, 
 from manual import block, blocks, follow
 from pages import HPL, OSU
 
-PAGES = [TOP / "README.md", *sorted((TOP / "docs").glob("*.md"))]
+PAGES = [TOP / "README.md", *sorted((TOP / "docs").rglob("*.md"))]
 # An allow list: some of the other pages' commands would reach a metadata service or other hosts, or tune this machine.
 RUNNABLE = ["compare.md", "cost.md", "import.md"]
 
@@ -83,16 +83,41 @@ def test_a_fleets_files_and_its_second_judging_as_written(work):
 
 
 @pytest.mark.full("system")
-def test_a_probe_is_added_as_written(work):
+def test_a_probe_and_a_setting_are_added_as_written(work):
     sh("git", "-c", "safe.directory=*", "-C", TOP, "checkout-index", "--all", f"--prefix={work}/")
-    source, row = (textwrap.dedent(text) for text in blocks("development.md", "cpp"))
-    (work / "suite/probes/system/yield.cpp").write_text(source)
-    line = re.search("`(PROBES system.yield .*?)`", (TOP / "docs/development.md").read_text())[1]
-    for file, place, added in [("probes/CMakeLists.txt", "PROBES system.smt", line), ("catalog/catalog.cpp", '{"system.smt"', row)]:
-        (work / "suite" / file).write_text((work / "suite" / file).read_text().replace(place, f"{added}\n{place}", 1))
+    source, entry, mark, setting = (textwrap.dedent(text) for text in blocks("development.md", "cpp"))
+    reads_setting = source.replace(".samples =", '.details = {{"calls", bench.job().options.yield_calls}}, .samples =')
+    (work / "suite/worker/probes/cpu/system/yield.cpp").write_text(reads_setting)
+    for file, place, added in [
+        ("report/catalog/probes.h", "inline constexpr Probe system_smt", entry),
+        ("report/catalog/probes.h", "&system_smt", "&system_yield,"),
+        ("report/verdict/node/part_checks.cpp", "{probes::cpu_gemm.name", mark),
+        ("suite/worker/protocol/probe_options.h", "ASSAY_FIELDS(", "int yield_calls = 1;"),
+        ("suite/worker/protocol/probe_options.h", "burn_memory, ", "yield_calls, "),
+        ("suite/config/setting_table.cpp", '{.name = "only"', setting),
+    ]:
+        (work / file).write_text((work / file).read_text().replace(place, f"{added}\n{place}", 1))
     sh(work / "ci/build", timeout=2400)
-    report = run(work, "--only", "system.yield", program=work / "build/bin/assay")
-    assert report["verdict"]["result"] == "accept" and 0 < figures(report, "system.yield", "call")[0]["value"] < 0.01
+    report = run(work, "--only", "system.yield", "--yield-calls", 7, program=work / "build/bin/assay")
+    assert report["verdict"]["result"] == "accept" and figures(report, "system.yield", "calls")[0]["details"]["calls"] == 7
+    assert [(mark["probe"], mark["pass_mark"]) for mark in report["expectations"]] == [("system.yield", 1000)]
+
+
+@pytest.mark.parametrize("page", ["settings", "findings"])
+def test_a_generated_page_is_up_to_date(page):
+    assert (TOP / f"docs/{page}.md").read_text() == assay("manual", page).stdout, "run ci/docs"
+
+
+def test_explain_describes_a_rule_and_suggests_one_for_a_typo():
+    assert assay_json("explain", "gpu-power-limit")["can_be_intended"] and "What to do" in assay("explain", "slow-gpu").stdout
+    mistyped = assay("explain", "slow-memroy")
+    assert mistyped.returncode == 2 and "'slow-memory'" in mistyped.stderr
+
+
+@pytest.mark.parametrize("command", ["--help", "run --help", "cost own --help", "list", "plan", "inventory", "explain slow-gpu", "show tests/fixtures/format-1/report"])
+def test_terminal_output_fits_100_columns(command):
+    lines = assay(*command.split(), cwd=TOP).stdout.splitlines()
+    assert lines and [line for line in lines if len(line) > 100] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -130,8 +155,8 @@ def test_the_man_page_and_the_completion_know_the_commands_and_their_flags():
 
 
 def test_the_check_of_includes_finds_one_in_the_wrong_direction(work):
-    for file, included in {"report/stats/a.h": "suite/run/run.h", "suite/probes/b.h": "report/verdict/node/verdict.h", "suite/run/c.h": "report/stats/a.h"}.items():
+    for file, included in {"report/stats/a.h": "suite/run/run.h", "suite/worker/probes/b.h": "report/verdict/node/verdict.h", "suite/run/c.h": "report/stats/a.h"}.items():
         (work / file).parent.mkdir(parents=True)
         (work / file).write_text(f'#include "{included}"\n')
     done = sh("/usr/bin/python3", TOP / "ci/includes.py", work, check=False)
-    assert (done.returncode, re.findall(r"^\S+", done.stderr, re.M)) == (1, ["report/stats/a.h:1:", "suite/probes/b.h:1:"])
+    assert (done.returncode, re.findall(r"^\S+", done.stderr, re.M)) == (1, ["report/stats/a.h:1:", "suite/worker/probes/b.h:1:"])
