@@ -31,9 +31,9 @@ Baseline baseline_named(const std::string& part, const std::string& result) {
         }
     }
     if (known.empty())
-        throw InputError("'{}' is not a part. Name it as a no-baseline finding does. {}", part,
+        throw InputError("'{}' is not a part. Use the name that the no-baseline finding gives. {}", part,
                          baseline_example);
-    throw InputError("A {} has no baseline '{}'. {}", kind, result, suggest(result, known));
+    throw InputError("A {} cannot have a baseline for '{}'. {}", kind, result, suggest(result, known));
 }
 
 double amount_in(const std::string& text, Unit unit) {
@@ -45,7 +45,7 @@ double amount_in(const std::string& text, Unit unit) {
 
 void set_baseline_field(Baseline& baseline, const std::string& field, const std::string& value) {
     if (field == "mark") {
-        if (baseline.mark > 0) throw InputError("This mark is given twice. Keep one.");
+        if (baseline.mark > 0) throw InputError("This pass mark is given twice. Keep one.");
         baseline.mark = amount_in(value, baseline.unit);
     } else if (field == "best") {
         baseline.best = amount_in(value, baseline.unit);
@@ -56,7 +56,7 @@ void set_baseline_field(Baseline& baseline, const std::string& field, const std:
     } else if (field == "source") {
         baseline.source = value;
     } else {
-        throw InputError("A baseline has no '{}'. {}", field,
+        throw InputError("A baseline has no field '{}'. {}", field,
                          suggest(field, {"mark", "best", "coarse", "source"}));
     }
 }
@@ -111,10 +111,11 @@ Baselines parse_baselines(const std::string& text, const std::string& source) {
     for (std::size_t i = 0; i < baselines.size(); ++i) {
         const Baseline& baseline = baselines[i];
         if (baseline.mark <= 0 || baseline.mark > baseline.best.value_or(baseline.mark))
-            throw InputError("{}: {} {} needs a mark, no higher than its best. Add or correct it.", places[i],
-                             baseline.probe, baseline.metric);
+            throw InputError(
+                "{}: {} {} needs a mark, and the mark must not be higher than 'best'. Add or correct it.",
+                places[i], baseline.probe, baseline.metric);
     }
-    if (baselines.empty()) throw InputError("{}: holds no baseline. {}", source, baseline_example);
+    if (baselines.empty()) throw InputError("{}: this file holds no baseline. {}", source, baseline_example);
     return baselines;
 }
 
@@ -164,8 +165,9 @@ const Baseline* find_baseline(const Baselines& baselines, const std::string& par
     return found == baselines.rend() ? nullptr : &*found;
 }
 
-// Most published rates are bursts, so the mark keeps its distance from both ends where it can. Where healthy
-// results differ by more than a factor of two, a false reject is the worse mistake.
+// Most published rates are bursts, so the mark keeps a margin from both the lowest result and half of the best,
+// where possible. Where healthy results differ by more than a factor of two, a false reject is the worse
+// mistake.
 double mark_between(double lowest, double best) {
     if (0.55 * best <= 0.85 * lowest) return std::sqrt(0.55 * best * 0.85 * lowest);
     return 0.5 * best < lowest ? std::sqrt(0.5 * best * lowest) : 0.85 * lowest;

@@ -7,7 +7,7 @@ namespace assay::report {
 
 using Baselines = std::vector<Baseline>;
 
-// The probes and metrics that a baseline can be for, by the first word of its part.
+// The probes and metrics that can have a baseline, for each kind of part (the first word of its name).
 struct BaselineKind {
     const char* part;
     const char* probe;

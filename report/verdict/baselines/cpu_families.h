@@ -8,10 +8,10 @@ namespace assay::report {
 struct CpuFamily {
     std::string name;
     std::vector<std::string> patterns;
-    int channels = 0;       // Of one socket.
+    int channels = 0;       // Per socket.
     int megatransfers = 0;  // The highest, with one module in a channel.
     int fp64_per_cycle = 0;
-    double base_hertz = 0;    // The lowest of its models'.
+    double base_hertz = 0;    // The lowest among its models.
     double loaded_clock = 0;  // The least share of its base clock that a model keeps under vector load.
 };
 

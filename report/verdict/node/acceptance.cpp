@@ -26,7 +26,7 @@ void check_health_sources(const Report& report, Findings& findings) {
             fmt::format("{} ({})", source.name, source.reason.value_or("no reason was given"));
         if (source.before == ReadStatus::read && source.after != ReadStatus::read) {
             findings.push_back({"health-lost", Severity::incomplete, whole_node,
-                                "Could be read before the run, but not through to its end: " + said,
+                                "A health source could be read before the run, but not after it: " + said,
                                 "Look in the kernel log for a stuck device, then run again.",
                                 FindingSource::counters});
         } else if (source.before == ReadStatus::unread || source.after == ReadStatus::unread) {
@@ -43,22 +43,23 @@ void check_health_sources(const Report& report, Findings& findings) {
     if (needs_log && log != sources.end() && log->before != ReadStatus::read) {
         findings.push_back(
             {"xids-unwatched", Severity::incomplete, whole_node,
-             "Neither NVML's events nor the kernel log could be read, so the GPUs' Xid errors went unseen",
-             "Run as root, or with kernel.dmesg_restrict=0; in a container, pass /dev/kmsg in.",
+             "Neither NVML's events nor the kernel log could be read, so GPU Xid errors could not be detected",
+             "Run as root, or set kernel.dmesg_restrict=0. In a container, pass in /dev/kmsg.",
              FindingSource::counters});
     }
     if (!unread.empty()) {
-        findings.push_back({"health-unread", Severity::warning, whole_node, "Not read: " + join(unread, "; "),
-                            "Run as root, outside a container, with what is missing installed.",
+        findings.push_back({"health-unread", Severity::warning, whole_node,
+                            "These health sources could not be read: " + join(unread, "; "),
+                            "Install anything that is missing, and run as root outside a container.",
                             FindingSource::counters});
     }
     for (const std::string& name : report.order.value_or(Order{}).health) {
         const auto source = std::ranges::find(sources, name, &HealthSource::name);
         if (source != sources.end() && was_read(*source)) continue;
-        findings.push_back({"order-unmeasured", Severity::incomplete, whole_node,
-                            fmt::format("The order needs the health source {}, which was not read", name),
-                            "Run as root, outside a container, or take it out of the order.",
-                            FindingSource::order});
+        findings.push_back(
+            {"order-unmeasured", Severity::incomplete, whole_node,
+             fmt::format("The order requires the health source {}, which could not be read", name),
+             "Run as root outside a container, or remove this source from the order.", FindingSource::order});
     }
 }
 
@@ -75,23 +76,23 @@ void check_acceptance(const Report& report, const Comparisons& comparisons, Find
     }
 }
 
-std::string judged_against(const Report& report, const Comparisons& comparisons) {
-    if (!report.members.empty()) return "Each host's own report says what it was judged against.";
+std::string describe_checks(const Report& report, const Comparisons& comparisons) {
+    if (!report.members.empty()) return "Each host's own report says what it was checked against.";
     std::set<FindingSource> used;
     for (const Comparison& c : comparisons) {
         if (c.expected) used.insert(c.source);
     }
-    std::vector<std::string> grounds;
-    if (report.order) grounds.push_back("the order " + report.order->name);
-    if (used.contains(FindingSource::hardware)) grounds.emplace_back("baselines");
-    if (used.contains(FindingSource::siblings)) grounds.emplace_back("peers");
-    if (const auto read = std::ranges::count_if(report.health.sources, was_read); read > 0)
-        grounds.push_back(counted(static_cast<std::size_t>(read), "health source"));
-    grounds.emplace_back("correct results");
-    const std::string burnt =
-        report.burn_in ? fmt::format("Burnt in for {}. ", spelled_seconds(report.burn_in->seconds)) : "";
-    return fmt::format("{}{} against {}.", burnt, report.order ? "Judged" : "No order: judged",
-                       join(grounds, ", "));
+    std::vector<std::string> references;
+    if (report.order) references.push_back(fmt::format("the order '{}'", report.order->name));
+    if (used.contains(FindingSource::hardware))
+        references.emplace_back(report.baselines.empty() ? "built-in baselines" : "baselines");
+    if (used.contains(FindingSource::siblings)) references.emplace_back("identical parts");
+    std::string text =
+        report.burn_in ? fmt::format("The burn-in ran for {}. ", spelled_seconds(report.burn_in->seconds)) : "";
+    text += references.empty() ? "Checked for errors" : "Checked against " + references.front();
+    for (std::size_t i = 1; i < references.size(); ++i)
+        text += (i + 1 == references.size() ? " and " : ", ") + references[i];
+    return text + (report.order ? "." : ". To check it against your contract, add --expect order.toml.");
 }
 
 }  // namespace assay::report

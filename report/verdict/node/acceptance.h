@@ -2,13 +2,13 @@
 
 #include "report/verdict/node/comparison.h"
 
-// The rules that hold a node against its hardware, its order, its own like parts and its error counters.
+// The rules that check a node against its baselines, its order, its own identical parts and its error counters.
 namespace assay::report {
 
-// Applies all that follow, and names the part of every finding. So it comes last.
+// Applies all the checks below, then fills in `part` of every finding. Call it after the other rules.
 void check_acceptance(const Report& report, const Comparisons& comparisons, Findings& findings);
-// For the verdict's scope.
-std::string judged_against(const Report& report, const Comparisons& comparisons);
+// The part of the verdict's scope that says what the results were checked against.
+std::string describe_checks(const Report& report, const Comparisons& comparisons);
 std::vector<std::string> caveats_of(const Report& report, const Comparisons& comparisons);
 
 void check_planned_results(const Report& report, Findings& findings);

@@ -22,26 +22,26 @@ void check_ending(const Report& report, Findings& findings) {
         findings.push_back({rule, severity, whole_node, what, remedy});
     };
     if (burn.state == BurnState::running) {
-        add("interim", Severity::incomplete, "This is an interim report, after " + when,
-            "Wait for the final one. If none comes, the node died after this.");
+        add("interim", Severity::incomplete, "This is an interim report. The burn-in has run for " + when,
+            "Wait for the final report. If none comes, the node failed after it wrote this one.");
     } else if (burn.state == BurnState::watchdog) {
         add("locked-up", Severity::reject,
-            "The machine locked up, and its watchdog reset it, some time after " + when,
-            "Service the machine. Its BMC's log may name the part.");
+            "The machine locked up and its watchdog reset it. The burn-in had run for at least " + when,
+            "Service the machine. The BMC's log may name the faulty part.");
     } else if (burn.state == BurnState::restarted) {
         add("restarted", Severity::incomplete,
-            "The machine locked up, crashed or lost power, some time after " + when,
-            "Unless somebody reset it, service the machine. Its BMC's log may name the part.");
+            "The machine locked up, crashed or lost power. The burn-in had run for at least " + when,
+            "Unless somebody reset it, service the machine. The BMC's log may name the faulty part.");
     } else if (burn.state != BurnState::finished || burn.seconds < burn.planned_seconds) {
         add("burn-in-short", Severity::incomplete, "The burn-in stopped after " + when,
-            "Run again to the end.");
+            "Run again, and let the run finish.");
     }
     if (const auto& heat = burn.overheat) {
-        findings.push_back({"overheated", heat->is_critical ? Severity::reject : Severity::incomplete,
-                            heat->subject,
-                            fmt::format("It reached {:.0f} C, and {} limit is {:.0f} C", heat->celsius,
-                                        heat->is_critical ? "its own" : "the run's", heat->limit),
-                            "Check the fans, the airflow and the heat sink.", FindingSource::hardware});
+        findings.push_back(
+            {"overheated", heat->is_critical ? Severity::reject : Severity::incomplete, heat->subject,
+             fmt::format("The temperature reached {:.0f} C, and the {} limit is {:.0f} C", heat->celsius,
+                         heat->is_critical ? "part's critical" : "run's", heat->limit),
+             "Check the fans, the airflow and the heat sink.", FindingSource::hardware});
     }
 }
 
@@ -49,18 +49,17 @@ void check_loads(const Report& report, Findings& findings) {
     const BurnIn& burn = *report.burn_in;
     if (burn.loads.empty()) {
         findings.push_back({"nothing-measured", Severity::incomplete, whole_node,
-                            "No probe of this run is a burn-in load",
-                            "Leave --only out, or add 'burn.*' to it."});
+                            "This run included no burn-in load", "Remove --only, or add 'burn.*' to it."});
     }
     if (burn.disturbed_rounds > 0) {
-        findings.push_back({"disturbed",
-                            burn.disturbed_rounds > limits::disturbed_rounds * burn.rounds
-                                ? Severity::incomplete
-                                : Severity::warning,
-                            whole_node,
-                            fmt::format("{} of the burn-in's {} rounds were disturbed. In the last, {}",
-                                        burn.disturbed_rounds, burn.rounds, burn.disturbed_by.value_or("")),
-                            "Stop the other work, and run again."});
+        findings.push_back(
+            {"disturbed",
+             burn.disturbed_rounds > limits::disturbed_rounds * burn.rounds ? Severity::incomplete
+                                                                            : Severity::warning,
+             whole_node,
+             fmt::format("{} of the burn-in's {} rounds were disturbed. In the last of these, {}",
+                         burn.disturbed_rounds, burn.rounds, burn.disturbed_by.value_or("")),
+             "Stop the other work, and run again."});
     }
     if (burn.state != BurnState::finished) return;
     for (const BurnLoad& load : burn.loads) {
@@ -75,17 +74,17 @@ void check_loads(const Report& report, Findings& findings) {
     }
     if (std::ranges::count(report.series, "C", &TimeSeries::unit) == 0) {
         findings.push_back({"no-thermometer", Severity::warning, whole_node,
-                            "No temperature could be read, so no limit was kept",
-                            "None in a VM. Else load the hwmon drivers."});
+                            "No temperature could be read, so no temperature limit was enforced",
+                            "On bare metal, load the hwmon drivers. In a VM, this is normal."});
     }
     for (const Measurement* m : report.results(probes::burn_memory, "checked")) {
         const auto bytes = static_cast<std::int64_t>(number_in(m->details, "bytes").value_or(0));
         if (bytes >= report.inventory.memory_bytes / 2) continue;
         findings.push_back({"memory-left-out",
                             report.run.only.empty() ? Severity::incomplete : Severity::warning, whole_node,
-                            fmt::format("The pattern test covered {} of {}", scaled_bytes(bytes),
+                            fmt::format("The memory test covered only {} of {}", scaled_bytes(bytes),
                                         scaled_bytes(report.inventory.memory_bytes)),
-                            "Free more memory, and leave --burn-memory out."});
+                            "Free more memory, and run without --burn-memory."});
     }
 }
 
@@ -111,7 +110,7 @@ void check_sag(const Report& report, const TimeSeries& series, Findings& finding
         worst = best_of_span;
         since = series.seconds[i];
     }
-    if (usual <= 0 || worst >= limits::sag_doubted * usual) return;
+    if (usual <= 0 || worst >= limits::sag_incomplete * usual) return;
     Severity severity = must_hold_steady(report, series) ? Severity::incomplete : Severity::warning;
     // burn.nccl's copies compete with the memory test.
     if (severity == Severity::incomplete && series.probe != probes::burn_nccl &&
@@ -119,12 +118,13 @@ void check_sag(const Report& report, const TimeSeries& series, Findings& finding
         severity = Severity::reject;
     findings.push_back(
         {"sag", severity, series.subject,
-         fmt::format("{} {} stayed at {:.0f}% of its early rate or less, from {} into the burn-in",
+         fmt::format("{} {} dropped to {:.0f}% of its early rate or less, starting {} into the burn-in",
                      series.probe, series.metric, 100 * worst / usual, spelled_seconds(since)),
          "Check this part's cooling and power.", FindingSource::siblings});
 }
 
-// One part that stalls while its like do not is at fault. If all do, the cause may be the host, or the load.
+// A part that stalls while its peers do not is faulty. If they all stall, the cause may be the host or the
+// load.
 void check_stalls(const Report& report, const TimeSeries& series, Findings& findings) {
     if (series.stalls < std::max(limits::least_stalls, series.windows / 1000)) return;
     const bool is_gpu = find_gpu(report, series.subject) != nullptr;
@@ -136,15 +136,16 @@ void check_stalls(const Report& report, const TimeSeries& series, Findings& find
     }
     const bool alone = !others.empty() && static_cast<double>(series.stalls) > 5 * median(others);
     if (!is_gpu && !alone && Subject(series.subject).is(SubjectKind::core))
-        return;  // The node's series speaks for them all.
+        return;  // The whole node's series covers all the cores.
     Severity severity = Severity::warning;
     if (is_gpu)
         severity = alone && report.burn_in->disturbed_rounds == 0 ? Severity::reject : Severity::incomplete;
-    findings.push_back({"stalls", severity, series.subject,
-                        fmt::format("{} {} stalled in {} of {} windows{}", series.probe, series.metric,
-                                    series.stalls, series.windows, alone ? ", and its like did not" : ""),
-                        "Check this part's cooling and power. A synchronous job waits for every stall.",
-                        FindingSource::siblings});
+    findings.push_back(
+        {"stalls", severity, series.subject,
+         fmt::format("{} {} stalled in {} of {} sampling windows{}", series.probe, series.metric, series.stalls,
+                     series.windows, alone ? ", far more often than on identical parts" : ""),
+         "Check this part's cooling and power. A synchronous job waits for every stall.",
+         FindingSource::siblings});
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
-// What follows from a comparison. A miss rejects only once a second measurement has missed too.
+// Turns comparisons into findings. A result below its pass mark rejects only if a second measurement is below
+// it too.
 #include "report/verdict/node/comparison.h"
 
 #include <fmt/core.h>
@@ -13,8 +14,8 @@
 namespace assay::report {
 namespace {
 
-enum class Showing { meets, unclear, misses };
-enum class Ruling { fine, recovered, confirmed, unrepeated, undecided };
+enum class Standing { meets, unclear, misses };
+enum class Decision { fine, recovered, confirmed, unrepeated, undecided };
 
 Interval sample_range(const Measurement& m) {
     const double value = m.value.value_or(0);
@@ -22,56 +23,57 @@ Interval sample_range(const Measurement& m) {
     return {std::min(value, std::ranges::min(m.samples)), std::max(value, std::ranges::max(m.samples))};
 }
 
-Showing standing_of(const Comparison& c, double share) {
-    if (!c.expected || share <= 0) return Showing::meets;
-    const Interval bounds = interval_or_range(*c.figure);
-    const double value = c.figure->value.value_or(0);
+Standing standing_of(const Comparison& c, double share) {
+    if (!c.expected || share <= 0) return Standing::meets;
+    const Interval bounds = interval_or_range(*c.measurement);
+    const double value = c.measurement->value.value_or(0);
     const double low = std::min(bounds.low, value);
     const double high = std::max(bounds.high, value);
-    if (c.figure->better == Better::higher) {
+    if (c.measurement->better == Better::higher) {
         const double limit = *c.expected * share;
-        return low >= limit ? Showing::meets : high < limit ? Showing::misses : Showing::unclear;
+        return low >= limit ? Standing::meets : high < limit ? Standing::misses : Standing::unclear;
     }
     const double limit = *c.expected / share;
-    return high <= limit ? Showing::meets : low > limit ? Showing::misses : Showing::unclear;
+    return high <= limit ? Standing::meets : low > limit ? Standing::misses : Standing::unclear;
 }
 
 std::optional<double> pass_mark_of(const Comparison& c) {
     if (!c.expected || c.tolerance.fail_below <= 0) return std::nullopt;
-    return c.figure->better == Better::higher ? *c.expected * c.tolerance.fail_below
-                                              : *c.expected / c.tolerance.fail_below;
+    return c.measurement->better == Better::higher ? *c.expected * c.tolerance.fail_below
+                                                   : *c.expected / c.tolerance.fail_below;
 }
 
 std::optional<double> percent_in(const Comparison& c) {
-    const double value = c.figure->value.value_or(0);
+    const double value = c.measurement->value.value_or(0);
     if (!c.expected) return std::nullopt;
     const double percent =
-        100 * (c.figure->better == Better::higher ? value / *c.expected : *c.expected / value);
+        100 * (c.measurement->better == Better::higher ? value / *c.expected : *c.expected / value);
     return std::isfinite(percent) ? std::optional(percent) : std::nullopt;
 }
 
-Comparisons comparisons_of(const Report& report, const ResultSet& figures, Findings& problems) {
+Comparisons comparisons_of(const Report& report, const ResultSet& results, Findings& problems) {
     Comparisons all;
-    compare_with_hardware(report, figures, all);
-    compare_with_floors(report, figures, all, problems);
-    compare_with_siblings(report, figures, all);
+    compare_with_hardware(report, results, all);
+    compare_with_floors(report, results, all, problems);
+    compare_with_siblings(report, results, all);
     for (Comparison& c : all) {
-        if (c.identity.empty()) c.identity = join({c.rule, result_name(*c.figure), c.figure->subject}, "|");
+        if (c.identity.empty())
+            c.identity = join({c.rule, result_name(*c.measurement), c.measurement->subject}, "|");
     }
     return all;
 }
 
 using ByIdentity = std::map<std::string, Comparison>;
 
-ByIdentity by_identity(const Report& report, const ResultSet& figures) {
+ByIdentity by_identity(const Report& report, const ResultSet& results) {
     Findings ignored;
     ByIdentity found;
-    for (const Comparison& c : comparisons_of(report, figures, ignored)) found[c.identity] = c;
+    for (const Comparison& c : comparisons_of(report, results, ignored)) found[c.identity] = c;
     return found;
 }
 
-// Siblings are compared within a round: a retest of one core beside the first run of the others would be
-// unfair.
+// Siblings are compared within a round: it would be unfair to compare one core's retest with the first run of
+// the others.
 std::vector<ByIdentity> retest_rounds(const Report& report) {
     std::array<ResultSet, most_retests> rounds;
     std::map<std::string, std::size_t> seen;
@@ -81,7 +83,7 @@ std::vector<ByIdentity> retest_rounds(const Report& report) {
     }
     std::vector<ByIdentity> compared;
     compared.reserve(rounds.size());
-    for (const ResultSet& figures : rounds) compared.push_back(by_identity(report, figures));
+    for (const ResultSet& results : rounds) compared.push_back(by_identity(report, results));
     return compared;
 }
 
@@ -95,34 +97,34 @@ Comparisons attempts_at(const Comparison& first, const std::vector<ByIdentity>& 
 }
 
 // Every attempt counts, also where the first one passed.
-Ruling ruling_on(const Comparisons& attempts) {
-    std::vector<Showing> standings;
+Decision decide_from(const Comparisons& attempts) {
+    std::vector<Standing> standings;
     for (const Comparison& c : attempts) standings.push_back(standing_of(c, c.tolerance.fail_below));
-    const auto meets = std::ranges::count(standings, Showing::meets);
-    const auto misses = std::ranges::count(standings, Showing::misses);
+    const auto meets = std::ranges::count(standings, Standing::meets);
+    const auto misses = std::ranges::count(standings, Standing::misses);
     // Each sample of an imported result is a whole run of its tool.
-    const Measurement& first = *attempts.front().figure;
+    const Measurement& first = *attempts.front().measurement;
     const bool has_several_runs = first.has(Mark::imported) && first.samples.size() > 1;
-    if (misses >= (has_several_runs ? 1 : 2)) return Ruling::confirmed;
-    if (meets > misses) return misses > 0 ? Ruling::recovered : Ruling::fine;
-    return attempts.size() > most_retests ? Ruling::undecided : Ruling::unrepeated;
+    if (misses >= (has_several_runs ? 1 : 2)) return Decision::confirmed;
+    if (meets > misses) return misses > 0 ? Decision::recovered : Decision::fine;
+    return attempts.size() > most_retests ? Decision::undecided : Decision::unrepeated;
 }
 
 std::string evidence_of(const Comparisons& attempts) {
     const Comparison& c = attempts.front();
-    const Measurement& m = *c.figure;
+    const Measurement& m = *c.measurement;
     std::string text = fmt::format("{} is {}", result_name(m), scaled(m.value.value_or(0), m.unit));
     if (const auto percent = percent_in(c); percent && m.better == Better::higher) {
         text += fmt::format(", {:.0f}% of", std::floor(*percent));
     } else {
-        text += ", against";
+        text += ", compared with";
     }
     text += fmt::format(" {} ({})", scaled(c.expected.value_or(0), m.unit), c.basis);
     if (const auto mark = pass_mark_of(c); mark && mark != c.expected)
         text += "; the pass mark is " + scaled(*mark, m.unit);
     std::vector<std::string> again;
     for (std::size_t i = 1; i < attempts.size(); ++i)
-        again.push_back(scaled(attempts[i].figure->value.value_or(0), m.unit));
+        again.push_back(scaled(attempts[i].measurement->value.value_or(0), m.unit));
     return again.empty() ? text : text + "; measured again: " + join(again, ", then ");
 }
 
@@ -130,38 +132,40 @@ std::optional<Finding> finding_on(const Comparisons& attempts) {
     const Comparison& c = attempts.front();
     const auto finding = [&](const std::string& rule, Severity severity, const std::string& note,
                              const std::string& remedy) {
-        return Finding{rule, severity, c.figure->subject, evidence_of(attempts) + note, remedy, c.source};
+        return Finding{rule, severity, c.measurement->subject, evidence_of(attempts) + note, remedy, c.source};
     };
-    const Ruling ruling = ruling_on(attempts);
-    if (ruling == Ruling::fine) {
-        if (standing_of(attempts.back(), c.tolerance.warn_below) != Showing::misses) return std::nullopt;
+    const Decision decision = decide_from(attempts);
+    if (decision == Decision::fine) {
+        if (standing_of(attempts.back(), c.tolerance.warn_below) != Standing::misses) return std::nullopt;
         return finding(c.rule, Severity::warning, "", c.remedy);
     }
-    if (ruling == Ruling::recovered)
-        return finding("slow-once", Severity::warning, "", "If it recurs, run a burn-in.");
+    if (decision == Decision::recovered)
+        return finding("slow-once", Severity::warning, ". It missed the pass mark only once",
+                       "If it happens again, run a burn-in.");
     if (c.excuse) {
-        return finding(c.rule, Severity::incomplete, "; but " + *c.excuse,
-                       "Put that right, and run the whole plan again.");
+        return finding(c.rule, Severity::incomplete, ". The part might not be at fault: " + *c.excuse,
+                       "Remove or rule out that cause, and run the whole plan again.");
     }
-    if (ruling == Ruling::confirmed) return finding(c.rule, Severity::reject, "", c.remedy);
-    const bool only_misses = attempts.size() == 1 && standing_of(c, c.tolerance.fail_below) == Showing::misses;
+    if (decision == Decision::confirmed) return finding(c.rule, Severity::reject, "", c.remedy);
+    const bool only_misses = attempts.size() == 1 && standing_of(c, c.tolerance.fail_below) == Standing::misses;
     if (!only_misses) {
-        return finding("too-noisy", Severity::incomplete, "; it varies too much to decide",
-                       "Use a longer plan, or a quieter machine.");
+        return finding("too-noisy", Severity::incomplete, ". The result varies too much to pass or fail it",
+                       "Use a longer plan, or stop other work on the machine.");
     }
-    return finding(c.rule, Severity::incomplete, "; it was not measured again",
-                   c.source == FindingSource::order ? "Run again with --expect, which repeats a miss."
-                                                    : "Run again to the end, with these baselines.");
+    return finding(c.rule, Severity::incomplete, ". It was not measured again to confirm this",
+                   c.source == FindingSource::order
+                       ? "Run again with --expect, so that a result below its floor is retested."
+                       : "Run again with these baselines, and let the run finish.");
 }
 
 }  // namespace
 
 ResultSet results_of_phase(const Report& report, Phase phase) {
-    ResultSet figures;
+    ResultSet results;
     for (const Measurement& m : report.measurements) {
-        if (m.measured() && m.phase == phase) figures.push_back(&m);
+        if (m.measured() && m.phase == phase) results.push_back(&m);
     }
-    return figures;
+    return results;
 }
 
 Comparisons final_comparisons(const Report& report, Findings& problems) {
@@ -191,9 +195,9 @@ void check_expectations(const Report& report, const Comparisons& comparisons, Fi
         if (const auto finding = finding_on(attempts_at(c, rounds))) {
             findings.push_back(*finding);
         } else if (before != delivered.end() &&
-                   standing_of(before->second, c.tolerance.fail_below) == Showing::misses) {
-            findings.push_back({"cured-by-tuning", Severity::warning, c.figure->subject,
-                                "As delivered, " + evidence_of({before->second}),
+                   standing_of(before->second, c.tolerance.fail_below) == Standing::misses) {
+            findings.push_back({"cured-by-tuning", Severity::warning, c.measurement->subject,
+                                "Before tuning, " + evidence_of({before->second}),
                                 "Keep the settings in tuned.conf.", c.source});
         }
     }
@@ -203,7 +207,7 @@ std::set<std::string> probes_to_retest(const Report& report) {
     const std::vector<ByIdentity> rounds = retest_rounds(report);
     std::set<std::string> probes;
     for (const auto& [identity, c] : by_identity(report, results_of_phase(report, report.final_phase()))) {
-        if (ruling_on(attempts_at(c, rounds)) == Ruling::unrepeated) probes.insert(c.figure->probe);
+        if (decide_from(attempts_at(c, rounds)) == Decision::unrepeated) probes.insert(c.measurement->probe);
     }
     return probes;
 }
@@ -211,7 +215,7 @@ std::set<std::string> probes_to_retest(const Report& report) {
 std::vector<Expectation> expectations_in(const Comparisons& comparisons) {
     std::vector<Expectation> expectations;
     for (const Comparison& c : comparisons) {
-        const Measurement& m = *c.figure;
+        const Measurement& m = *c.measurement;
         const std::optional<double> percent = percent_in(c);
         const std::optional<double> mark = pass_mark_of(c);
         expectations.push_back(

@@ -2,52 +2,52 @@
 
 #include "report/verdict/node/rules.h"
 
-// Figures held against what they should be. Three sources say what that is; comparison.cpp decides what
-// follows.
+// Compares results with their expected values, which come from baselines, identical parts and the order.
+// comparison.cpp turns the comparisons into findings.
 namespace assay::report {
 
-// The measured figures of one phase, or of one round of retests.
+// The measured results of one phase, or of one round of retests.
 using ResultSet = std::vector<const Measurement*>;
 
-// Shares of the expected value. At 0 the figure is only shown beside it.
+// Fractions of the expected value. With 0, the expected value is shown but not enforced.
 struct Tolerance {
     double warn_below = 0;
     double fail_below = 0;
 };
 
 struct Comparison {
-    const Measurement* figure = nullptr;
+    const Measurement* measurement = nullptr;
     FindingSource source = FindingSource::hardware;
     std::string rule;
     std::optional<double> expected;
     std::string basis;
     Tolerance tolerance;
     std::string remedy;
-    MaybeText excuse;      // Why a miss need not be the hardware's. Then it is incomplete at worst.
-    std::string identity;  // Finds the same comparison among retests. Empty if the figure's own name will do.
+    MaybeText excuse;      // Why a miss may not be the hardware's fault. If set, a miss cannot reject.
+    std::string identity;  // Matches this comparison to its retests. If empty, the result's name is used.
     bool coarse = false;
 };
 using Comparisons = std::vector<Comparison>;
 
 ResultSet results_of_phase(const Report& report, Phase phase);
-// Of the final phase, with every source.
+// All comparisons of the final phase.
 Comparisons final_comparisons(const Report& report, Findings& problems);
 
-void compare_with_hardware(const Report& report, const ResultSet& figures, Comparisons& comparisons);
-void compare_with_siblings(const Report& report, const ResultSet& figures, Comparisons& comparisons);
+void compare_with_hardware(const Report& report, const ResultSet& results, Comparisons& comparisons);
+void compare_with_siblings(const Report& report, const ResultSet& results, Comparisons& comparisons);
 // Floors that cannot be applied go into `problems`.
-void compare_with_floors(const Report& report, const ResultSet& figures, Comparisons& comparisons,
+void compare_with_floors(const Report& report, const ResultSet& results, Comparisons& comparisons,
                          Findings& problems);
 
-// A marked or emulated figure is not the hardware's own.
+// False for a marked or emulated result, which may not reflect the hardware.
 bool is_judgeable(const Report& report, const Measurement& m);
 // "gpu.gemm bf16 mode=sustained"
 std::string result_name(const Measurement& m);
 
 enum class Quiet { assumed, must_be_shown };
-// Why the CPUs or the memory might look slow though they are sound.
+// Why the CPUs or the memory might look slow though they are healthy.
 MaybeText cpu_excuse(const Report& report, Quiet quiet);
-// Why a GPU might.
+// The same for a GPU.
 MaybeText gpu_excuse(const Report& report, const std::string& subject);
 bool is_power_capped(const Gpu& gpu);
 // Whether other processes took much of that core, or of any core if the subject is the node.
@@ -64,7 +64,7 @@ int pcie_generation(double gigatransfers);
 
 std::vector<Expectation> expectations_in(const Comparisons& comparisons);
 
-// Under six samples give no interval, and leave no less doubt for that.
+// The confidence interval. Fewer than six samples give none, so their range is used instead.
 Interval interval_or_range(const Measurement& m);
 
 }  // namespace assay::report

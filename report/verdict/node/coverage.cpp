@@ -15,19 +15,20 @@ const char* remedy_for(const Measurement& m) {
     switch (m.cause.value_or(Cause::internal)) {
         case Cause::wrong_result: return "Do not use this machine. Return it with this report.";
         case Cause::device_error: return "Check the device and its cabling, or return it with this report.";
-        case Cause::not_built: return "Install the package of Assay that 'assay plan' names.";
-        case Cause::library_missing: return "Install what is missing; 'assay plan' says how.";
+        case Cause::not_built: return "Install the Assay package that 'assay plan' names.";
+        case Cause::library_missing: return "Install the missing library. 'assay plan' says how.";
         case Cause::driver_missing: return "Load the driver, and run again.";
         case Cause::permission: return "Run as root, or grant the permission.";
-        case Cause::resources: return "Free the memory or the space, or name another --scratch folder.";
+        case Cause::resources: return "Free some memory or disk space, or choose another --scratch folder.";
         case Cause::refused: return "Name a blank disk, or measure this one read-only with --disk.";
         case Cause::device_absent:
-            return "Check that the device is there and works, or leave its probes out with --only.";
+            return "Check that the device is present and working, or leave its probes out with --only.";
         case Cause::not_applicable: return "Give the probe what it needs, or leave it out with --only.";
         case Cause::misconfigured: return "Correct the configuration, and run again.";
         case Cause::peer_lost:
-            return "Check that host, its link and its MTU, and that it has this Assay at the same path.";
-        case Cause::interrupted: return "Run again to the end.";
+            return "Check that host, its link and its MTU, and that it has the same Assay version at the same "
+                   "path.";
+        case Cause::interrupted: return "Run again, and let the run finish.";
         case Cause::protocol:
         case Cause::internal: break;
     }
@@ -72,14 +73,15 @@ void check_required(const Report& report, Findings& findings) {
         if (accounted_for) continue;
         if (excuse == nullptr) {
             findings.push_back({"not-measured", Severity::incomplete, whole_node, probe + " did not run",
-                                "Run again to the end."});
+                                "Run again, and let the run finish."});
             continue;
         }
-        // A machine with one CPU may lack a second; one that was asked for this very probe may not.
+        // A probe may not apply, such as one that needs two CPUs on a machine with one. That is only a warning,
+        // unless the user selected the probe with --only.
         Finding finding = finding_for(*excuse);
         if (report.run.only.empty())
             finding = {"not-applicable", Severity::warning, whole_node, finding.message,
-                       "None, if that is the machine that was ordered."};
+                       "No action is needed if this is the machine that you ordered."};
         findings.push_back(finding);
     }
     if (report.members.empty() && std::ranges::none_of(report.measurements, &Measurement::measured)) {
@@ -92,15 +94,16 @@ void check_run(const Report& report, Findings& findings) {
     const Run& run = report.run;
     if (run.interrupted) {
         findings.push_back({"interrupted", Severity::incomplete, whole_node,
-                            "The run was stopped before its end", "Run again to the end."});
+                            "The run was stopped before it finished", "Run again, and let the run finish."});
     }
     if (run.interim && (!report.burn_in || report.burn_in->state != BurnState::running)) {
-        findings.push_back({"interim", Severity::incomplete, whole_node, "This is an interim report",
-                            "Wait for the final one. If none comes, the leader died after this."});
+        findings.push_back(
+            {"interim", Severity::incomplete, whole_node, "This is an interim report",
+             "Wait for the final report. If none comes, the group's leader failed after it wrote this one."});
     }
     if (!report.unknown_names.empty()) {
         findings.push_back({"later-release", Severity::incomplete, whole_node,
-                            "A later release wrote this report, with values that this one does not know: " +
+                            "A newer Assay release wrote this report. This release does not recognise: " +
                                 some_of(report.unknown_names),
                             "Judge it with that release, or a newer one."});
     }
@@ -115,19 +118,19 @@ void check_run(const Report& report, Findings& findings) {
     for (const std::string& folder : report.inventory.unread) {
         findings.push_back({"unread", Severity::incomplete, whole_node,
                             folder + " could not be read, so devices may have been missed",
-                            "Run where /sys is mounted whole and readable."});
+                            "Run where all of /sys is mounted and readable."});
     }
     if (run.threads_used < run.threads_online || run.cpu_quota) {
         const std::string quota =
             run.cpu_quota ? fmt::format(", under a quota of {:.3g} CPUs", *run.cpu_quota) : "";
         findings.push_back({"restricted", Severity::warning, whole_node,
-                            fmt::format("Figures and costs are for {} of {} CPUs{}", run.threads_used,
+                            fmt::format("Results and costs cover only {} of {} CPUs{}", run.threads_used,
                                         run.threads_online, quota),
                             "To measure the whole machine, run outside any affinity mask or CPU quota."});
     }
     if (report.node.platform.kind == PlatformKind::emulated) {
         findings.push_back({"emulated", Severity::warning, whole_node,
-                            "The machine is emulated: its figures say nothing about hardware",
+                            "The machine is emulated, so its results say nothing about the hardware",
                             "Run on real hardware, or under a hardware hypervisor."});
     }
 }
@@ -147,14 +150,14 @@ void check_disks(const Report& report, Findings& findings) {
             findings.push_back({"no-namespace",
                                 report.run.only.empty() && report.run.imported.empty() ? Severity::incomplete
                                                                                        : Severity::warning,
-                                device.address, "This NVMe controller shows no disk",
+                                device.address, "This NVMe controller has no namespace, so it shows no disk",
                                 "Create a namespace on it, unless it is a second path to another disk."});
         }
     }
     if (const auto left = unmeasured_disks(report); !left.empty()) {
-        findings.push_back({"disks-left-out", Severity::warning, whole_node,
-                            "Disks not measured: " + some_of(left),
-                            "Add --disk all, --write-disk SERIAL, or --scratch on each."});
+        findings.push_back(
+            {"disks-left-out", Severity::warning, whole_node, "Disks not measured: " + some_of(left),
+             "To measure them, add --disk all, --write-disk SERIAL, or --scratch with a folder on each disk."});
     }
 }
 

@@ -1,4 +1,4 @@
-// A part is accepted only if a result of it met a pass mark. Its peers alone never suffice.
+// A part is accepted only if one of its results met a pass mark. Matching its peers is not enough.
 #include <set>
 
 #include "report/base/text.h"
@@ -11,7 +11,7 @@
 namespace assay::report {
 namespace {
 
-// A part's subject, and what about it must be shown.
+// A part's subject, and the aspect of it that must be checked, such as "GPU's memory".
 using Aspect = std::pair<std::string, std::string>;
 
 Aspect aspect_of(const Report& report, const Measurement& m, const PartCheck& check) {
@@ -19,7 +19,7 @@ Aspect aspect_of(const Report& report, const Measurement& m, const PartCheck& ch
     return {port != nullptr ? port->name() : Subject(m.subject).from(), check.aspect};
 }
 
-// What a run of the whole plan owes for the parts in the inventory.
+// The aspects that a run of the whole plan must measure, each with its probe.
 std::map<Aspect, std::string> aspects_in_scope(const Report& report) {
     const Run& run = report.run;
     if (!run.only.empty() || run.between_only || !run.imported.empty() || run.interrupted || run.interim)
@@ -51,44 +51,45 @@ std::map<Aspect, std::string> aspects_in_scope(const Report& report) {
 }
 
 // For each aspect, the result that must have a pass mark.
-std::map<Aspect, const Measurement*> telling_results(const Report& report) {
-    std::map<Aspect, const Measurement*> telling;
+std::map<Aspect, const Measurement*> deciding_results(const Report& report) {
+    std::map<Aspect, const Measurement*> deciding;
     for (const auto& [identity, m] : checked_results(report, results_of_phase(report, report.final_phase()))) {
         const PartCheck& check = *check_for(*m);
         if (check.evidence == Evidence::extra) continue;
-        const Measurement*& held = telling[aspect_of(report, *m, check)];
+        const Measurement*& held = deciding[aspect_of(report, *m, check)];
         if (held == nullptr || check.evidence < check_for(*held)->evidence) held = m;
     }
-    return telling;
+    return deciding;
 }
 
 Finding unchecked_part(const Report& report, const Aspect& aspect, const Measurement& m,
                        const Comparisons& comparisons) {
     const auto& [subject, what] = aspect;
-    const auto comparison = std::ranges::find(comparisons, &m, &Comparison::figure);
+    const auto comparison = std::ranges::find(comparisons, &m, &Comparison::measurement);
     if (m.doubtful() && comparison == comparisons.end()) {
         return {
             "not-checked",
             Severity::incomplete,
             subject,
             fmt::format("The {} was not checked: {} is marked {}", what, m.probe, name_of(m.doubts().front())),
-            "The methods page says what each mark means, and how to avoid it.",
+            marks_are_explained,
             FindingSource::hardware};
     }
     const std::vector<std::string> names = check_for(m)->names(report, m).value_or(std::vector<std::string>());
-    std::string remedy = fmt::format("Give the order a floor for {} {}", m.probe, m.metric);
+    std::string remedy = fmt::format("Add a floor for {} {} to your order", m.probe, m.metric);
     if (!names.empty())
         remedy += fmt::format(
-            ", or --baselines a mark for it under [\"{}\"]. 'assay fleet --write-baselines' writes them",
+            ", or a pass mark under [\"{}\"] in a --baselines file. 'assay fleet --write-baselines' writes "
+            "such a file",
             names.front());
     const std::string why =
         comparison != comparisons.end() && !comparison->expected ? " (" + comparison->basis + ")" : "";
     return {"no-baseline", Severity::incomplete,
-            subject,       fmt::format("Nothing says what the {} should reach{}", what, why),
+            subject,       fmt::format("The {} was not checked, because it has no pass mark{}", what, why),
             remedy + ".",  FindingSource::hardware};
 }
 
-// Then the failure has a finding of its own.
+// A failed probe has a finding of its own.
 bool has_failed(const Report& report, const std::string& probe, const std::string& subject) {
     return std::ranges::any_of(report.measurements, [&](const Measurement& m) {
         return m.probe == probe && !m.measured() && m.cause != Cause::not_applicable &&
@@ -106,18 +107,18 @@ void check_evidence(const Report& report, const Comparisons& comparisons, Findin
     if (!report.members.empty() || report.node.platform.kind == PlatformKind::emulated) return;
     std::set<std::pair<Aspect, std::string>> checked;
     for (const Comparison& c : comparisons) {
-        const PartCheck* check = has_pass_mark(c) ? check_for(*c.figure) : nullptr;
+        const PartCheck* check = has_pass_mark(c) ? check_for(*c.measurement) : nullptr;
         if (check != nullptr && check->evidence != Evidence::extra)
-            checked.emplace(aspect_of(report, *c.figure, *check), c.figure->probe);
+            checked.emplace(aspect_of(report, *c.measurement, *check), c.measurement->probe);
     }
     const std::size_t before = findings.size();
-    const std::map<Aspect, const Measurement*> telling = telling_results(report);
-    for (const auto& [aspect, m] : telling) {
+    const std::map<Aspect, const Measurement*> deciding = deciding_results(report);
+    for (const auto& [aspect, m] : deciding) {
         if (!checked.contains({aspect, m->probe}) && !m->has(Mark::disturbed))
             findings.push_back(unchecked_part(report, aspect, *m, comparisons));
     }
     for (const auto& [aspect, probe] : aspects_in_scope(report)) {
-        if (telling.contains(aspect) || has_failed(report, probe, aspect.first)) continue;
+        if (deciding.contains(aspect) || has_failed(report, probe, aspect.first)) continue;
         findings.push_back({"not-measured", Severity::incomplete, aspect.first,
                             fmt::format("The {} has no result from {}", aspect.second, probe),
                             aspect.second == "drive"
@@ -128,21 +129,21 @@ void check_evidence(const Report& report, const Comparisons& comparisons, Findin
     if (!report.run.imported.empty() && has_results && findings.size() == before &&
         std::ranges::none_of(comparisons, has_pass_mark)) {
         findings.push_back({"no-baseline", Severity::incomplete, whole_node,
-                            "Nothing says what these results should reach",
-                            "Judge the report with --expect, and an order that has floors for them.",
+                            "These results were not checked, because they have no pass marks",
+                            "Run 'assay judge' with --expect and an order that has floors for them.",
                             FindingSource::hardware});
     }
 }
 
 std::vector<std::string> caveats_of(const Report& report, const Comparisons& comparisons) {
     if (report.node.platform.kind == PlatformKind::emulated)
-        return {"An emulated machine is checked for function only."};
+        return {"This machine is emulated, so its speed is not checked."};
     std::set<std::string> unmarked, coarse;
     std::set<const Measurement*> has_mark;
     for (const Comparison& c : comparisons) {
         if (!has_pass_mark(c)) continue;
-        has_mark.insert(c.figure);
-        const PartCheck* check = check_for(*c.figure);
+        has_mark.insert(c.measurement);
+        const PartCheck* check = check_for(*c.measurement);
         if (c.coarse && check != nullptr && check->evidence != Evidence::extra) coarse.insert(check->aspect);
     }
     for (const Measurement* m : results_of_phase(report, report.final_phase())) {
@@ -162,8 +163,9 @@ std::vector<std::string> caveats_of(const Report& report, const Comparisons& com
         caveats.push_back(
             fmt::format("A {} has no baseline.", join({unmarked.begin(), unmarked.end()}, " or ")));
     if (!coarse.empty())
-        caveats.push_back(fmt::format("Coarse marks catch only gross misses: {}.",
-                                      join({coarse.begin(), coarse.end()}, ", ")));
+        caveats.push_back(
+            fmt::format("These have only coarse pass marks, which catch only large shortfalls: {}.",
+                        join({coarse.begin(), coarse.end()}, ", ")));
     return caveats;
 }
 

@@ -9,9 +9,9 @@ namespace assay::report {
 
 inline constexpr std::size_t most_retests = 2;
 
-// Each result that a baseline could be for, with its value as the mark.
+// Each result that can have a baseline, with its measured value as the pass mark.
 std::vector<Baseline> results_as_baselines(const Report& report);
-// Those with a slow or doubtful figure that another measurement could settle.
+// The probes with a slow or inconclusive result that another measurement could decide.
 std::set<std::string> probes_to_retest(const Report& report);
 
 }  // namespace assay::report

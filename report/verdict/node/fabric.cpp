@@ -9,9 +9,10 @@ Finding fabric_finding(const FabricFault& fault) {
     };
     switch (fault.kind) {
         case FaultKind::node:
-            return as(Severity::reject, "Check its NICs, their PCIe links and its cables, or return it.");
+            return as(Severity::reject, "Check this node's NICs, PCIe links and cables, or return the node.");
         case FaultKind::port:
-            return as(Severity::reject, "Replace this port's cable or transceiver; if it stays slow, its NIC.");
+            return as(Severity::reject,
+                      "Replace this port's cable or transceiver. If it stays slow, replace its NIC.");
         case FaultKind::link:
             return as(Severity::reject,
                       "Check the cables and error counters of the links between the switches.");
@@ -25,15 +26,16 @@ Finding fabric_finding(const FabricFault& fault) {
         case FaultKind::group:
             return as(Severity::incomplete, "Run mpi.allreduce on each half of these hosts.");
         case FaultKind::lost:
-            return as(Severity::incomplete, "Look at its console and its BMC's log, then run it again.");
+            return as(Severity::incomplete, "Check this node's console and BMC log, then run it again.");
         case FaultKind::oversubscribed:
             return as(Severity::warning,
-                      "None, if that is the fabric that was ordered. If not, check the switches' uplinks and "
+                      "No action is needed if you ordered an oversubscribed fabric. Otherwise, check the "
+                      "switches' uplinks and "
                       "routing.");
         case FaultKind::undecided: break;
     }
     return as(Severity::incomplete,
-              "Name each node's switch, keep other traffic off the network, and run again.");
+              "Name each node's switch in the node list, keep other traffic off the network, and run again.");
 }
 
 void check_fabric(const Report& report, Findings& findings) {

@@ -1,4 +1,5 @@
-// An order's floors. One that finds no figure, or none that can be judged, is never passed over.
+// Checks an order's floors. A floor with no matching result, or none that can be judged, always gives a
+// finding.
 #include <fmt/core.h>
 #include <fnmatch.h>
 
@@ -38,41 +39,41 @@ public:
         for (const PartFacts& part : parts_of_kind(report, kind_)) ordered_.insert(part.subject);
     }
 
-    void compare(const ResultSet& figures, Comparisons& comparisons) const {
-        const ResultSet matches = matching(figures);
-        if (matches.empty()) return explain_absence(figures);
+    void compare(const ResultSet& results, Comparisons& comparisons) const {
+        const ResultSet matches = matching(results);
+        if (matches.empty()) return explain_absence(results);
         std::set<std::string> unseen = ordered_;
         for (const auto& [identity, m] : best_sizes(matches)) {
             unseen.erase(part_of(*m));
             if (m->unit != floor_.unit) {
                 return problem(
                     "order-unit", whole_node,
-                    fmt::format("is in {}, and the figure in {}", name_of(floor_.unit), name_of(m->unit)),
+                    fmt::format("is in {}, but the result is in {}", name_of(floor_.unit), name_of(m->unit)),
                     "Correct the unit in the order.");
             }
-            // The part can do at least what the load's CPUs managed.
+            // A CPU-bound result is a lower bound on the part's speed, so it can still meet a floor.
             const bool is_enough = m->doubts() == std::vector{Mark::cpu_bound} && m->better == Better::higher &&
                                    interval_or_range(*m).low >= floor_.value;
             if (m->has(Mark::disturbed)) continue;  // That has a finding of its own.
             if (!is_enough && !is_judgeable(report_, *m)) {
                 problem("order-unmeasured", m->subject,
-                        fmt::format("cannot be applied to a figure that is marked {}",
+                        fmt::format("cannot be applied to a result that is marked {}",
                                     name_of(m->doubtful() ? m->doubts().front() : Mark::emulated)),
-                        "The methods page says what each mark means, and how to avoid it.");
+                        marks_are_explained);
                 continue;
             }
             comparisons.push_back({m,
                                    FindingSource::order,
                                    "below-floor",
                                    floor_.value,
-                                   "ordered at " + floor_.place,
+                                   "the order's floor at " + floor_.place,
                                    {1, 1},
-                                   "Repair or replace this part, so that it does what was ordered.",
+                                   "Repair or replace this part, so that it meets the order.",
                                    excuse(*m),
                                    identity});
         }
         for (const std::string& subject : unseen)
-            problem("order-unmeasured", subject, "finds no figure for this part",
+            problem("order-unmeasured", subject, "has no result for this part",
                     "Measure every part that was ordered.");
     }
 
@@ -85,9 +86,9 @@ private:
              remedy, FindingSource::order});
     }
 
-    void explain_absence(const ResultSet& figures) const {
+    void explain_absence(const ResultSet& results) const {
         std::set<std::string> others;
-        for (const Measurement* m : figures) {
+        for (const Measurement* m : results) {
             if (is_named(*m)) others.insert(trim(fmt::format("subject={} {}", m->subject, to_text(m->params))));
         }
         if (others.empty())
@@ -95,7 +96,7 @@ private:
                            "Run a plan that has this probe.");
         problem("order-unmeasured", whole_node,
                 "matches no measurement. The report has " + some_of({others.begin(), others.end()}),
-                "Correct the floor's parameters. 'assay show --all' lists the figures.");
+                "Correct the floor's parameters. 'assay show --all' lists the results.");
     }
 
     bool is_named(const Measurement& m) const { return m.probe == floor_.probe && m.metric == floor_.metric; }
@@ -112,30 +113,31 @@ private:
         });
     }
 
-    // A floor for GPUs, ports or disks is for each of them, never their sum, unless it names the node.
-    bool has_subject(const Measurement& m, bool node_has_figure) const {
+    // A floor for GPUs, ports or disks applies to each of them, not to their total, unless it names the node.
+    bool has_subject(const Measurement& m, bool node_has_result) const {
         if (m.subject == whole_node && !kind_.empty()) return lower(floor_.subject.value_or("")) == whole_node;
         if (names_a_table_) return ordered_.contains(part_of(m));
         if (floor_.subject) return fnmatch(lower(*floor_.subject).c_str(), lower(m.subject).c_str(), 0) == 0;
         if (!ordered_.empty()) return ordered_.contains(part_of(m));
-        return !node_has_figure ||
+        return !node_has_result ||
                !(Subject(m.subject).is(SubjectKind::core) || Subject(m.subject).is(SubjectKind::package));
     }
 
-    ResultSet matching(ResultSet figures) const {
-        std::erase_if(figures, [&](const Measurement* m) { return !is_named(*m) || !has_params(*m); });
-        const bool node_has_figure = std::ranges::count(figures, whole_node, &Measurement::subject) > 0;
-        std::erase_if(figures, [&](const Measurement* m) { return !has_subject(*m, node_has_figure); });
-        return figures;
+    ResultSet matching(ResultSet results) const {
+        std::erase_if(results, [&](const Measurement* m) { return !is_named(*m) || !has_params(*m); });
+        const bool node_has_result = std::ranges::count(results, whole_node, &Measurement::subject) > 0;
+        std::erase_if(results, [&](const Measurement* m) { return !has_subject(*m, node_has_result); });
+        return results;
     }
 
-    // A sweep over message sizes is judged by its best size. Any other parameter makes a figure of its own.
-    std::map<std::string, const Measurement*> best_sizes(const ResultSet& figures) const {
+    // A sweep over message sizes is judged by its best size. Results that differ in any other parameter are
+    // judged separately.
+    std::map<std::string, const Measurement*> best_sizes(const ResultSet& results) const {
         const auto merit = [](const Measurement* m) {
             return std::pair(!m->doubtful(), m->value.value_or(0) * (m->better == Better::higher ? 1 : -1));
         };
         std::map<std::string, const Measurement*> best;
-        for (const Measurement* m : figures) {
+        for (const Measurement* m : results) {
             Scalars params = m->params;
             params.erase("bytes");
             const auto number = &floor_ - report_.order->floors.data();
@@ -146,7 +148,7 @@ private:
     }
 
     MaybeText excuse(const Measurement& m) const {
-        if (m.subject == "group") return "any host, or the fabric, may be the cause";
+        if (m.subject == "group") return "the cause may be any host or the fabric";
         return needs_all_cpus(floor_.probe) ? cpu_excuse(report_, Quiet::assumed) : std::nullopt;
     }
 
@@ -154,17 +156,17 @@ private:
     const Floor& floor_;
     Findings& problems_;
     std::string kind_;
-    std::set<std::string> ordered_;  // The parts that must each have a figure.
+    std::set<std::string> ordered_;  // The parts that must each have a result.
     bool names_a_table_ = false;
 };
 
 }  // namespace
 
-void compare_with_floors(const Report& report, const ResultSet& figures, Comparisons& comparisons,
+void compare_with_floors(const Report& report, const ResultSet& results, Comparisons& comparisons,
                          Findings& problems) {
     if (!report.order) return;
     for (const Floor& floor : report.order->floors)
-        FloorCheck(report, floor, problems).compare(figures, comparisons);
+        FloorCheck(report, floor, problems).compare(results, comparisons);
 }
 
 }  // namespace assay::report

@@ -8,23 +8,24 @@
 namespace assay::report {
 namespace {
 
-// What of a gauge is held against the steps.
+// Which amount is compared with the thresholds: the change during the run, the value before it, or the higher
+// of the two readings.
 enum class Read { rise, fall, earlier, level };
 
-// The least amounts that warn, make the verdict incomplete, and reject; 0 for never.
-struct Steps {
-    std::int64_t warn, doubt, reject;
+// The smallest amounts that warn, make the verdict incomplete, and reject. 0 means never.
+struct GaugeThresholds {
+    std::int64_t warn, incomplete, reject;
     double per_hours = 0;  // In a run longer than this, the last two grow with its length.
 };
 
 struct GaugeRule {
     const char* gauge;
     Read read;
-    Steps steps;
+    GaugeThresholds thresholds;
     const char* rule;
     const char* what;
     const char* remedy;
-    std::int64_t ceiling = 0;  // Where a narrow counter sticks.
+    std::int64_t ceiling = 0;  // The value at which the counter saturates.
 };
 
 const std::vector<GaugeRule>& gauge_rules() {
@@ -36,38 +37,38 @@ const std::vector<GaugeRule>& gauge_rules() {
     constexpr const char* cable = "Clean or replace this port's cable and transceivers.";
     // clang-format off
     static const std::vector<GaugeRule> rules{
-        {"present", fall, {0, 0, 1}, "device-vanished", "It vanished during the run", reseat},
-        {"attached", fall, {0, 1, 0}, "device-vanished", "It vanished during the run",
-         "Run again, unless nobody detached it. Then replace it."},
-        {"pcie.width", fall, {0, 0, 1}, "pcie-narrow", "Its link lost lanes", reseat},
-        {"pcie.megatransfers", fall, {0, 1, 0}, "pcie-slow", "Its link slowed down", reseat},
+        {"present", fall, {0, 0, 1}, "device-vanished", "This device disappeared during the run", reseat},
+        {"attached", fall, {0, 1, 0}, "device-vanished", "This device disappeared during the run",
+         "If somebody detached it, run again. Otherwise, replace it."},
+        {"pcie.width", fall, {0, 0, 1}, "pcie-narrow", "The PCIe link lost lanes", reseat},
+        {"pcie.megatransfers", fall, {0, 1, 0}, "pcie-slow", "The PCIe link slowed down", reseat},
         {"aer.fatal", rise, {0, 0, 1}, "pcie-error", "New fatal PCIe errors", reseat},
         {"aer.non-fatal", rise, {0, 0, 1}, "pcie-error", "New uncorrected PCIe errors", reseat},
-        {"aer.status", level, {0, 1, 0}, "pcie-error", "Kinds of uncorrected PCIe error that it has flagged", reseat},
+        {"aer.status", level, {0, 1, 0}, "pcie-error", "This device has flagged uncorrected PCIe errors", reseat},
         {"aer.corrected", rise, {1, 0, 100, 1}, "pcie-corrected", "New corrected PCIe errors", reseat},
         {"edac.uncorrected", rise, {0, 0, 1}, "memory-error", "New uncorrected memory errors", module},
-        {"edac.uncorrected", earlier, {0, 1, 0}, "memory-error", "Uncorrected memory errors since it booted",
+        {"edac.uncorrected", earlier, {0, 1, 0}, "memory-error", "Uncorrected memory errors since boot",
          "Reboot, and run a burn-in."},
         {"edac.corrected", rise, {1, 0, 100, 24}, "memory-corrected", "New corrected memory errors", module},
-        {"memory.poisoned-bytes", rise, {0, 0, 1}, "memory-error", "The kernel gave up more memory",
-         "Find the module in the BMC's log, and replace it."},
+        {"memory.poisoned-bytes", rise, {0, 0, 1}, "memory-error", "The kernel took more faulty memory out of use",
+         "Find the memory module in the BMC's log, and replace it."},
         {"cpu.machine-checks", rise, {0, 0, 1}, "machine-check", "New machine-check exceptions",
-         "Have the machine-check record decoded, and replace the CPU or module that it names."},
-        {"cpu.thermal-throttles", rise, {1, 0, 10, 1}, "cpu-throttled", "It was throttled for heat", airflow},
-        {"cpu.power-limits", rise, {1, 0, 0}, "cpu-power-limited", "It reached its power limit",
-         "None, if that limit is meant."},
+         "Decode the machine-check record, and replace the CPU or memory module that it names."},
+        {"cpu.thermal-throttles", rise, {1, 0, 10, 1}, "cpu-throttled", "The CPU was thermally throttled", airflow},
+        {"cpu.power-limits", rise, {1, 0, 0}, "cpu-power-limited", "The CPU reached its power limit",
+         "No action is needed if that limit is intended."},
         {"nvme.critical-warning", level, {0, 0, 1}, "disk-failing",
-         "It warns of low spares, lost reliability or failed backup", disk},
-        {"nvme.temperature-warning", level, {0, 1, 0}, "disk-hot", "It is past a temperature threshold", airflow},
-        {"nvme.dead", level, {0, 0, 1}, "disk-failing", "The kernel has given its controller up", disk},
+         "This drive reports low spare capacity, degraded reliability or a failed memory backup", disk},
+        {"nvme.temperature-warning", level, {0, 1, 0}, "disk-hot", "This drive is past a temperature threshold", airflow},
+        {"nvme.dead", level, {0, 0, 1}, "disk-failing", "The kernel has marked this drive's controller as dead", disk},
         {"nvme.media-errors", rise, {0, 0, 1}, "disk-error", "New media errors", disk},
-        {"nvme.percent-used", level, {50, 80, 100}, "disk-worn", "Percent of its rated writes that are used", disk},
-        {"nvme.warm-minutes", rise, {1, 0, 0}, "disk-hot", "Minutes above its warning temperature", airflow},
-        {"nvme.hot-minutes", rise, {0, 0, 1}, "disk-hot", "Minutes above its critical temperature", airflow},
-        {"rdma.linked", fall, {0, 0, 1}, "port-lost", "It lost its link", cable},
-        {"rdma.megabits", fall, {0, 0, 1}, "port-rate", "Its link came back slower", cable},
-        {"rdma.link_downed", rise, {0, 1, 3, 12}, "port-flapped", "Its link went down", cable, 255},
-        {"rdma.link_error_recovery", rise, {1, 0, 3, 1}, "port-errors", "Its link had to recover", cable, 255},
+        {"nvme.percent-used", level, {50, 80, 100}, "disk-worn", "This drive has used much of its rated write endurance", disk},
+        {"nvme.warm-minutes", rise, {1, 0, 0}, "disk-hot", "This drive ran above its warning temperature", airflow},
+        {"nvme.hot-minutes", rise, {0, 0, 1}, "disk-hot", "This drive ran above its critical temperature", airflow},
+        {"rdma.linked", fall, {0, 0, 1}, "port-lost", "This port lost its link", cable},
+        {"rdma.megabits", fall, {0, 0, 1}, "port-rate", "The link came back at a lower rate", cable},
+        {"rdma.link_downed", rise, {0, 1, 3, 12}, "port-flapped", "The link went down", cable, 255},
+        {"rdma.link_error_recovery", rise, {1, 0, 3, 1}, "port-errors", "The link had to recover from errors", cable, 255},
         {"rdma.local_link_integrity_errors", rise, {0, 1, 3, 12}, "port-errors", "New link integrity errors", cable, 15},
         {"rdma.symbol_error", rise, {1, 0, 100, 1}, "port-errors", "New symbol errors", cable, 65535},
         {"rdma.port_rcv_errors", rise, {1, 0, 100, 1}, "port-errors", "New damaged packets", cable, 65535},
@@ -86,19 +87,19 @@ std::int64_t amount_of(const Counter& gauge, Read read) {
     return *gauge.after >= *gauge.before ? *gauge.after - *gauge.before : *gauge.after;
 }
 
-std::optional<Severity> severity_at(const Steps& steps, std::int64_t amount, double seconds) {
-    const double spans = steps.per_hours > 0 ? std::max(1.0, seconds / 3600 / steps.per_hours) : 1;
-    const auto reaches = [&](std::int64_t step) {
-        return step > 0 && static_cast<double>(amount) >= static_cast<double>(step) * spans;
+std::optional<Severity> severity_at(const GaugeThresholds& thresholds, std::int64_t amount, double seconds) {
+    const double spans = thresholds.per_hours > 0 ? std::max(1.0, seconds / 3600 / thresholds.per_hours) : 1;
+    const auto reaches = [&](std::int64_t threshold) {
+        return threshold > 0 && static_cast<double>(amount) >= static_cast<double>(threshold) * spans;
     };
-    if (reaches(steps.reject)) return Severity::reject;
-    if (reaches(steps.doubt)) return Severity::incomplete;
-    // Too rare for so long a run to fail on is still worth a word.
-    const std::int64_t least = steps.warn > 0 ? steps.warn : steps.doubt;
+    if (reaches(thresholds.reject)) return Severity::reject;
+    if (reaches(thresholds.incomplete)) return Severity::incomplete;
+    // An amount that is too small to fail such a long run still gets a warning.
+    const std::int64_t least = thresholds.warn > 0 ? thresholds.warn : thresholds.incomplete;
     return least > 0 && amount >= least ? std::optional(Severity::warning) : std::nullopt;
 }
 
-// A NIC's setting has a target such as "nic:eth0/rx-ring", and a loan to DPDK has its PCI address.
+// A NIC's setting has a target such as "nic:eth0/rx-ring", and a binding to DPDK has the NIC's PCI address.
 bool can_reset(const Report& report, const Change& change, const RdmaPort& port) {
     if (!change.took_effect()) return false;
     if (change.knob == "dpdk-nic") return pci_address_of(report, change.target) == port.address;
@@ -107,7 +108,7 @@ bool can_reset(const Report& report, const Change& change, const RdmaPort& port)
     return nic == port.interface || (port.address && pci_address_of(report, nic) == port.address);
 }
 
-// Tuning a NIC, or lending it to DPDK, can reset its Ethernet port: once for the change and once to undo it,
+// Tuning a NIC, or binding it to DPDK, can reset its Ethernet port: once for the change and once to undo it,
 // and in a trial once more for each pair of measurements.
 std::int64_t own_resets(const Report& report, const Counter& gauge) {
     const RdmaPort* port = find_port(report, gauge.subject);
@@ -136,16 +137,18 @@ void check_gauges(const Report& report, Findings& findings) {
             if (gauge.name != rule.gauge) continue;
             const std::int64_t resets = own_resets(report, gauge);
             const std::int64_t ours = gauge.name == "rdma.link_downed" ? resets : 0;
-            auto severity = severity_at(rule.steps, amount_of(gauge, rule.read) - ours, report.run.seconds);
+            auto severity =
+                severity_at(rule.thresholds, amount_of(gauge, rule.read) - ours, report.run.seconds);
             // The link may still have been training when it was read.
             if (severity && resets > 0 && rule.read == Read::fall) severity = Severity::incomplete;
             if (severity) {
                 findings.push_back({rule.rule, *severity, subject, fmt::format("{}: {}", rule.what, readings),
                                     rule.remedy, FindingSource::counters});
             } else if (rule.ceiling > 0 && gauge.before == rule.ceiling && gauge.after == rule.ceiling) {
-                findings.push_back(
-                    {"counter-full", Severity::incomplete, subject, "It can count no new errors: " + readings,
-                     "Clear the port's counters with perfquery -R, and run again.", FindingSource::counters});
+                findings.push_back({"counter-full", Severity::incomplete, subject,
+                                    "This counter is at its maximum, so it cannot show new errors: " + readings,
+                                    "Clear the port's counters with perfquery -R, and run again.",
+                                    FindingSource::counters});
             }
         }
     }

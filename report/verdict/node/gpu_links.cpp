@@ -28,7 +28,7 @@ public:
         : report_(report), gpu_(gpu), findings_(findings) {
         for (const Gpu& other : report.inventory.gpus) {
             if (&other != &gpu && other.model == gpu.model && other.health && !other.problem && !other.left_out)
-                like_.push_back(&other);
+                peers_.push_back(&other);
         }
     }
 
@@ -37,10 +37,10 @@ public:
         if (!link.pcie_generation || !link.pcie_width || !gpu_.pcie.max_generation || !gpu_.pcie.max_width) {
             if (link.samples == 0) return;  // That has a finding of its own.
             return add("gpu-unread", severity_if_unread(gpu_),
-                       "The driver does not say how fast its PCIe link ran, or should run",
-                       "Run as root, with a newer driver.");
+                       "The driver does not report the current or the maximum speed of this GPU's PCIe link",
+                       "Run as root, or update the driver.");
         }
-        // A hypervisor makes its slots up.
+        // In a VM, the slot's values come from the hypervisor and are not real.
         const bool real = report_.node.platform.kind == PlatformKind::bare_metal;
         const auto lower_of = [&](std::optional<int> own, std::optional<int> slot) {
             return own && real && slot > 0 ? std::min(own, slot) : own;
@@ -51,16 +51,19 @@ public:
         const bool narrow = link.pcie_width < width;
         if (!slow && !narrow) return;
         if (link.busy_samples < fewest_busy_samples) {
-            return add("gpu-unread", Severity::incomplete,
-                       fmt::format("Its PCIe link was at Gen{} x{}, and it was busy too briefly to judge that",
-                                   *link.pcie_generation, *link.pcie_width),
-                       "Run again, with gpu.transfer and a longer plan.");
+            return add(
+                "gpu-unread", Severity::incomplete,
+                fmt::format(
+                    "This GPU's PCIe link was at Gen{} x{}, but the load was too brief to judge the link",
+                    *link.pcie_generation, *link.pcie_width),
+                "Run again, with gpu.transfer and a longer plan.");
         }
-        const bool others_are_wider = std::ranges::any_of(
-            like_, [&](const Gpu* other) { return loaded_link(report_, *other).pcie_width > link.pcie_width; });
+        const bool others_are_wider = std::ranges::any_of(peers_, [&](const Gpu* other) {
+            return loaded_link(report_, *other).pcie_width > link.pcie_width;
+        });
         const bool proven = slow || (real && gpu_.pcie.slot_width > 0) || others_are_wider;
         add("gpu-pcie-link", proven ? Severity::reject : Severity::warning,
-            fmt::format("Under load its PCIe link ran at Gen{} x{}, and should reach Gen{} x{}",
+            fmt::format("Under load, this GPU's PCIe link ran at Gen{} x{}, but it should reach Gen{} x{}",
                         *link.pcie_generation, *link.pcie_width, generation.value_or(0), width.value_or(0)),
             proven ? "Reseat the GPU and its riser, and check the slot's setting in the firmware."
                    : "Ask the provider how many lanes its slot has.");
@@ -79,9 +82,11 @@ public:
         });
         if (state == "failed" ||
             (!cuda_worked && (refused || (state && state != "ready" && state != "degraded")))) {
-            add("gpu-fabric", Severity::incomplete, "Its NVSwitch fabric is " + state.value_or("not ready"),
+            add("gpu-fabric", Severity::incomplete,
+                "This GPU's NVSwitch fabric state is: " + state.value_or("not ready"),
                 rebuild_or(report_, true,
-                           "Start Fabric Manager, of the driver's version; from B200 on, with nvlsm."));
+                           "Start the Fabric Manager version that matches the driver. B200 and later also need "
+                           "nvlsm."));
             return false;
         }
         return cuda_worked;
@@ -92,7 +97,7 @@ public:
         const GpuHealth* after = health_after(report_, gpu_);
         const int up = links_up(after != nullptr ? *after : before);
         int best = 0;
-        for (const Gpu* other : like_) best = std::max(best, links_up(*other->health));
+        for (const Gpu* other : peers_) best = std::max(best, links_up(*other->health));
         const bool wired = is_on_a_baseboard(report_, gpu_);
         const bool switched = std::ranges::count(before.nvlinks, "switch", &NvLink::remote) > 0;
         const bool reduced =
@@ -105,25 +110,26 @@ public:
             down(Severity::reject, counted(links_up(before) - up, "NVLink") + " went down during the run");
         } else if (up < best) {
             down(wired || up > 0 ? Severity::reject : Severity::warning,
-                 fmt::format("It has {} up, and a GPU like it has {}", counted(up, "NVLink"), best));
-        } else if (up == 0 && wired && !like_.empty() && gpu_.virtualization != "vgpu") {
+                 fmt::format("This GPU has {} up, but an identical GPU has {}", counted(up, "NVLink"), best));
+        } else if (up == 0 && wired && !peers_.empty() && gpu_.virtualization != "vgpu") {
             // Some clouds load the driver with NVreg_NvLinkDisable=1.
             if (before.nvlinks.empty() || report_.node.platform.kind != PlatformKind::bare_metal) {
-                return add("nvlink-off", Severity::incomplete, "It has no NVLink up, and its model has them",
+                return add("nvlink-off", Severity::incomplete,
+                           "This GPU has no NVLink up, although its model has NVLink",
                            "Load the driver without NVreg_NvLinkDisable, or ask the provider for NVLink.");
             }
-            down(Severity::reject, "All its NVLinks are down");
+            down(Severity::reject, "All of this GPU's NVLinks are down");
         } else if (up > 0 && up < std::ssize(before.nvlinks) && !reduced) {
             // Without a switch, the others may lead to GPUs that this VM was not given.
             const bool proven = switched || (wired && report_.node.platform.kind == PlatformKind::bare_metal);
             down(proven ? Severity::reject : Severity::warning,
-                 fmt::format("Only {} of its {} NVLinks are up", up, before.nvlinks.size()));
+                 fmt::format("Only {} of this GPU's {} NVLinks are up", up, before.nvlinks.size()));
         }
     }
 
     void check_nvlink_speeds() {
         double best = 0;
-        std::vector<const Gpu*> all = like_;
+        std::vector<const Gpu*> all = peers_;
         all.push_back(&gpu_);
         for (const Gpu* gpu : all) {
             for (const NvLink& link : gpu->health->nvlinks)
@@ -134,7 +140,7 @@ public:
             if (!link.bytes_per_second || *link.bytes_per_second >= limits::nvlink_speed_of_peers * best)
                 continue;
             add("nvlink-speed", Severity::reject,
-                fmt::format("NVLink {} runs at {}, and identical links at {}", link.link,
+                fmt::format("NVLink {} runs at {}, but identical links run at {}", link.link,
                             scaled(*link.bytes_per_second, Unit::bytes_per_second),
                             scaled(best, Unit::bytes_per_second)),
                 "Reseat the GPU or its bridge.", FindingSource::siblings);
@@ -151,8 +157,8 @@ public:
         const auto is_unread = [](const NvLink& link) { return link.up && !link.recoveries; };
         if (std::ranges::any_of(gpu_.health->nvlinks, is_unread) ||
             std::ranges::any_of(after->nvlinks, is_unread)) {
-            add("gpu-unread", severity_if_unread(gpu_), "Its NVLinks' error counters could not be read",
-                "Run as root, with a newer driver. 'nvidia-smi nvlink -e' should show them.",
+            add("gpu-unread", severity_if_unread(gpu_), "This GPU's NVLink error counters could not be read",
+                "Run as root, or update the driver. 'nvidia-smi nvlink -e' should show them.",
                 FindingSource::counters);
         }
         for (const NvLink& link : after->nvlinks) {
@@ -164,13 +170,13 @@ public:
             if (recoveries + retries == 0) continue;
             add("nvlink-errors",
                 recoveries > 0 ? Severity::reject : severity_of_rate(retries, limits::nvlink_retries_a_minute),
-                fmt::format("During the run NVLink {} had to be retrained {}, and sent {} again", link.link,
+                fmt::format("During the run, NVLink {} was retrained {} and retransmitted {}", link.link,
                             counted(recoveries, "time"), counted(retries, "packet")),
                 "Reseat the GPU or its bridge.", FindingSource::counters);
         }
         if (const std::size_t replays = gained(gpu_.health->pcie_replays, after->pcie_replays); replays > 0) {
             add("gpu-pcie-replays", severity_of_rate(replays, limits::pcie_replays_a_minute),
-                fmt::format("During the run its PCIe link sent {} again", counted(replays, "packet")),
+                fmt::format("During the run, this GPU's PCIe link replayed {}", counted(replays, "packet")),
                 "Reseat the GPU and its riser.", FindingSource::counters);
         }
     }
@@ -182,7 +188,7 @@ private:
         Severity severity = severity_of_rate(errors, limits::nvlink_retries_a_minute);
         if (is_noisy) severity = errors > 0 ? Severity::reject : Severity::incomplete;
         add("nvlink-errors", severity,
-            fmt::format("During the run NVLink {} had {}{}", link.link, counted(errors, "CRC error"),
+            fmt::format("During the run, NVLink {} had {}{}", link.link, counted(errors, "CRC error"),
                         is_noisy
                             ? fmt::format(", and its bit error rate is {:.0e}", link.bit_error_rate.value_or(0))
                             : ""),
@@ -203,7 +209,7 @@ private:
     const Report& report_;
     const Gpu& gpu_;
     Findings& findings_;
-    std::vector<const Gpu*> like_;
+    std::vector<const Gpu*> peers_;
 };
 
 void check_gpu_fabric(const Report& report, const Gpu& gpu, Findings& findings) {
@@ -216,7 +222,7 @@ void check_gpu_fabric(const Report& report, const Gpu& gpu, Findings& findings) 
                                                        std::ranges::count(faults, "route-unhealthy") >
                                                    0;
         findings.push_back({"gpu-fabric-degraded", is_own ? Severity::reject : Severity::incomplete,
-                            gpu.subject(), "Its NVSwitch fabric reports " + join(faults, ", "),
+                            gpu.subject(), "This GPU's NVSwitch fabric reports " + join(faults, ", "),
                             "Look in Fabric Manager's log for the switch or the link.",
                             FindingSource::counters});
     }
@@ -228,10 +234,11 @@ void check_gpu_fabric(const Report& report, const Gpu& gpu, Findings& findings) 
     const std::vector<const Gpu*> gpus = usable_gpus(report);
     if (const auto apart = std::ranges::count_if(gpus, is_apart); apart == 0 || 2 * apart < std::ssize(gpus))
         return;
-    findings.push_back({"gpu-clique", Severity::incomplete, gpu.subject(),
-                        fmt::format("It is in NVLink clique {}, apart from other GPUs of this node",
-                                    health.clique.value_or(0)),
-                        "Put the node's GPUs into one partition, and run again.", FindingSource::siblings});
+    findings.push_back(
+        {"gpu-clique", Severity::incomplete, gpu.subject(),
+         fmt::format("This GPU is in NVLink clique {}, but other GPUs of this node are in a different one",
+                     health.clique.value_or(0)),
+         "Put the node's GPUs into one partition, and run again.", FindingSource::siblings});
 }
 
 }  // namespace

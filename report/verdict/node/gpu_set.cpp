@@ -1,4 +1,4 @@
-// What the GPUs of one node say about each other.
+// Checks the GPUs of one node against each other.
 #include <bit>
 
 #include "report/base/text.h"
@@ -29,7 +29,7 @@ void check_memory_sizes(const std::vector<const Gpu*>& gpus, Findings& findings)
         if (static_cast<double>(*gpu->memory_bytes) >= limits::memory_of_peers * static_cast<double>(due))
             continue;
         findings.push_back({"gpu-memory-size", Severity::incomplete, gpu->subject(),
-                            fmt::format("It shows {} of memory, and its model has {}",
+                            fmt::format("This GPU reports {} of memory, but this model should have {}",
                                         scaled_bytes(*gpu->memory_bytes), scaled_bytes(due)),
                             "Reset the GPU. If the memory stays missing, have it replaced.",
                             FindingSource::hardware});
@@ -46,10 +46,10 @@ void check_board_is_full(const Report& report, const std::vector<const Gpu*>& gp
     const bool is_full =
         std::has_single_bit(count) && (count >= 8 || !is_bare_metal(report) || !has_nvswitches(report));
     if (!is_switched || is_full || orders_count_of(report, "gpus")) return;
-    findings.push_back(
-        {"gpu-count", Severity::incomplete, whole_node,
-         fmt::format("It has {} on a board with NVSwitches, so some may be lost", counted(count, "GPU")),
-         "Look for the others on the PCI bus and in the BMC's log.", FindingSource::hardware});
+    findings.push_back({"gpu-count", Severity::incomplete, whole_node,
+                        fmt::format("This node shows {} on a board with NVSwitches, so some may be missing",
+                                    counted(count, "GPU")),
+                        "Look for the others on the PCI bus and in the BMC's log.", FindingSource::hardware});
 }
 
 }  // namespace

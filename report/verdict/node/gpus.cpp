@@ -42,10 +42,11 @@ Finding unusable_gpu(const Report& report, const Gpu& gpu) {
                            rebuild_or(report, newer,
                                       "Build Assay where the CUDA toolkit, nvml.h and NCCL are installed."));
         case Cause::permission:
-            return finding("gpu-not-measured", "Give this user, or this container, the GPU.");
+            return finding("gpu-not-measured", "Give this user or container access to the GPU.");
         default:
-            return finding("gpu-not-measured",
-                           "Look for NVRM in the kernel log, and reset the GPU. In a container, pass it in.");
+            return finding(
+                "gpu-not-measured",
+                "Look for NVRM in the kernel log, and reset the GPU. In a container, pass the GPU in.");
     }
 }
 
@@ -77,18 +78,20 @@ void check_gpu_coverage(const Report& report, const Gpu& gpu, Findings& findings
     }
     if (missed.empty()) return;
     findings.push_back({"gpu-not-measured", Severity::incomplete, gpu.subject(),
-                        "This GPU has no figures from " + some_of(missed), "Run again to the end."});
+                        "This GPU has no results from " + some_of(missed),
+                        "Run again, and let the run finish."});
 }
 
-// A fault that gives the same wrong bits each time passes a GPU's checks against itself.
+// A fault that gives the same wrong bits each time passes a GPU's own repeat checks, so GPUs are compared with
+// each other.
 void compare_gpu_digests(const Report& report, Findings& findings) {
-    const auto sums_of = [&](const Measurement& m) -> MaybeText {
+    const auto digest_group_of = [&](const Measurement& m) -> MaybeText {
         const Gpu* gpu = find_gpu(report, m.subject);
         if (gpu == nullptr) return std::nullopt;
         return join({m.metric, gpu->device_id, gpu->model.value_or(""), std::string(name_of(m.phase))}, " ");
     };
     std::set<std::string> said;
-    for (const Measurement& m : wrong_digests_among(report.measurements, sums_of)) {
+    for (const Measurement& m : wrong_digests_among(report.measurements, digest_group_of)) {
         if (!said.insert(m.subject).second) continue;
         findings.push_back({"wrong-result", Severity::reject, m.subject, m.probe + ": " + m.reason.value_or(""),
                             remedy_for(m)});
@@ -104,9 +107,10 @@ void check_has_digest(const Report& report, const Gpu& gpu, Findings& findings) 
         (m.details.contains("digest") ? has_digest : lacks_one) = true;
     }
     if (!multiplied || (has_digest && !lacks_one)) return;
-    findings.push_back({"gpu-not-compared", Severity::incomplete, gpu.subject(),
-                        "Its products have no digest, so they cannot be compared with those of GPUs like it",
-                        "Run gpu.gemm again to the end."});
+    findings.push_back(
+        {"gpu-not-compared", Severity::incomplete, gpu.subject(),
+         "This GPU's GEMM output has no digest, so it cannot be compared with that of identical GPUs",
+         "Run gpu.gemm again, and let it finish."});
 }
 
 // Cards that share only PCIe may well lack peer access.
@@ -116,14 +120,15 @@ void check_peer_access(const Report& report, const Gpu& gpu, Findings& findings)
             !Subject(m.subject).is(SubjectKind::pair) || Subject(m.subject).from() != gpu.subject())
             continue;
         if (nvlinks_between(report, m.subject)) {
-            return findings.push_back({"gpu-no-peer", Severity::incomplete, gpu.subject(),
-                                       "It cannot reach the memory of a GPU that NVLink joins it to",
-                                       "Check Fabric Manager, and that the driver allows peer access."});
+            return findings.push_back(
+                {"gpu-no-peer", Severity::incomplete, gpu.subject(),
+                 "This GPU cannot access the memory of a GPU that it is connected to by NVLink",
+                 "Check Fabric Manager, and that the driver allows peer access."});
         }
     }
 }
 
-// A group's report has these too, and no inventory of GPUs.
+// Also applies to a group's report, which has NCCL results but no GPU inventory.
 void check_nccl_transport(const Report& report, Findings& findings) {
     const auto first = [&](const std::string& detail, const std::string& value) -> const Measurement* {
         for (const Measurement& m : report.measurements) {
@@ -133,20 +138,21 @@ void check_nccl_transport(const Report& report, Findings& findings) {
         return nullptr;
     };
     if (const Measurement* m = first("fallback", "")) {
-        findings.push_back(
-            {"nccl-socket-fallback", Severity::incomplete, m->subject,
-             "NCCL ran over sockets, though the hosts have a faster fabric: " +
-                 to_text(m->details.at("fallback")),
-             "Remove that cause. A plug-in is given with --nccl-plugin, to the run or to image/build."});
+        findings.push_back({"nccl-socket-fallback", Severity::incomplete, m->subject,
+                            "NCCL ran over sockets, though the hosts have a faster fabric: " +
+                                to_text(m->details.at("fallback")),
+                            "Fix that cause. If NCCL needs a network plug-in, pass --nccl-plugin to the run or "
+                            "to image/build."});
     } else if (m = first("gpudirect", "no"); m != nullptr && m->details.contains("transport") &&
                                              m->details.at("transport") != Scalar("socket")) {
         findings.push_back(
             {"no-gpudirect",
              needs_gpudirect(report.inventory, report.node.platform.kind, report.order) ? Severity::incomplete
                                                                                         : Severity::warning,
-             m->subject, "NCCL's traffic between hosts went through host memory",
+             m->subject, "NCCL's traffic between hosts went through host memory instead of GPUDirect RDMA",
              report.run.image
-                 ? "The image's kernel may be the cause. Run the packages on the node's own system."
+                 ? "The image's kernel may be the cause. Install Assay's packages on the node's own operating "
+                   "system, and run there."
                  : "Use NVIDIA's open kernel module or nvidia-peermem, and give each GPU a NIC near it."});
     }
 }
@@ -168,7 +174,7 @@ bool needs_gpudirect(const Inventory& inventory, PlatformKind platform, const st
         };
         if (std::ranges::any_of(inventory.gpus, is_beside)) return true;
     }
-    // A hypervisor may hide the switches. An adapter for each GPU is there for no other reason.
+    // A hypervisor may hide the switches. One adapter for each GPU implies that GPUDirect is intended.
     return platform != PlatformKind::bare_metal && inventory.gpus.size() > 1 &&
            adapters.size() >= inventory.gpus.size();
 }
@@ -189,8 +195,8 @@ MaybeText held_clock(const Report& report, const Gpu& gpu) {
         const bool by_a_setting =
             t.throttled.contains("clock-setting") && 2 * t.throttled.at("clock-setting") > t.samples;
         if (by_a_setting && t.mean_sm_hz && *t.mean_sm_hz < limits::held_clock * gpu.max_sm_hz.value_or(0))
-            return fmt::format("a setting holds its clock at {:.0f} MHz of {:.0f}", *t.mean_sm_hz / 1e6,
-                               *gpu.max_sm_hz / 1e6);
+            return fmt::format("a setting locks its clock at {:.0f} MHz, and its maximum is {:.0f} MHz",
+                               *t.mean_sm_hz / 1e6, *gpu.max_sm_hz / 1e6);
     }
     return std::nullopt;
 }
@@ -212,8 +218,8 @@ MaybeText gpu_excuse(const Report& report, const std::string& subject) {
     if (MaybeText why = gpu != nullptr ? held_clock(report, *gpu) : std::nullopt) return why;
     if (gpu != nullptr && gpu->slice) return "the other slices of its GPU share its power and its host link";
     if (gpu == nullptr || !is_power_capped(*gpu) || intends(report, "gpu-power-limit")) return std::nullopt;
-    return fmt::format("its power is capped at {:.0f} W of {:.0f}", gpu->power_limit_watts.value_or(0),
-                       gpu->default_power_limit_watts.value_or(0));
+    return fmt::format("its power is capped at {:.0f} W, and its default is {:.0f} W",
+                       gpu->power_limit_watts.value_or(0), gpu->default_power_limit_watts.value_or(0));
 }
 
 std::string rebuild_or(const Report& report, bool needs_own_packages, const std::string& otherwise) {
@@ -251,20 +257,20 @@ void check_gpus(const Report& report, Findings& findings) {
             check_gpu_links(report, gpu, findings);
             check_peer_access(report, gpu, findings);
             if (const MaybeText why = held_clock(report, gpu)) {
-                findings.push_back({"gpu-clock-held", Severity::incomplete, gpu.subject(),
-                                    "Its speed cannot be judged: " + *why,
-                                    "Release it with 'nvidia-smi -rgc' and 'nvidia-smi -rac', and run again."});
+                findings.push_back(
+                    {"gpu-clock-held", Severity::incomplete, gpu.subject(),
+                     "This GPU's speed cannot be judged, because " + *why,
+                     "Unlock the clock with 'nvidia-smi -rgc' and 'nvidia-smi -rac', and run again."});
             }
         } else if (report.run.only.empty() && !report.run.between_only &&
                    std::ranges::count(report.inventory.untestable, gpu.address, &Untestable::address) == 0) {
-            // An accept for a GPU server whose GPUs nobody looked at would mislead.
-            findings.push_back(
-                {"gpu-not-measured", Severity::incomplete, gpu.subject(),
-                 fmt::format("The {} GPU {}was not measured", gpu.vendor,
-                             gpu.driver ? "" : "has no driver, and "),
-                 gpu.is_nvidia()
-                     ? "Run again, with the gpu probes."
-                     : "Assay has probes for NVIDIA's GPUs alone. For a verdict on the rest, add --only '*'."});
+            // It would be misleading to accept a GPU server without measuring its GPUs.
+            findings.push_back({"gpu-not-measured", Severity::incomplete, gpu.subject(),
+                                fmt::format("The {} {}was not measured", gpu_model_name(gpu),
+                                            gpu.driver ? "" : "has no driver, and "),
+                                gpu.is_nvidia() ? "Run again, with the gpu probes."
+                                                : "Assay can measure only NVIDIA GPUs. For a verdict on the "
+                                                  "rest of the machine, add --only '*'."});
         }
     }
 }

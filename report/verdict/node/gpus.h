@@ -4,10 +4,10 @@
 
 namespace assay::report {
 
-// Was every GPU measured by every probe that the run requires, and what does its driver say of it?
+// Was every GPU measured by every probe that the run requires, and does its driver report it as healthy?
 void check_gpus(const Report& report, Findings& findings);
 
-// One finding names such a GPU, so its skipped figures need none of their own.
+// One finding names such a GPU, so its skipped results need none of their own.
 bool is_of_unusable_gpu(const Report& report, const Measurement& m);
 
 // Whether traffic between its GPUs and its RDMA ports must bypass host memory.
@@ -15,7 +15,7 @@ bool needs_gpudirect(const Inventory& inventory, PlatformKind platform, const st
 
 // "2 of 8 GPUs", "a MIG slice of 1 GPU". Nothing for a run on all of them.
 MaybeText gpu_scope(const Report& report);
-// Says what was left out. What the machine logs of those GPUs is no part of the verdict.
+// Adds a finding that lists the GPUs left out, and drops the findings about them, except those from the order.
 void limit_to_gpu_scope(const Report& report, Findings& findings);
 
 // The parts of `check_gpus` that read NVML's data, for a GPU that could be used.
@@ -32,12 +32,12 @@ bool has_nvswitches(const Report& report);
 GpuTelemetry loaded_link(const Report& report, const Gpu& gpu);
 // Whether identical GPUs have the same memory, and a baseboard has them all.
 void check_gpu_set(const Report& report, Findings& findings);
-// Why its clock stayed far below its highest, if a setting is why.
+// An explanation, if a setting kept its clock far below the maximum.
 MaybeText held_clock(const Report& report, const Gpu& gpu);
 // Its health after the run, if that could be read.
 const GpuHealth* health_after(const Report& report, const Gpu& gpu);
 Severity severity_if_unread(const Gpu& gpu);
-// What to do about something that the image lacks, or else `otherwise`.
+// The remedy for missing software: how to rebuild the image if the run booted it, or else `otherwise`.
 std::string rebuild_or(const Report& report, bool needs_own_packages, const std::string& otherwise);
 
 }  // namespace assay::report

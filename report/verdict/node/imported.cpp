@@ -13,7 +13,8 @@
 namespace assay::report {
 namespace {
 
-// Runs between different hosts are each other's peers. Those of other parts are set only beside their own.
+// Runs between different hosts are each other's peers. Any other run is compared only with runs of the same
+// part.
 std::string peers_of(const Measurement& m) {
     const bool between_hosts = family_of(m.probe) == Family::nccl || m.probe == probes::tcp_bandwidth;
     return result_name(m) + "\n" + (between_hosts ? "" : m.subject);
@@ -39,7 +40,7 @@ void check_odd_runs(const Report& report, Findings& findings) {
                 m->details.contains("slowest_in") ? " in " + to_text(m->details.at("slowest_in")) : "";
             findings.push_back(
                 {"odd-run", Severity::incomplete, m->subject,
-                 fmt::format("{} is {}{}, against {} in the faster of {} runs", result_name(*m),
+                 fmt::format("{} is {}{}, compared with {} for the faster quartile of {} runs", result_name(*m),
                              scaled(slowest, m->unit), file, scaled(usual, m->unit), runs.size()),
                  "Ask for that run again. If it stays slow, check its hosts and their links.",
                  FindingSource::siblings});
@@ -50,17 +51,16 @@ void check_odd_runs(const Report& report, Findings& findings) {
 }  // namespace
 
 std::string imported_scope(const Report& report) {
-    const auto figures =
+    const auto results =
         static_cast<std::size_t>(std::ranges::count_if(report.measurements, &Measurement::measured));
-    return fmt::format("{} imported from {}, of a machine that Assay did not see.", counted(figures, "figure"),
+    return fmt::format("{} imported from {}. Assay did not run on this machine.", counted(results, "result"),
                        counted(report.run.imported.size(), "file"));
 }
 
 void check_imported(const Report& report, Findings& findings) {
     if (report.run.imported.empty()) return;
     for (Finding& finding : findings) {
-        if (finding.rule == "not-measured")
-            finding.remedy = "Ask for the output of a run that reached its end.";
+        if (finding.rule == "not-measured") finding.remedy = "Ask for the output of a run that finished.";
         if (finding.rule == "nothing-measured")
             finding.remedy = "Ask for a benchmark's output too, or run Assay on the machine.";
     }
@@ -70,14 +70,14 @@ void check_imported(const Report& report, Findings& findings) {
         if (m.has(Mark::unchecked)) unchecked.insert(m.probe);
     }
     if (!unchecked.empty()) {
-        findings.push_back(
-            {"unchecked", Severity::incomplete, whole_node,
-             "The output shows no check of the data: " + some_of({unchecked.begin(), unchecked.end()}),
-             "Ask for a run with the tool's validation on, or run Assay on the machine."});
+        findings.push_back({"unchecked", Severity::incomplete, whole_node,
+                            "The tool's output does not show that it validated its data: " +
+                                some_of({unchecked.begin(), unchecked.end()}),
+                            "Ask for a run with the tool's validation on, or run Assay on the machine."});
     }
     findings.push_back({"imported", Severity::warning, whole_node,
-                        "These figures are the word of whoever sent the files",
-                        "To be sure of them, run Assay on the machine."});
+                        "These results come from imported files, and Assay cannot verify them",
+                        "To confirm them, run Assay on the machine."});
 }
 
 }  // namespace assay::report

@@ -6,7 +6,7 @@
 namespace assay::report {
 
 std::string imported_scope(const Report& report);
-// Comes after the other rules, as it rewords what they say of probes. Does nothing to a measured report.
+// Call it after the other rules, because it replaces some of their remedies. Does nothing to a measured report.
 void check_imported(const Report& report, Findings& findings);
 
 }  // namespace assay::report

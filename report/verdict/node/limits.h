@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-// The limits that are no row of another table. Those are the baselines (report/baselines), peers
+// The limits that are not part of a rule table. The tables are the baselines (report/verdict/baselines), peers
 // (siblings.cpp), counters (gauges.cpp), log lines (log_rules.cpp, xid.cpp), slowdowns (gpu_health.cpp) and
 // fleets (outliers.cpp).
 namespace assay::report::limits {
@@ -29,9 +29,9 @@ inline constexpr double lowest_base_hertz = 1.7e9;
 inline constexpr double core_memory_rate = 4e9;
 inline constexpr double vcpu_memory_rate = 1e9;
 inline constexpr double vm_memory_rate = 40e9;
-inline constexpr double unread_memory_speed = 2.0 / 3;  // Of the family's highest.
+inline constexpr double unread_memory_speed = 2.0 / 3;  // Fraction of the family's highest speed.
 
-// Of the CPUs' time, for a report whose run did not watch them.
+// Fraction of CPU time, for a run that did not monitor its CPUs.
 inline constexpr double busy_share = 0.05;
 inline constexpr double disturbed_rounds = 0.1;
 
@@ -43,11 +43,11 @@ inline constexpr std::int64_t corrected_errors = 10000;
 inline constexpr std::int64_t lifetime_uncorrected = 100;
 inline constexpr std::int64_t lost_rows_or_pages = 60;
 inline constexpr double pcie_replays_a_minute = 80;
-inline constexpr double nvlink_retries_a_minute = 60;  // And CRC errors.
-inline constexpr double rejecting_multiple = 100;      // Of those two rates.
+inline constexpr double nvlink_retries_a_minute = 60;  // Also for CRC errors.
+inline constexpr double rejecting_multiple = 100;      // This multiple of either rate rejects.
 inline constexpr double nvlink_speed_of_peers = 0.9;
 inline constexpr double gpu_memory_celsius = 95;  // Where the driver gives no limit.
-// DCGM's.
+// These follow DCGM.
 inline constexpr std::int64_t uncorrectable_remaps = 512;
 inline constexpr std::int64_t retired_pages = 63;
 inline constexpr double nvlink_bit_error_rate = 1e-12;
@@ -58,11 +58,11 @@ inline constexpr double imported_rate = 0.7;
 inline constexpr double imported_time = 2;
 
 // Burn-in, as shares of a part's early rate.
-inline constexpr double sag_doubted = 0.9;
+inline constexpr double sag_incomplete = 0.9;
 inline constexpr double sag_rejected = 0.8;
 inline constexpr std::int64_t least_stalls = 4;
 
 inline constexpr double packet_loss_warned = 0.001;
-inline constexpr double packet_loss_doubted = 0.05;
+inline constexpr double packet_loss_incomplete = 0.05;
 
 }  // namespace assay::report::limits

@@ -32,10 +32,10 @@ const std::vector<LogRule>& log_rules() {
     constexpr std::nullopt_t ignored = std::nullopt;
     constexpr const char* reseat = "Reseat or replace this device, its riser and its cable.";
     constexpr const char* service_cpu =
-        "Have the machine-check record decoded, and replace the CPU or module that it names.";
+        "Decode the machine-check record, and replace the CPU or memory module that it names.";
     constexpr const char* service_memory = "Replace this memory module.";
     constexpr const char* service_disk = "Replace this disk, or its cable or backplane.";
-    constexpr const char* watch = "If it recurs, run a burn-in.";
+    constexpr const char* watch = "If it happens again, run a burn-in.";
     constexpr const char* ask_bmc = "Service the part that the BMC names.";
     // clang-format off
     static const std::vector<LogRule> rules{
@@ -45,11 +45,11 @@ const std::vector<LogRule>& log_rules() {
         {kernel, "NVRM: The NVIDIA GPU ([0-9a-f:.]+).* fallen off the bus", Named::pci, "gpu-lost",
          "The GPU fell off the bus", reject, incomplete, reseat},
         {kernel, "amdgpu ([0-9a-f:.]+): .*(uncorrectable hardware error\\(| [1-9][0-9]* (new )?uncorrectable hardware errors)", Named::pci,
-         "gpu-ecc", "An uncorrected error of this GPU", reject, incomplete, "Have the GPU replaced."},
+         "gpu-ecc", "An uncorrected error on this GPU", reject, incomplete, "Have the GPU replaced."},
         {kernel, "amdgpu ([0-9a-f:.]+): .*GPU reset begin", Named::pci, "gpu-reset", "The driver reset this GPU",
-         incomplete, warning, "Run again. If it recurs with a current driver, replace the GPU."},
+         incomplete, warning, "Run again. If it happens again with a current driver, replace the GPU."},
         {kernel, "NVRM: GPU ([0-9a-f:.]+): RmInitAdapter failed", Named::pci, "xid-driver",
-         "The driver could not start this GPU", incomplete, warning, "Reboot. If it recurs, replace the GPU."},
+         "The driver could not start this GPU", incomplete, warning, "Reboot. If it happens again, replace the GPU."},
         {kernel, R"(SXid \(PCI:([0-9a-f:.]+)\): [0-9]+, Fatal)", Named::pci, "sxid-fatal",
          "A fatal NVSwitch error, a hardware fault", reject, incomplete, "Service the GPU baseboard."},
         {kernel, R"(SXid \(PCI:([0-9a-f:.]+)\): [0-9]+, Non-fatal)", Named::pci, "sxid-non-fatal",
@@ -59,7 +59,7 @@ const std::vector<LogRule>& log_rules() {
         {kernel, R"(([0-9a-f:.]{12,}): (AER: )?PCIe Bus Error: severity=Uncorrect[a-z]+ \(Non-Fatal\))", Named::pci,
          "pcie-error", "An uncorrected PCIe error", incomplete, ignored, reseat},
         {kernel, "([0-9a-f:.]{12,}): DPC: containment event", Named::pci, "pcie-error",
-         "The port cut its link off after an error", reject, incomplete, reseat},
+         "The PCIe port disabled its link after an error", reject, incomplete, reseat},
         // The status word's first digit holds its valid and uncorrected bits.
         {kernel, "CPU ([0-9]+): Machine Check.* Bank [0-9]+: [abef][0-9a-f]{15}", Named::cpu, "machine-check",
          "An uncorrected machine check", reject, incomplete, service_cpu},
@@ -72,7 +72,7 @@ const std::vector<LogRule>& log_rules() {
         {kernel, R"(EDAC MC[0-9]+: [0-9]+ UE .*on ([^(]+) \()", Named::text, "memory-error",
          "An uncorrected memory error", reject, incomplete, service_memory},
         {kernel, "Memory failure: 0x[0-9a-f]+: ", Named::nothing, "memory-error",
-         "The kernel gave up a page of memory", reject, incomplete, "Find the module in the BMC's log, and replace it."},
+         "The kernel took a faulty memory page out of use", reject, incomplete, "Find the memory module in the BMC's log, and replace it."},
         // Reads, writes and flushes: a discard that a disk lacks is logged as an error too.
         {kernel, "(I/O|medium|target|timeout|protection) error, dev ([a-z0-9]+), sector [0-9]+( op 0x[012]:|$)",
          Named::disk, "disk-error", "The disk failed a request", reject, incomplete, service_disk},
@@ -82,14 +82,14 @@ const std::vector<LogRule>& log_rules() {
         {kernel, "nvme ([0-9a-f:.]{12,}): probe with driver nvme failed", Named::pci, "disk-error",
          "The NVMe controller failed", reject, incomplete, service_disk},
         {kernel, "nvme (nvme[0-9]+): I/O .* timeout, (aborting|reset controller)", Named::nvme, "disk-timeout",
-         "A request timed out", incomplete, ignored, "Run again. If it recurs, replace the disk."},
+         "A request timed out", incomplete, ignored, "Run again. If it happens again, replace the disk."},
         {kernel, "mlx5_core ([0-9a-f:.]+): .*(Fatal error [0-9]+ detected|health recovery (flow aborted|failed)|PCI slot is unavailable)",
          Named::pci, "nic-fault", "The adapter failed", reject, incomplete, reseat},
         {kernel, "mlx5_core ([0-9a-f:.]+): .*(health compromised|Cable error|High [Tt]emperature|Health issue observed.*severity.[0-3])", Named::pci,
          "nic-fault", "The adapter reported a fault", incomplete, warning,
          "Check its cable, cooling and firmware, and run again."},
-        {kernel, "hard LOCKUP on cpu ([0-9]+)", Named::cpu, "lock-up", "A CPU stopped answering", incomplete, incomplete,
-         "Run a burn-in. If it recurs, service the machine."},
+        {kernel, "hard LOCKUP on cpu ([0-9]+)", Named::cpu, "lock-up", "A CPU stopped responding", incomplete, incomplete,
+         "Run a burn-in. If it happens again, service the machine."},
         {kernel, "soft lockup - CPU#([0-9]+)", Named::cpu, "lock-up", "A CPU was stuck in the kernel", warning, ignored,
          watch},
         // FreeIPMI's lines: ID,Date,Time,Name,Type,State,Event and ID,Name,Type,State,Reading,Units,Event.
@@ -104,7 +104,7 @@ const std::vector<LogRule>& log_rules() {
          ignored, ask_bmc},
         // FreeIPMI calls an empty bay critical.
         {bmc_sensor, ",([^,]+),[^,]+,Critical,.*'(Device Removed/Device Absent|Entity Absent)'$", Named::text, "bmc-warning",
-         "The BMC finds this part absent", warning, warning, "None, if the bay is meant to be empty."},
+         "The BMC reports this part as absent", warning, warning, "No action is needed if the bay is meant to be empty."},
         {bmc_sensor, ",([^,]+),(Temperature|Voltage|Fan),Critical,", Named::text, "bmc-sensor",
          "The BMC reads this sensor as critical", reject, reject, ask_bmc},
         {bmc_sensor, ",([^,]+),(Power Supply|Power Unit|Memory|Processor),Critical,", Named::text, "bmc-sensor",
@@ -141,9 +141,9 @@ private:
     regex_t compiled_{};
 };
 
-// Nothing for a loop device, a CD drive or any other that is no disk of the inventory.
+// Nothing for a loop device, a CD drive or any other device that is not a disk in the inventory.
 MaybeText logged_disk(const Report& report, const std::string& name) {
-    // With multipath, nvme0c1n1 is one way to nvme0n1.
+    // With multipath, nvme0c1n1 is one path to nvme0n1.
     const bool is_path = name.starts_with("nvme") && contains(name, "c");
     std::string whole = is_path ? name.substr(0, name.find('c')) + name.substr(name.rfind('n')) : name;
     for (const Disk& disk : report.inventory.disks) {
@@ -220,7 +220,7 @@ void check_logged_events(const Report& report, Findings& findings) {
                                         : event.during               ? "during the run"
                                                                      : "before the run",
                                         counted(static_cast<std::size_t>(event.count), "line"), event.text),
-                            (is_old ? "Reboot, and run again. If it recurs: " : "") + meaning->remedy,
+                            (is_old ? "Reboot, and run again. If it happens again: " : "") + meaning->remedy,
                             FindingSource::counters});
     }
 }

@@ -4,7 +4,7 @@
 
 namespace assay::report {
 
-// What a line of the kernel's log, or of the BMC's, tells of.
+// The fault that a line of the kernel log or the BMC's log reports.
 struct LogMeaning {
     std::string rule;
     std::string subject;
@@ -14,12 +14,13 @@ struct LogMeaning {
     std::string remedy;
 };
 
-// Nothing for a line that tells of no fault of this machine's parts.
+// Nothing for a line that reports no fault in this machine's parts.
 std::optional<LogMeaning> meaning_of(const Report& report, LogOrigin origin, const std::string& line);
 
-// What a line tells of, alike for every line of a storm. Nothing if it tells of no fault.
+// A key that is the same for all repeats of one fault, so that a flood of lines can be grouped. Nothing if the
+// line reports no fault.
 MaybeText topic_of(const Report& node, LogOrigin origin, const std::string& line);
-// The message alone, of a record of /dev/kmsg: on one line, and short enough for a report.
+// The message text of a /dev/kmsg record, on one line, and short enough for a report.
 std::string message_in(const std::string& record);
 
 // An NVIDIA driver's error code, without its subject.

@@ -1,5 +1,5 @@
 // Pass marks for the CPUs and the memory. In a VM they are coarse: a vCPU may be half a core, and the memory's
-// channels are shared with strangers.
+// channels are shared with other tenants.
 #include "report/base/text.h"
 #include "report/catalog/probes.h"
 #include "report/verdict/baselines/cpu_families.h"
@@ -14,19 +14,19 @@ bool has_feature(const Processor& cpu, const char* feature) {
     return std::ranges::count(cpu.features, feature) > 0;
 }
 
-// A hypervisor may hide the family, or the wider instructions. These are the fewest of any core with the
-// features.
+// A hypervisor may hide the family, or the wider instructions. These are the lowest values for any core with
+// the given features.
 int fp64_per_cycle_in_a_vm(const Processor& cpu) {
     if (has_feature(cpu, "avx512f")) return 16;
     return has_feature(cpu, "fma") ? 8 : 4;
 }
 
-PassMark cores_at(const MarkQuestion& q, double hertz, int fp64_per_cycle, double share) {
+PassMark cores_at(const PassMarkInput& q, double hertz, int fp64_per_cycle, double share) {
     const int cores = q.report.run.cores_used;
-    if (cores == 0) return no_mark("the count of cores");
+    if (cores == 0) return no_mark("the number of cores is unknown");
     const int per_cycle = fp64_per_cycle * (q.m.metric == "fp32" ? 2 : 1);
     return {cores * hertz * per_cycle, share,
-            fmt::format("{} x {} x {} a cycle", counted(static_cast<std::size_t>(cores), "core"),
+            fmt::format("{} x {} x {} FLOP per cycle", counted(static_cast<std::size_t>(cores), "core"),
                         scaled(hertz, Unit::hertz), per_cycle),
             !is_bare_metal(q.report)};
 }
@@ -39,7 +39,7 @@ PassMark unknown_family() { return no_mark("this CPU's family is not in the buil
 
 PassMark memory_by_cores(const Report& report, double each, double most) {
     const int cores = report.run.cores_used;
-    if (cores == 0) return no_mark("the count of cores");
+    if (cores == 0) return no_mark("the number of cores is unknown");
     return {std::min(cores * each, most), 1,
             fmt::format("{} for each of {}, up to {}", scaled(each, Unit::bytes_per_second),
                         counted(static_cast<std::size_t>(cores), "core"), scaled(most, Unit::bytes_per_second)),
@@ -56,20 +56,20 @@ PartNames cpu_names(const Report& report, const Measurement& m) {
                                    is_bare_metal(report) ? "" : " in a VM")};
 }
 
-PassMark cpu_peak_mark(const MarkQuestion& q) {
+PassMark cpu_peak_mark(const PassMarkInput& q) {
     const Processor& cpu = q.report.inventory.cpu;
     if (!is_bare_metal(q.report))
         return cores_at(q, limits::lowest_base_hertz, fp64_per_cycle_in_a_vm(cpu), limits::vm_cpu_peak);
     const CpuFamily* family = family_of(cpu);
     if (family == nullptr) return unknown_family();
-    const auto clock = std::ranges::find_if(q.figures, [](const Measurement* m) {
+    const auto clock = std::ranges::find_if(q.results, [](const Measurement* m) {
         return m->probe == probes::cpu_flops && m->metric == "clock" && m->subject == whole_node;
     });
-    if (clock == q.figures.end()) return no_mark("the clock was not measured");
+    if (clock == q.results.end()) return no_mark("the clock was not measured");
     return cores_at(q, (*clock)->value.value_or(0), family->fp64_per_cycle, limits::cpu_peak);
 }
 
-PassMark cpu_gemm_mark(const MarkQuestion& q) {
+PassMark cpu_gemm_mark(const PassMarkInput& q) {
     const Processor& cpu = q.report.inventory.cpu;
     if (!is_bare_metal(q.report))
         return cores_at(q, limits::lowest_base_hertz, fp64_per_cycle_in_a_vm(cpu), limits::vm_cpu_gemm);
@@ -84,19 +84,19 @@ PassMark cpu_gemm_mark(const MarkQuestion& q) {
     const double share = std::min(limits::cpu_gemm, limits::cpu_gemm / limits::cpu_peak * family->loaded_clock);
     PassMark mark = cores_at(q, base_clock_of(q.report, *family), per_cycle, share);
     if (!is_wide && kernel != "haswell" && kernel != "zen")
-        mark.excuse = "OpenBLAS ran its kernels for " + kernel;
+        mark.excuse = "OpenBLAS used the kernels for an older CPU, " + kernel;
     return mark;
 }
 
-PassMark cpu_clock_mark(const MarkQuestion& q) {
+PassMark cpu_clock_mark(const PassMarkInput& q) {
     const CpuFamily* family = family_of(q.report.inventory.cpu);
-    if (!is_bare_metal(q.report)) return no_mark("a VM's base clock");
+    if (!is_bare_metal(q.report)) return no_mark("a VM's base clock is unknown");
     if (family == nullptr) return unknown_family();
     return {base_clock_of(q.report, *family), family->loaded_clock,
             q.report.health.base_hertz ? "the base clock" : "the lowest base clock of " + family->name};
 }
 
-PassMark memory_mark(const MarkQuestion& q) {
+PassMark memory_mark(const PassMarkInput& q) {
     const Report& report = q.report;
     if (!is_bare_metal(report) || report.run.threads_used < report.run.threads_online)
         return memory_by_cores(report, limits::vcpu_memory_rate, limits::vm_memory_rate);
@@ -110,11 +110,12 @@ PassMark memory_mark(const MarkQuestion& q) {
         channels = std::min(channels, modules.size());
         speed = std::ranges::min(modules, {}, &MemoryModule::megatransfers).megatransfers;
     }
-    if (channels == 0 || (!speed && family == nullptr)) return no_mark("the memory's channels and speed");
+    if (channels == 0 || (!speed && family == nullptr))
+        return no_mark("the number of memory channels or their speed is unknown");
     const double transfers = speed ? *speed : family->megatransfers * limits::unread_memory_speed;
     PassMark mark{static_cast<double>(channels) * transfers * 8e6, limits::memory_channels,
                   fmt::format("{} x {:.0f} MT/s x 8 B", counted(channels, "channel"), transfers), !speed};
-    if (!speed) mark.excuse = "the modules could not be read, so some channels may be empty";
+    if (!speed) mark.excuse = "the memory module list could not be read, so some channels may be empty";
     // A few cores cannot fill many channels, however healthy both are.
     const double by_channels = mark.expected.value_or(0) * mark.share;
     return report.run.cores_used * limits::core_memory_rate < by_channels

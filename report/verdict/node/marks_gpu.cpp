@@ -38,7 +38,7 @@ int links_to(const Gpu& gpu, const std::string& remote) {
 
 PassMark nvlinks_mark(const Report& report, const Gpu& gpu, int links, double share) {
     const auto rate = rate_of_one_nvlink(report, gpu);
-    if (!rate || links == 0) return no_mark("the rate of this GPU's NVLinks");
+    if (!rate || links == 0) return no_mark("the rate of this GPU's NVLinks is unknown");
     return {links * *rate, share,
             fmt::format("{} x {}", counted(static_cast<std::size_t>(links), "NVLink"),
                         scaled(*rate, Unit::bytes_per_second))};
@@ -77,7 +77,7 @@ PassMark mark_within_a_host(const Report& report, const std::vector<const Gpu*>&
         return nvlinks_mark(report, *gpus.front(), links,
                             gpus.size() < 4 ? limits::nvlink_allreduce_of_few : limits::nvlink_allreduce);
     const auto link = host_link_of(report, *gpus.front());
-    if (!link) return no_mark("the GPUs' PCIe links");
+    if (!link) return no_mark("the speed of the GPUs' PCIe links is unknown");
     return {link->bytes_per_second, limits::pcie_allreduce, link->link, true};
 }
 
@@ -133,29 +133,30 @@ PassMark mig_slice_mark(const Gpu& gpu, const Measurement& m) {
             fmt::format("{}/8 of the {}", *slices, mark.basis), true};
 }
 
-PassMark unlisted_gpu_mark(const MarkQuestion& /*q*/) {
+PassMark unlisted_gpu_mark(const PassMarkInput& /*q*/) {
     return no_mark("the built-in baselines lack this result for this GPU");
 }
 
-PassMark host_link_mark(const MarkQuestion& q) {
+PassMark host_link_mark(const PassMarkInput& q) {
     const auto link = host_link_of(q.report, *find_gpu(q.report, q.m.subject));
-    if (!link) return no_mark("its PCIe link");
+    if (!link) return no_mark("the speed of this GPU's PCIe link is unknown");
     PassMark mark{link->bytes_per_second, limits::host_link, link->link};
-    if (!pcie_rate(q.report, q.m.subject)) mark.excuse = "the links above it cannot be seen, and may be slower";
+    if (!pcie_rate(q.report, q.m.subject))
+        mark.excuse = "the PCIe links upstream of it are not visible and may be slower";
     return mark;
 }
 
-PassMark nvlink_mark(const MarkQuestion& q) {
+PassMark nvlink_mark(const PassMarkInput& q) {
     const Gpu& from = *find_gpu(q.report, Subject(q.m.subject).from());
     const int direct = nvlinks_between(q.report, q.m.subject).value_or(0);
     return nvlinks_mark(q.report, from, direct > 0 ? direct : links_to(from, "switch"), limits::nvlink_copy);
 }
 
-PassMark collective_mark(const MarkQuestion& q) {
+PassMark collective_mark(const PassMarkInput& q) {
     const std::vector<const Gpu*> gpus = usable_gpus(q.report);
     PassMark within = mark_within_a_host(q.report, gpus);
     if (Subject(q.m.subject).is(SubjectKind::clique))
-        within.excuse = "any host of the clique, or its switches, may be the cause";
+        within.excuse = "the cause may be any host or switch in the clique";
     if (!spans_hosts(q.m)) return within;
     std::vector<double> rates;
     for (const RdmaPort* port : physical_rails(q.report))
@@ -164,12 +165,12 @@ PassMark collective_mark(const MarkQuestion& q) {
     const double by_gpus = static_cast<double>(gpus.size()) *
                            host_link_of(q.report, *gpus.front()).value_or(PcieRate{}).bytes_per_second;
     const double rate = std::min(std::accumulate(rates.begin(), rates.end(), 0.0), by_gpus);
-    if (rate <= 0) return no_mark("the rate of the RDMA ports");
+    if (rate <= 0) return no_mark("the rate of the RDMA ports is unknown");
     PassMark between{rate, limits::fabric_allreduce,
                      "what " + counted(rates.size(), "RDMA port") + " can carry"};
     PassMark& lower =
         within.expected && *within.expected * within.share < rate * between.share ? within : between;
-    lower.excuse = "any host, or the fabric, may be the cause";
+    lower.excuse = "the cause may be any host or the fabric";
     return lower;
 }
 

@@ -16,7 +16,7 @@ const Nic* physical_nic_of(const Report& report, const Measurement& m) {
     return is_physical ? &*nic : nullptr;
 }
 
-constexpr const char* either_end = "the other host, or the path to it, may be the cause";
+constexpr const char* either_end = "the cause may be the other host or the path to it";
 
 }  // namespace
 
@@ -38,9 +38,9 @@ PartNames port_names(const Report& report, const Measurement& m) {
                                    spelled_bit_rate(static_cast<double>(port->bits_per_second.value_or(0))))};
 }
 
-PassMark port_mark(const MarkQuestion& q) {
+PassMark port_mark(const PassMarkInput& q) {
     const auto rate = port_rate(q.report, *find_port(q.report, q.m.subject));
-    if (!rate) return no_mark("the port's rate");
+    if (!rate) return no_mark("the port's rate is unknown");
     PassMark mark{rate->bytes_per_second, limits::other_traffic, rate->link, true};
     if (q.m.metric == "write-bandwidth" || q.m.probe == probes::fabric_messages) {
         mark.share = q.m.probe == probes::rdma_verbs ? limits::rdma_write : limits::efa_messages;
@@ -49,7 +49,7 @@ PassMark port_mark(const MarkQuestion& q) {
     if (Subject(q.m.subject).is(SubjectKind::pair)) {
         mark.excuse = either_end;
     } else if (!is_bare_metal(q.report)) {
-        mark.excuse = "a VM cannot see its adapter's PCIe link, or who shares it";
+        mark.excuse = "a VM cannot see its adapter's PCIe link, or whether that link is shared";
     }
     return mark;
 }
@@ -59,7 +59,7 @@ PartNames nic_names(const Report& report, const Measurement& m) {
     return nic != nullptr ? PartNames(std::vector{"nic " + nic->name}) : std::nullopt;
 }
 
-PassMark nic_mark(const MarkQuestion& q) {
+PassMark nic_mark(const PassMarkInput& q) {
     const auto bits = static_cast<double>(physical_nic_of(q.report, q.m)->bits_per_second.value_or(0));
     return {bits / 8, limits::other_traffic, "a line rate of " + spelled_bit_rate(bits), true, either_end};
 }
@@ -71,7 +71,7 @@ PartNames drive_names(const Report& report, const Measurement& m) {
                                    disk->bytes.value_or(0) / 1000000000)};
 }
 
-PassMark drive_mark(const MarkQuestion& q) {
+PassMark drive_mark(const PassMarkInput& q) {
     const Baseline* any =
         find_baseline(built_in_baselines(), is_bare_metal(q.report) ? "drive on bare metal" : "drive in a VM",
                       q.m.probe, q.m.metric);

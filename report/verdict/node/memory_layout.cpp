@@ -16,7 +16,7 @@ namespace assay::report {
 namespace {
 
 constexpr const char* fill_evenly =
-    "Fill every channel of every socket alike, and reseat any module that is not seen.";
+    "Populate every memory channel of every socket equally, and reseat any module that is not detected.";
 
 Finding uneven_memory(const std::string& subject, const std::string& what) {
     return {"memory-uneven", Severity::reject, subject, what, fill_evenly, FindingSource::siblings};
@@ -45,11 +45,11 @@ void check_sockets(const Report& report, Findings& findings) {
         (modules.size() > 1 && modules.size() % 2 != 0 && modules.size() % 3 != 0)) {
         findings.push_back(uneven_memory(
             whole_node, fmt::format("{} cannot fill the channels of {} evenly",
-                                    counted(modules.size(), "module"), counted(sockets, "socket"))));
+                                    counted(modules.size(), "memory module"), counted(sockets, "socket"))));
     } else if (!bytes.contains("") && bytes.size() <= sockets && (sizes.size() > 1 || bytes.size() < sockets)) {
         findings.push_back(uneven_memory(
             whole_node,
-            fmt::format("One socket has {} of memory, and another {}", scaled_bytes(*sizes.rbegin()),
+            fmt::format("One socket has {} of memory, but another has {}", scaled_bytes(*sizes.rbegin()),
                         scaled_bytes(bytes.size() < sockets ? 0 : *sizes.begin()))));
     }
 }
@@ -61,7 +61,7 @@ bool orders_modules(const Report& report) {
            });
 }
 
-// Against the channels that the CPU's family has.
+// Checks the modules against the number of channels in the CPU's family.
 void check_population(const Report& report, Findings& findings) {
     const CpuFamily* family = family_of(report.inventory.cpu);
     if (family == nullptr || report.inventory.cpu.packages <= 0) return;
@@ -72,18 +72,18 @@ void check_population(const Report& report, Findings& findings) {
     const bool fills_all =
         std::ranges::all_of(by_size, [&](const auto& size) { return size.second % channels == 0; });
     if (!fills_all && by_size.size() > 1 && report.health.memory_channels.empty()) {
-        return findings.push_back(
-            uneven_memory(whole_node, fmt::format("Modules of {} and {} do not fill its {} channels alike",
-                                                  scaled_bytes(by_size.begin()->first),
-                                                  scaled_bytes(by_size.rbegin()->first), channels)));
+        return findings.push_back(uneven_memory(
+            whole_node, fmt::format("Memory modules of {} and {} do not fill the {} channels equally",
+                                    scaled_bytes(by_size.begin()->first), scaled_bytes(by_size.rbegin()->first),
+                                    channels)));
     }
     if (fills_all || orders_modules(report)) return;
-    findings.push_back(
-        {"memory-channels", Severity::incomplete, whole_node,
-         fmt::format("It has {} for the {} channels of its {}, so {}", counted(modules.size(), "module"),
-                     channels, family->name,
-                     modules.size() < channels ? "some are empty" : "some hold more than others"),
-         fill_evenly, FindingSource::hardware});
+    findings.push_back({"memory-channels", Severity::incomplete, whole_node,
+                        fmt::format("This node has {} for the {} channels of its {} CPUs, so {}",
+                                    counted(modules.size(), "memory module"), channels, family->name,
+                                    modules.size() < channels ? "some channels are empty"
+                                                              : "some channels hold more than others"),
+                        fill_evenly, FindingSource::hardware});
 }
 
 void check_channels(const Health& health, Findings& findings) {
@@ -96,25 +96,26 @@ void check_channels(const Health& health, Findings& findings) {
     for (const MemoryChannel& channel : channels) {
         if (channel.bytes == usual) continue;
         findings.push_back(
-            uneven_memory(channel.name, fmt::format("This channel holds {}, and others {}",
+            uneven_memory(channel.name, fmt::format("This memory channel holds {}, but others hold {}",
                                                     scaled_bytes(channel.bytes), scaled_bytes(usual))));
     }
 }
 
-// The kernel and the firmware take a few GiB, mostly of the first node. Only a whole module's worth is telling.
+// The kernel and the firmware take a few GiB, mostly of the first node. Only a difference of about a whole
+// module is significant.
 void check_numa_sizes(const Report& report, Findings& findings) {
     std::vector<NumaNode> nodes = report.inventory.numa_nodes;
     std::erase_if(nodes, [](const NumaNode& node) { return node.cpus.empty(); });
     if (nodes.size() < 2) return;
     const std::int64_t most = std::ranges::max(nodes, {}, &NumaNode::memory_bytes).memory_bytes;
     const std::vector<MemoryModule>& modules = report.health.memory_modules;
-    const std::int64_t telling =
+    const std::int64_t significant =
         modules.empty() ? most / 5 : std::ranges::min(modules, {}, &MemoryModule::bytes).bytes / 10 * 8;
     for (const NumaNode& node : nodes) {
-        if (most - node.memory_bytes < std::max(telling, 6 * gib)) continue;
+        if (most - node.memory_bytes < std::max(significant, 6 * gib)) continue;
         findings.push_back({"memory-uneven", modules.empty() ? Severity::incomplete : Severity::reject,
                             Subject::of(SubjectKind::numa, node.id),
-                            fmt::format("This NUMA node has {}, and another {}",
+                            fmt::format("This NUMA node has {} of memory, but another has {}",
                                         scaled_bytes(node.memory_bytes), scaled_bytes(most)),
                             fill_evenly, FindingSource::siblings});
     }
@@ -149,12 +150,11 @@ void check_memory_layout(const Report& report, Findings& findings) {
     std::int64_t fitted = 0;
     for (const MemoryModule& module : report.health.memory_modules) fitted += module.bytes;
     if (report.inventory.memory_bytes < fitted / 10 * 9 - 4 * gib) {
-        findings.push_back(
-            {"memory-hidden", Severity::incomplete, whole_node,
-             fmt::format("{} is fitted, and the kernel has {}", scaled_bytes(fitted),
-                         scaled_bytes(report.inventory.memory_bytes)),
-             "Look in the firmware for modules that it switched off, or for mirroring or sparing.",
-             FindingSource::hardware});
+        findings.push_back({"memory-hidden", Severity::incomplete, whole_node,
+                            fmt::format("{} of memory is installed, but the kernel sees only {}",
+                                        scaled_bytes(fitted), scaled_bytes(report.inventory.memory_bytes)),
+                            "Check the firmware for disabled modules, memory mirroring or sparing.",
+                            FindingSource::hardware});
     }
 }
 

@@ -21,20 +21,21 @@ void check_members(const Report& report, Findings& findings) {
         if (member.result != Result::accept) {
             findings.push_back(
                 {"host", member.result == Result::reject ? Severity::reject : Severity::incomplete, member.host,
-                 member.folder ? fmt::format("Its own verdict is {}", name_of(member.result))
-                               : "It gave no report",
+                 member.folder ? fmt::format("This host's own verdict is {}", name_of(member.result))
+                               : "This host gave no report",
                  member.folder ? fmt::format("See {}.", *member.folder) : "See the other findings."});
         }
         if (member.node_id && !ids.insert(*member.node_id).second) {
-            findings.push_back({"same-machine", Severity::warning, member.host,
-                                "It has the node id of another host",
-                                "If they are one machine, the figures between them are not a network's."});
+            findings.push_back(
+                {"same-machine", Severity::warning, member.host,
+                 "This host has the same node id as another host",
+                 "If they are the same machine, the results between them do not measure a network."});
         }
     }
 }
 
-// A library passes over a device that it cannot open, or has no provider for. Where the probe ran on one port
-// of this machine, every other rail with a link must have a record too.
+// A library silently skips a device that it cannot open, or has no provider for. Where the probe ran on one
+// port of this machine, every other rail with a link must have a record too.
 void check_ports_were_opened(const Report& report, Findings& findings) {
     const auto has_record = [&](const RdmaPort& port) {
         return std::ranges::any_of(report.measurements, [&](const Measurement& m) {
@@ -51,7 +52,8 @@ void check_ports_were_opened(const Report& report, Findings& findings) {
             continue;
         findings.push_back({"not-measured", Severity::incomplete, port.name(),
                             "This RDMA port has a link, but was not measured",
-                            "Check its provider, and the permissions of /dev/infiniband."});
+                            "Check that its verbs or libfabric provider is installed, and check the "
+                            "permissions of /dev/infiniband."});
     }
 }
 
@@ -82,9 +84,10 @@ void note_unmeasured_ports(const Report& report, Findings& findings) {
             left_out.push_back(fmt::format("{} ({})", port.name(), name_of(*port.left_out)));
     }
     for (const auto& [severity, names] : down) {
-        findings.push_back({"port-down", severity, whole_node,
-                            "RDMA ports without a link, not measured: " + some_of(names),
-                            "Check their cables and switch ports, or choose the others with --ports."});
+        findings.push_back(
+            {"port-down", severity, whole_node,
+             "These RDMA ports have no link, so they were not measured: " + some_of(names),
+             "Check their cables and switch ports, or select only the other ports with --ports."});
     }
     if (!left_out.empty()) {
         findings.push_back({"ports-left-out", Severity::warning, whole_node,
@@ -115,8 +118,8 @@ void check_network(const Report& report, Findings& findings) {
         if (m->marks.empty() && m->value > limits::packet_loss_warned) {
             findings.push_back(
                 {"packet-loss",
-                 m->value > limits::packet_loss_doubted ? Severity::incomplete : Severity::warning, m->subject,
-                 fmt::format("{} of UDP packets were lost", scaled(m->value.value_or(0), m->unit)),
+                 m->value > limits::packet_loss_incomplete ? Severity::incomplete : Severity::warning,
+                 m->subject, fmt::format("{} of UDP packets were lost", scaled(m->value.value_or(0), m->unit)),
                  "Check the link's error counters, and whether it is rate-limited."});
         }
     }

@@ -19,7 +19,7 @@ bool text_matches(const std::string& wanted, const std::string& found) {
            fnmatch(lower(trim(wanted)).c_str(), lower(found).c_str(), 0) == 0;
 }
 
-// Whole words, so that A10 is no A100, and 8480 no 8480+.
+// Whole words, so that A10 does not match A100, and 8480 does not match 8480+.
 bool words_match(const std::string& wanted, const std::string& found) {
     constexpr std::string_view breaks = " \t-_(),@";
     const std::vector<std::string> present = split(found, breaks);
@@ -30,7 +30,8 @@ bool words_match(const std::string& wanted, const std::string& found) {
     });
 }
 
-// The kernel, a hypervisor and ECC each keep some memory. On bare metal one module in 32 must still be missed.
+// The kernel, a hypervisor and ECC each keep some memory. On bare metal, the margin must still detect one
+// missing module in 32.
 double least_memory(const Report& report, const std::string& kind, double ordered) {
     if (kind == "gpus") return 0.9 * ordered;
     return is_bare_metal(report) ? 0.975 * ordered - gib : 0.93 * ordered - 256 * mib;
@@ -56,7 +57,7 @@ bool fact_matches(const Report& report, const PartProperty& property, const Orde
 // How one part falls short of one table.
 struct Shortfall {
     std::vector<std::string> wrong;
-    std::vector<std::string> untold;
+    std::vector<std::string> unreported;
 };
 
 Shortfall shortfall_of(const Report& report, const OrderedParts& table, const PartFacts& part) {
@@ -65,7 +66,7 @@ Shortfall shortfall_of(const Report& report, const OrderedParts& table, const Pa
     for (const OrderedProperty& wanted : table.properties) {
         const PartProperty* property = find_property(table.kind, wanted.name);
         if (property == nullptr || !part.facts.contains(wanted.name)) {
-            shortfall.untold.push_back(wanted.name);
+            shortfall.unreported.push_back(wanted.name);
         } else if (!fact_matches(report, *property, wanted, part)) {
             shortfall.wrong.push_back(fmt::format("{} is {}, not {}", wanted.name,
                                                   spelled_fact(property->match, part.facts.at(wanted.name)),
@@ -75,10 +76,11 @@ Shortfall shortfall_of(const Report& report, const OrderedParts& table, const Pa
     return shortfall;
 }
 
-// Deals the parts of one kind to its tables, each part to one table, so that as many as can be are satisfied.
-class Allotment {
+// Assigns the parts of one kind to the order's tables for that kind. Each part goes to one table, and as many
+// as possible are matched.
+class PartAssignment {
 public:
-    Allotment(const Report& report, const std::string& kind) : parts_(parts_of_kind(report, kind)) {
+    PartAssignment(const Report& report, const std::string& kind) : parts_(parts_of_kind(report, kind)) {
         holders_.resize(parts_.size());
         for (const OrderedParts& table : report.order->parts) {
             if (table.kind != kind) continue;
@@ -86,11 +88,11 @@ public:
                 shortfalls_[&table].push_back(shortfall_of(report, table, part));
         }
         // Parts that are known to match go first.
-        for (const bool allow_untold : {false, true}) {
+        for (const bool allow_unreported : {false, true}) {
             for (const auto& [table, shortfalls] : shortfalls_) {
                 while (lacking(*table) > 0) {
                     std::set<std::size_t> tried;
-                    if (!find_part_for(table, allow_untold, tried)) break;
+                    if (!find_part_for(table, allow_unreported, tried)) break;
                 }
             }
         }
@@ -114,12 +116,12 @@ public:
 
 private:
     // An augmenting path: a part may be taken from another table if that can have a different one.
-    bool find_part_for(const OrderedParts* table, bool allow_untold, std::set<std::size_t>& tried) {
+    bool find_part_for(const OrderedParts* table, bool allow_unreported, std::set<std::size_t>& tried) {
         for (std::size_t i = 0; i < parts_.size(); ++i) {
             const Shortfall& shortfall = shortfalls_.at(table)[i];
-            const bool fits = shortfall.wrong.empty() && (allow_untold || shortfall.untold.empty());
+            const bool fits = shortfall.wrong.empty() && (allow_unreported || shortfall.unreported.empty());
             if (!fits || holders_[i] == table || !tried.insert(i).second) continue;
-            if (holders_[i] != nullptr && !find_part_for(holders_[i], allow_untold, tried)) continue;
+            if (holders_[i] != nullptr && !find_part_for(holders_[i], allow_unreported, tried)) continue;
             holders_[i] = table;
             return true;
         }
@@ -136,43 +138,43 @@ std::string table_title(const OrderedParts& table) {
 }
 
 void check_table(const Report& report, const OrderedParts& table, Findings& findings) {
-    const Allotment allotment(report, table.kind);
+    const PartAssignment assignment(report, table.kind);
     const auto add = [&](const char* rule, Severity severity, const std::string& subject,
                          const std::string& what, const char* remedy) {
         findings.push_back({rule, severity, subject,
                             fmt::format("{}: {} ({})", table_title(table), what, table.place), remedy,
                             FindingSource::order});
     };
-    for (const auto& [subject, shortfall] : allotment.parts_of(&table, table)) {
-        if (shortfall.untold.empty()) continue;
+    for (const auto& [subject, shortfall] : assignment.parts_of(&table, table)) {
+        if (shortfall.unreported.empty()) continue;
         add("order-unknown", Severity::incomplete, subject,
-            "the machine does not tell " + join(shortfall.untold, ", "),
-            "Run as root, with drivers loaded and links up, or take it out of the order.");
+            "the machine does not report " + join(shortfall.unreported, ", "),
+            "Run as root, with drivers loaded and links up, or remove this property from the order.");
     }
-    const int lacking = allotment.lacking(table);
+    const int lacking = assignment.lacking(table);
     if (lacking == 0) return;
-    // The spare parts that come nearest are the ones that were meant.
-    auto spare = allotment.parts_of(nullptr, table);
+    // The closest unmatched parts are taken to be the ones that were supplied for this table.
+    auto spare = assignment.parts_of(nullptr, table);
     std::ranges::stable_sort(spare, {}, [](const auto& part) { return part.second.wrong.size(); });
     spare.resize(std::min<std::size_t>(spare.size(), lacking));
     for (const auto& [subject, shortfall] : spare)
         add("not-as-ordered", Severity::reject, subject, join(shortfall.wrong, "; "),
-            "Supply what was ordered.");
+            "Ask the supplier for the part that was ordered.");
     if (lacking == std::ssize(spare)) return;
     // The GPUs that the run left out may be the rest.
     const auto is_left_out = [](const Gpu& gpu) { return gpu.left_out.has_value(); };
     if (table.kind == "gpus" &&
         std::ranges::count_if(report.inventory.gpus, is_left_out) >= lacking - std::ssize(spare)) {
         return add("order-unmeasured", Severity::incomplete, whole_node,
-                   fmt::format("{} ordered, and this run had {}", allotment.wanted(table),
+                   fmt::format("{} ordered, but this run used only {}", assignment.wanted(table),
                                gpu_scope(report).value_or("")),
                    "Run on all the GPUs that were ordered.");
     }
     const bool saw_all = report.inventory.unread.empty() && report.run.imported.empty();
     add("part-missing", saw_all ? Severity::reject : Severity::incomplete, whole_node,
-        fmt::format("{} ordered, {} found", allotment.wanted(table),
-                    allotment.wanted(table) - lacking + std::ssize(spare)),
-        "Fit the missing parts, or find out why the machine does not see them.");
+        fmt::format("{} ordered, {} found", assignment.wanted(table),
+                    assignment.wanted(table) - lacking + std::ssize(spare)),
+        "Install the missing parts, or find out why the machine does not detect them.");
 }
 
 void check_order_scope(const Report& report, Findings& findings) {
@@ -191,22 +193,22 @@ void check_order_scope(const Report& report, Findings& findings) {
     }
     for (const std::string& probe : order.probes) {
         if (!probes.contains(probe))
-            lacks(whole_node, fmt::format("The order needs {}, which was not measured", probe),
-                  "Run a plan that has it.");
+            lacks(whole_node, fmt::format("The order requires {}, which was not measured", probe),
+                  "Run a plan that includes this probe.");
     }
     for (const OrderedParts& table : order.parts) {
         if (table.kind != "gpus") continue;
         for (const std::string& gpu : ordered_subjects(report, table)) {
             if (!gpus.contains(gpu))
-                lacks(gpu, "This GPU was ordered, and not measured", "Run the GPU probes.");
+                lacks(gpu, "This GPU was ordered, but was not measured", "Run the GPU probes.");
         }
     }
     if (!order.burn_in_seconds) return;
-    const double burnt = report.burn_in && report.run.only.empty() ? report.burn_in->seconds : 0;
-    if (burnt < *order.burn_in_seconds) {
+    const double burn_in_seconds = report.burn_in && report.run.only.empty() ? report.burn_in->seconds : 0;
+    if (burn_in_seconds < *order.burn_in_seconds) {
         lacks(whole_node,
-              fmt::format("The order needs a whole burn-in of {}, and this was {}",
-                          spelled_seconds(*order.burn_in_seconds), spelled_seconds(burnt)),
+              fmt::format("The order requires a full burn-in of {}, but this run had {}",
+                          spelled_seconds(*order.burn_in_seconds), spelled_seconds(burn_in_seconds)),
               "Run --plan burn-in with that --duration, and without --only.");
     }
 }
@@ -215,7 +217,7 @@ void check_order_scope(const Report& report, Findings& findings) {
 
 std::vector<std::string> ordered_subjects(const Report& report, const OrderedParts& table) {
     std::vector<std::string> subjects;
-    for (const auto& [subject, shortfall] : Allotment(report, table.kind).parts_of(&table, table))
+    for (const auto& [subject, shortfall] : PartAssignment(report, table.kind).parts_of(&table, table))
         subjects.push_back(subject);
     return subjects;
 }

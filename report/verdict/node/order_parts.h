@@ -29,7 +29,7 @@ bool is_countable(const std::string& kind);
 
 struct PartFacts {
     std::string subject;
-    Scalars facts;  // Without those that the machine does not tell.
+    Scalars facts;  // Omits those that the machine does not report.
     bool has_link = true;
 };
 std::vector<PartFacts> parts_of_kind(const Report& report, const std::string& kind);
@@ -37,7 +37,7 @@ std::vector<PartFacts> parts_of_kind(const Report& report, const std::string& ki
 // A fact as an order would write it.
 std::string spelled_fact(Match match, const Scalar& fact);
 
-// The subjects of the parts that stand for that table of the report's order.
+// The subjects of the parts that were matched to that table of the report's order.
 std::vector<std::string> ordered_subjects(const Report& report, const OrderedParts& table);
 
 }  // namespace assay::report

@@ -1,4 +1,5 @@
-// The supervisor records every figure that a worker owed. These rules hold for a report that came by any road.
+// Checks that every planned result has a record. The supervisor ensures this during a run, but a report may
+// have come from elsewhere.
 #include <fmt/core.h>
 
 #include <set>
@@ -14,7 +15,7 @@ namespace {
 using MetricsBySubject = std::map<std::string, std::set<std::string>>;
 
 Finding gap(const std::string& subject, const std::string& what) {
-    return {"not-measured", Severity::incomplete, subject, what, "Run again to the end."};
+    return {"not-measured", Severity::incomplete, subject, what, "Run again, and let the run finish."};
 }
 
 void check_job(const PlannedResults& owed, const MetricsBySubject& records, Findings& findings) {
@@ -38,15 +39,16 @@ std::string kind_of_subject(const Report& report, const std::string& subject) {
     return find_port(report, subject) != nullptr ? "port" : "";
 }
 
-void check_like_parts(const Report& report, const std::string& probe, const MetricsBySubject& records,
-                      Findings& findings) {
+void check_records_of_peers(const Report& report, const std::string& probe, const MetricsBySubject& records,
+                            Findings& findings) {
     MetricsBySubject of_kind;
     for (const auto& [subject, metrics] : records)
         of_kind[kind_of_subject(report, subject)].insert(metrics.begin(), metrics.end());
     for (const auto& [subject, metrics] : records) {
         const std::string kind = kind_of_subject(report, subject);
         if (kind.empty() || metrics == of_kind[kind]) continue;
-        findings.push_back(gap(subject, probe + " lacks figures that it has for other parts of this kind"));
+        findings.push_back(gap(
+            subject, probe + " is missing results for this part that it has for other parts of the same kind"));
     }
     for (const Gpu& gpu : report.inventory.gpus) {
         if (gpu.uuid && !gpu.left_out && !of_kind["gpu"].empty() && !records.contains(*gpu.uuid) &&
@@ -55,7 +57,7 @@ void check_like_parts(const Report& report, const std::string& probe, const Metr
     }
 }
 
-// Its figures for the node are the headline, and have no sibling to be missed beside.
+// The whole-node results of cpu.flops have no peers whose records would reveal a gap, so they are checked here.
 void check_whole_cpu(const Report& report, const MetricsBySubject& records, Findings& findings) {
     const auto whole = records.find(whole_node);
     int cores = 0;
@@ -68,36 +70,37 @@ void check_whole_cpu(const Report& report, const MetricsBySubject& records, Find
     const bool same_cores =
         report.final_phase() == Phase::delivered || report.run.threads_used == report.run.threads_online;
     if (!complete || (same_cores && cores < report.run.cores_used))
-        findings.push_back(gap(whole_node, "cpu.flops lacks figures of the node, or of some of its cores"));
+        findings.push_back(
+            gap(whole_node, "cpu.flops is missing results for the whole node or for some of its cores"));
 }
 
 }  // namespace
 
 void check_planned_results(const Report& report, Findings& findings) {
     std::map<std::string, MetricsBySubject> records;
-    std::set<std::string> troubled;  // These have a finding already.
+    std::set<std::string> failed_probes;  // These have a finding already.
     const Phase phase = report.final_phase();
     for (const Measurement& m : report.measurements) {
         if (m.phase != phase) continue;
         records[m.probe][m.subject].insert(m.metric);
         const bool excused = m.outcome == Outcome::skipped && m.cause == Cause::not_applicable;
-        if (!m.measured() && m.cause != Cause::not_applicable) troubled.insert(m.probe);
+        if (!m.measured() && m.cause != Cause::not_applicable) failed_probes.insert(m.probe);
         if (!m.measured() && m.cause == Cause::not_applicable && !excused)
             findings.push_back(gap(m.subject, fmt::format("{} {} has no value", m.probe, m.metric)));
     }
-    std::set<std::string> owing;
+    std::set<std::string> checked_probes;
     for (const PlannedResults& owed : report.run.owed) {
-        if (troubled.contains(owed.probe) || !records.contains(owed.probe)) continue;
+        if (failed_probes.contains(owed.probe) || !records.contains(owed.probe)) continue;
         check_job(owed, records.at(owed.probe), findings);
         const auto kept = std::ranges::count_if(
             report.measurements, [&](const Measurement& m) { return m.phase == phase && owed.covers(m); });
         if (kept < owed.records) {
-            findings.push_back(
-                gap(owed.subject.value_or(whole_node),
-                    fmt::format("{} gave {} figures, and the report has {}", owed.probe, owed.records, kept)));
+            findings.push_back(gap(owed.subject.value_or(whole_node),
+                                   fmt::format("{} produced {} results, but the report has only {}", owed.probe,
+                                               owed.records, kept)));
         }
-        if (!owing.insert(owed.probe).second) continue;
-        check_like_parts(report, owed.probe, records.at(owed.probe), findings);
+        if (!checked_probes.insert(owed.probe).second) continue;
+        check_records_of_peers(report, owed.probe, records.at(owed.probe), findings);
         if (owed.probe == probes::cpu_flops) check_whole_cpu(report, records.at(owed.probe), findings);
     }
 }

@@ -14,10 +14,10 @@ const std::vector<PartCheck>& part_checks() {
     constexpr const char* cpu =
         "Check the CPUs' cooling, the power supplies, and the firmware's power profile.";
     constexpr const char* gpu =
-        "Check this GPU's power limit, clocks and cooling. If they are right, replace it.";
+        "Check this GPU's power limit, clocks and cooling. If they are correct, replace it.";
     constexpr const char* port = "Check this port's cable, its switch port, its MTU and its PCIe slot.";
     constexpr const char* drive =
-        "Check this drive's firmware, temperature and bay. If they are right, replace it.";
+        "Check this drive's firmware, temperature and bay. If they are correct, replace it.";
     // clang-format off
     static const std::vector<PartCheck> checks{
         {probes::cpu_flops.name, "fp64 fp32", "CPU", needed, cpu_names, cpu_peak_mark, "slow-cpu", cpu},
@@ -29,13 +29,13 @@ const std::vector<PartCheck>& part_checks() {
         {probes::gpu_flops.name, "fp32 fp64", "GPU", needed_if_alone, gpu_names, unlisted_gpu_mark, "slow-gpu", gpu},
         {probes::gpu_memory_bandwidth.name, "copy read write", "GPU's memory", needed, gpu_names, unlisted_gpu_mark, "slow-gpu-memory", gpu},
         {probes::gpu_transfer.name, "to-device to-host", "GPU's host link", needed, host_link_names, host_link_mark, "slow-transfer",
-         "Check the PCIe links above this GPU, and the firmware's settings for them."},
+         "Check the PCIe links upstream of this GPU, and the firmware's settings for them."},
         {probes::gpu_peer.name, "bandwidth", "GPU's NVLink", needed, nvlink_names, nvlink_mark, "slow-nvlink",
          "Check the NVLinks of these two GPUs, and the switches between them."},
         {probes::gpu_peer.name, "read", "GPU's NVLink", extra, nvlink_names, nvlink_mark, "slow-nvlink",
          "Check the NVLinks of these two GPUs, and the switches between them."},
         {probes::nccl_allreduce.name, "bus-bandwidth", "collective", needed, collective_names, collective_mark, "slow-collective",
-         "Check the NVLinks, the NICs and any NCCL_* variables. gpu.peer and nccl.rails can name the link."},
+         "Check the NVLinks, the NICs and any NCCL_* variables. gpu.peer and nccl.rails can identify the slow link."},
         {probes::rdma_verbs.name, "write-bandwidth", "RDMA port", needed, port_names, port_mark, "slow-port", port},
         {probes::rdma_verbs.name, "read-bandwidth send-bandwidth", "RDMA port", extra, port_names, port_mark, "slow-port", port},
         {probes::fabric_messages.name, "one-way", "RDMA port", needed_if_alone, port_names, port_mark, "slow-port", port},
@@ -47,7 +47,7 @@ const std::vector<PartCheck>& part_checks() {
     return checks;
 }
 
-PassMark pass_mark_for(const PartCheck& check, const MarkQuestion& q) {
+PassMark pass_mark_for(const PartCheck& check, const PassMarkInput& q) {
     const std::vector<std::string> names = check.names(q.report, q.m).value_or(std::vector<std::string>());
     if (names.empty()) return no_mark("the report does not describe this part");
     const auto listed = [&](const Baselines& baselines) -> const Baseline* {
@@ -66,7 +66,7 @@ PassMark pass_mark_for(const PartCheck& check, const MarkQuestion& q) {
     return built_in != nullptr ? mark_of(*built_in) : check.derive(q);
 }
 
-// Such a result is the least that the part can do.
+// Such a result is only a lower bound on the part's speed.
 MaybeText held_back(const Measurement& m) {
     for (const Mark mark : m.marks) {
         if (mark == Mark::cpu_bound || mark == Mark::shared_link)
@@ -75,7 +75,7 @@ MaybeText held_back(const Measurement& m) {
     return std::nullopt;
 }
 
-// Blocks that were never written can only flatter a drive, so a gross miss on them is still a miss.
+// Reading unwritten blocks can only make a drive look faster, so a large shortfall on them still counts.
 bool can_be_checked(const Measurement& m) {
     return std::ranges::all_of(m.doubts(), [](Mark mark) {
         return mark == Mark::cpu_bound || mark == Mark::shared_link || mark == Mark::unwritten_blocks;
@@ -84,12 +84,15 @@ bool can_be_checked(const Measurement& m) {
 
 }  // namespace
 
-PassMark no_mark(const std::string& why) { return {.basis = "unknown: " + why}; }
+PassMark no_mark(const std::string& why) { return {.basis = why}; }
 
 PassMark mark_of(const Baseline& baseline) {
     const double expected = baseline.best.value_or(baseline.mark);
+    const MaybeText model =
+        baseline.part.starts_with("gpu ") ? built_in_gpu_model(baseline.part.substr(4)) : std::nullopt;
     return {expected, baseline.mark / expected,
-            fmt::format("baseline of {}: {}", baseline.part, baseline.source), baseline.coarse};
+            fmt::format("baseline for {}: {}", model.value_or(baseline.part), baseline.source),
+            baseline.coarse};
 }
 
 const PartCheck* check_for(const Measurement& m) {
@@ -100,11 +103,11 @@ const PartCheck* check_for(const Measurement& m) {
     return nullptr;
 }
 
-std::map<std::string, const Measurement*> checked_results(const Report& report, const ResultSet& figures) {
+std::map<std::string, const Measurement*> checked_results(const Report& report, const ResultSet& results) {
     std::map<std::string, const Measurement*> best;
     if (!report.members.empty() || report.node.platform.kind == PlatformKind::emulated) return best;
     const auto merit = [](const Measurement* m) { return std::pair(can_be_checked(*m), m->value); };
-    for (const Measurement* m : figures) {
+    for (const Measurement* m : results) {
         const PartCheck* check = Subject(m->subject).is(SubjectKind::core) ? nullptr : check_for(*m);
         if (check == nullptr || !check->names(report, *m)) continue;
         Scalars params = m->params;
@@ -116,11 +119,11 @@ std::map<std::string, const Measurement*> checked_results(const Report& report, 
     return best;
 }
 
-void compare_with_hardware(const Report& report, const ResultSet& figures, Comparisons& comparisons) {
-    for (const auto& [identity, m] : checked_results(report, figures)) {
+void compare_with_hardware(const Report& report, const ResultSet& results, Comparisons& comparisons) {
+    for (const auto& [identity, m] : checked_results(report, results)) {
         if (!can_be_checked(*m)) continue;
         const PartCheck& check = *check_for(*m);
-        const PassMark mark = pass_mark_for(check, {report, figures, *m});
+        const PassMark mark = pass_mark_for(check, {report, results, *m});
         MaybeText excuse = check.names == cpu_names ? cpu_excuse(report, Quiet::must_be_shown)
                                                     : gpu_excuse(report, m->subject);
         for (const MaybeText& other : {held_back(*m), mark.excuse}) excuse = excuse ? excuse : other;

@@ -24,6 +24,14 @@ MaybeText labelled(const std::vector<std::pair<const char*, MaybeText>>& facts) 
     return known.empty() ? MaybeText() : join(known, ", ");
 }
 
+const char* kind_of_pci_device(const PciDevice& device) {
+    if (device.class_id == "0108") return "NVMe controller";
+    if (device.class_id.starts_with("01")) return "storage controller";
+    if (device.class_id.starts_with("02")) return "network adapter";
+    if (device.class_id == "0604") return "PCIe port";
+    return device.vendor_id == "10de" && device.class_id == "0680" ? "NVSwitch" : "device";
+}
+
 }  // namespace
 
 const Gpu* find_gpu(const Report& report, const std::string& subject) {
@@ -89,8 +97,9 @@ MaybeText describe_part(const Report& report, const std::string& subject) {
     if (const RdmaPort* port = find_port(report, subject))
         return labelled({{"RDMA port ", port->name()}, {"PCI ", address}, {"firmware ", port->firmware}});
     if (const PciDevice* device = find_pci(report, address)) {
-        return labelled({{"PCI ", address},
-                         {"id ", device->vendor_id + ":" + device->device_id},
+        return labelled({{"", kind_of_pci_device(*device)},
+                         {"PCI ", address},
+                         {"PCI id ", device->vendor_id + ":" + device->device_id},
                          {"driver ", device->driver}});
     }
     // EDAC's label is often the bank and the slot together.

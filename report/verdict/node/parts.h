@@ -2,7 +2,7 @@
 
 #include "report/record/report.h"
 
-// From a subject to the part that it names. Each gives null, or nothing, for a subject of another kind.
+// Finds the part that a subject names. Each gives null, or nothing, for a subject of another kind.
 namespace assay::report {
 
 // By UUID or PCI address.
@@ -22,7 +22,7 @@ std::string gpu_model_name(const Gpu& gpu);
 MaybeText describe_part(const Report& report, const std::string& subject);
 
 bool is_bare_metal(const Report& report);
-// Whether the order says that what the rule finds is meant.
+// Whether the order lists that rule as intended.
 bool intends(const Report& report, std::string_view rule);
 // Whether the order has a table for that kind of part which gives their count.
 bool orders_count_of(const Report& report, std::string_view kind);

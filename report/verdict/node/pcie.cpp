@@ -1,4 +1,4 @@
-// Each PCIe link is held to the lower of its two ends. A VM's links are the hypervisor's invention.
+// Checks each PCIe link against the slower of its two ends. A VM's links are virtual, so they are not checked.
 #include <fmt/core.h>
 
 #include <set>
@@ -22,8 +22,8 @@ std::string link_name(double gigatransfers, int lanes) {
     return fmt::format("PCIe Gen{} x{}", pcie_generation(gigatransfers), lanes);
 }
 
-double due_speed(const PcieHop& hop) { return std::min(hop.device_speed, hop.port_speed); }
-int due_width(const PcieHop& hop) { return std::min(hop.device_width, hop.port_width); }
+double expected_speed(const PcieHop& hop) { return std::min(hop.device_speed, hop.port_speed); }
+int expected_width(const PcieHop& hop) { return std::min(hop.device_width, hop.port_width); }
 bool hop_serves(const PcieHop& hop, const MaybeText& address) {
     return std::ranges::count(hop.serves, address) > 0;
 }
@@ -60,9 +60,9 @@ bool starves_a_device(const Report& report, const PcieHop& hop) {
     return bits / 8 > 0.9 * link_bytes_per_second(hop.speed, hop.width);
 }
 
-// A backplane that gives every drive two lanes, or an older generation, was built so. None is slower than Gen3
-// x2.
-bool is_wired_so(const Report& report, const PcieHop& hop) {
+// A backplane that gives every drive two lanes, or an older generation, was designed that way. No backplane is
+// slower than Gen3 x2.
+bool is_wired_that_way(const Report& report, const PcieHop& hop) {
     const PciDevice* drive = find_pci(report, hop.address);
     if (drive == nullptr || drive->class_id != "0108") return false;
     if (link_bytes_per_second(hop.speed, hop.width) < link_bytes_per_second(8, 2)) return false;
@@ -83,22 +83,22 @@ void check_hop(const Report& report, const PcieHop& hop, const std::set<std::str
         std::ranges::any_of(hop.serves, [&](const std::string& a) { return loaded.contains(a); });
     const bool to_gpu =
         std::ranges::any_of(hop.serves, [&](const std::string& a) { return find_gpu(report, a) != nullptr; });
-    const bool narrow = hop.width < due_width(hop);
+    const bool narrow = hop.width < expected_width(hop);
     // An idle GPU slows its link to save power.
-    const bool slow = hop.speed < due_speed(hop) && (is_loaded || !to_gpu);
-    // NVML is asked for a GPU's own link in the very midst of a transfer, and has rules of its own.
+    const bool slow = hop.speed < expected_speed(hop) && (is_loaded || !to_gpu);
+    // A GPU's own link is read through NVML during a transfer, and gpu_links.cpp checks it.
     const bool seen_by_nvml = is_loaded && find_gpu(report, hop.address) != nullptr;
     if (seen_by_nvml || (!narrow && !slow)) return;
 
     Severity severity = is_loaded || (narrow && !to_gpu) ? Severity::reject : Severity::incomplete;
-    // One reading, of which nobody knows the load, and of a machine whose NICs' rates are not known.
+    // An import has only one reading, taken under an unknown load, and does not give the NICs' rates.
     if (!report.run.imported.empty()) severity = Severity::incomplete;
-    if (!starves_a_device(report, hop) || is_wired_so(report, hop)) severity = Severity::warning;
+    if (!starves_a_device(report, hop) || is_wired_that_way(report, hop)) severity = Severity::warning;
     findings.push_back(
         {narrow ? "pcie-narrow" : "pcie-slow", severity, subject_at(report, hop.address),
-         fmt::format("Its link to {} ran at {} {}, and both ends can do {}", hop.port,
+         fmt::format("This device's link to {} ran at {} {}, but both ends support {}", hop.port,
                      link_name(hop.speed, hop.width), is_loaded ? "under load" : "without load",
-                     link_name(due_speed(hop), due_width(hop))),
+                     link_name(expected_speed(hop), expected_width(hop))),
          "Reseat this device, its riser and its cable, and check the slot's settings in firmware.",
          FindingSource::hardware});
 }
@@ -108,19 +108,18 @@ const char* acs_remedy(const Report& report, const std::string& port) {
     for (const Change& change : report.tuning) {
         if (change.knob != "acs-redirect" || change.target != port) continue;
         if (change.outcome == ChangeOutcome::denied)
-            return "The image's kernel set it, and under Secure Boot lets no program clear it. Switch Secure "
-                   "Boot "
-                   "or the IOMMU off in firmware, and run again.";
+            return "The image's kernel enabled ACS, and Secure Boot prevents programs from disabling it. "
+                   "Switch Secure Boot or the IOMMU off in firmware, and run again.";
         if (change.outcome == ChangeOutcome::unsupported)
-            return "The image's kernel set it. Boot with iommu=pt, or switch the IOMMU off, and run again.";
-        return "The image's kernel set it, and it did not stay cleared. Switch the IOMMU off in firmware, and "
-               "run "
-               "again.";
+            return "The image's kernel enabled ACS. Boot with iommu=pt, or switch the IOMMU off, and run "
+                   "again.";
+        return "The image's kernel enabled ACS, and it did not stay disabled. Switch the IOMMU off in "
+               "firmware, and run again.";
     }
-    return "Where devices need no isolation from each other, switch ACS and the IOMMU off, and run again.";
+    return "If the devices need no isolation from each other, switch ACS and the IOMMU off, and run again.";
 }
 
-// The ports of a switch that both a GPU and an RDMA adapter hang from.
+// The ports of a switch that both a GPU and an RDMA adapter are attached to.
 void check_peer_paths(const Report& report, Findings& findings) {
     const Inventory& inventory = report.inventory;
     std::set<std::string> on_a_path;
@@ -143,14 +142,14 @@ void check_peer_paths(const Report& report, Findings& findings) {
     for (const std::string& port : on_a_path) {
         findings.push_back(
             {"acs", Severity::incomplete, port,
-             "ACS on this switch port sends traffic between a GPU and its RDMA adapter round by the CPU",
+             "ACS on this switch port redirects traffic between a GPU and its RDMA adapter through the CPU",
              acs_remedy(report, port), FindingSource::hardware});
     }
     const bool translates = inventory.iommu.enabled && inventory.iommu.mode.value_or("").starts_with("DMA");
     if (translates && !inventory.gpus.empty() && !inventory.rdma_ports.empty()) {
         findings.push_back({"iommu", Severity::warning, whole_node,
                             "The IOMMU translates the traffic between GPUs and RDMA adapters",
-                            "Where devices are trusted, boot with iommu=pt.", FindingSource::hardware});
+                            "If you trust the devices, boot with iommu=pt.", FindingSource::hardware});
     }
 }
 
@@ -172,9 +171,9 @@ std::optional<PcieRate> pcie_rate(const Report& report, const std::string& subje
     std::optional<PcieRate> narrowest;
     for (const PcieHop& hop : report.health.hops) {
         if (!is_bare_metal(report) || !hop_serves(hop, address)) continue;
-        const double rate = link_bytes_per_second(due_speed(hop), due_width(hop));
+        const double rate = link_bytes_per_second(expected_speed(hop), expected_width(hop));
         if (!narrowest || rate < narrowest->bytes_per_second)
-            narrowest = {rate, link_name(due_speed(hop), due_width(hop))};
+            narrowest = {rate, link_name(expected_speed(hop), expected_width(hop))};
     }
     return narrowest;
 }

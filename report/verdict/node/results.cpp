@@ -12,21 +12,22 @@
 namespace assay::report {
 namespace {
 
-// The supervisor turns these away as they arrive. This guards a report that came by another road.
+// The supervisor refuses such values during a run. This check covers a report that came from elsewhere.
 void check_values(const Report& report, Findings& findings) {
     for (const Measurement& m : report.measurements) {
         const double value = m.value.value_or(1);
         if (m.outcome != Outcome::measured || (std::isfinite(value) && (value > 0 || m.unit == Unit::ratio)))
             continue;
         findings.push_back({"no-work", Severity::incomplete, m.subject,
-                            fmt::format("{} {} is {}", m.probe, m.metric, value), "Run the probe again."});
+                            fmt::format("{} {} is {}, which is not a valid result", m.probe, m.metric, value),
+                            "Run the probe again."});
     }
 }
 
 std::vector<const Measurement*> busy_cores(const Report& report) {
     std::vector<const Measurement*> cores = report.results(probes::system_jitter, "contention");
     std::erase_if(cores, [](const Measurement* m) {
-        return !tells_of_neighbours(*m) || m->value < limits::busy_share || m->subject == whole_node;
+        return !can_show_contention(*m) || m->value < limits::busy_share || m->subject == whole_node;
     });
     return cores;
 }
@@ -34,7 +35,7 @@ std::vector<const Measurement*> busy_cores(const Report& report) {
 void check_busy_cores(const Report& report, Findings& findings) {
     for (const Measurement* m : busy_cores(report)) {
         findings.push_back({"busy-core", Severity::warning, m->subject,
-                            fmt::format("Another process took {:.0f}% of this core, so its figures are low",
+                            fmt::format("Another process took {:.0f}% of this core, so its results are low",
                                         m->value.value_or(0) * 100),
                             "Stop the other work, and run again."});
     }
@@ -50,9 +51,9 @@ void check_disturbance(const Report& report, Findings& findings) {
     }
     if (probes.empty()) return;
     findings.push_back({"disturbed", Severity::incomplete, whole_node,
-                        fmt::format("The run was disturbed: {}. Not judged or priced: {}", by,
+                        fmt::format("The run was disturbed: {}. These probes were not judged or priced: {}", by,
                                     some_of({probes.begin(), probes.end()})),
-                        "Stop the other work, or move to a host that is not overbooked, and run again."});
+                        "Stop the other work, or move to a host that is not overcommitted, and run again."});
 }
 
 double mean_over_cores(const Report& report, const char* metric) {
@@ -80,20 +81,23 @@ void check_quality(const Report& report, Findings& findings) {
         }
     }
     if (!noisy.empty()) {
-        findings.push_back({"noisy", Severity::warning, whole_node,
-                            "Wider intervals than the plan asks for: " + some_of({noisy.begin(), noisy.end()}),
-                            "Use a longer plan, or a quieter machine."});
+        findings.push_back(
+            {"noisy", Severity::warning, whole_node,
+             "These results vary more than the plan allows: " + some_of({noisy.begin(), noisy.end()}),
+             "Use a longer plan, or stop other work on the machine."});
     }
     if (!doubtful.empty()) {
         findings.push_back({"marked", Severity::warning, whole_node,
-                            "Not judged or priced: " + some_of({doubtful.begin(), doubtful.end()}),
-                            "The methods page says what each mark means, and how to avoid it."});
+                            "These results are marked, so they were not judged or priced: " +
+                                some_of({doubtful.begin(), doubtful.end()}),
+                            marks_are_explained});
     }
     for (const std::string& disk : unwritten) {
         findings.push_back(
             {"unwritten-blocks", Severity::warning, disk,
-             "Only read, perhaps where never written: checked only for gross misses, and not priced",
-             "For true figures, name a blank disk with --write-disk, or a folder on it with --scratch."});
+             "This disk was only read, and unwritten blocks can read too fast. Its results were checked only "
+             "for large shortfalls, and were not priced",
+             "For accurate results, name a blank disk with --write-disk, or a folder on it with --scratch."});
     }
 }
 
@@ -117,11 +121,11 @@ MaybeText cpu_excuse(const Report& report, Quiet quiet) {
         return "other processes were using the CPUs";
     if (quiet == Quiet::must_be_shown && !run.watched &&
         report.results(probes::system_jitter, "contention").empty())
-        return "without system.jitter, nothing shows that the CPUs were free";
+        return "system.jitter did not run to show that the CPUs were idle";
     return std::nullopt;
 }
 
-bool tells_of_neighbours(const Measurement& m) {
+bool can_show_contention(const Measurement& m) {
     return m.marks.empty() || (m.probe == probes::system_jitter && m.marks == std::vector{Mark::disturbed});
 }
 

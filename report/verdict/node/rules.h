@@ -7,24 +7,27 @@ namespace assay::report {
 
 using Findings = std::vector<Finding>;
 
+inline constexpr const char* marks_are_explained = "See docs/report.md for what each mark means.";
+
 // Did everything run that should have?
 void check_coverage(const Report& report, Findings& findings);
 // Is there an accelerator that nothing can test, or was this copy abridged?
 void check_left_out(const Report& report, Findings& findings);
-// What do the figures say?
+// Are the results valid, undisturbed and precise enough?
 void check_results(const Report& report, Findings& findings);
-// Did the hosts of a group pass, and did they talk over the fabric that they have?
+// Did the hosts of a group pass, and did they use their fastest fabric?
 void check_network(const Report& report, Findings& findings);
-// What did a campaign of pairs find?
+// What did the pairwise fabric tests find?
 void check_fabric(const Report& report, Findings& findings);
 Finding fabric_finding(const FabricFault& fault);
-// Did tuning take, and was it undone?
+// Did tuning take effect, and was it undone?
 void check_tuning(const Report& report, Findings& findings);
 
-// Unmarked; or disturbed, where the disturbance is the very thing that it measures.
-bool tells_of_neighbours(const Measurement& m);
+// True for an unmarked result. Also true for a disturbed system.jitter result, since that probe measures the
+// disturbance itself.
+bool can_show_contention(const Measurement& m);
 
-// What to do about a figure that is missing.
+// What to do about a result that is missing.
 const char* remedy_for(const Measurement& m);
 std::vector<std::string> unmeasured_disks(const Report& report);
 

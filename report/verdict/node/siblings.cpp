@@ -1,4 +1,4 @@
-// Each part against the others of its like in the same node.
+// Compares each part with the identical parts in the same node.
 #include <fmt/core.h>
 
 #include "report/base/text.h"
@@ -11,10 +11,10 @@
 namespace assay::report {
 namespace {
 
-// Parts with the same likeness are siblings. Nothing for a figure that has none.
-using Likeness = MaybeText (*)(const Report&, const Measurement&);
+// Parts with the same key are peers. Nothing for a result that cannot have peers.
+using PeerKey = MaybeText (*)(const Report&, const Measurement&);
 
-MaybeText like_cores(const Report& /*report*/, const Measurement& m) {
+MaybeText core_peer_key(const Report& /*report*/, const Measurement& m) {
     return Subject(m.subject).is(SubjectKind::core) ? MaybeText(to_text(m.details)) : std::nullopt;
 }
 
@@ -30,7 +30,7 @@ int cpus_in_list(const std::string& list) {
 }
 
 // Only a node's own memory, and only where all its CPUs took part.
-MaybeText like_numa_nodes(const Report& report, const Measurement& m) {
+MaybeText numa_peer_key(const Report& report, const Measurement& m) {
     const auto from = number_in(m.params, "from");
     if (from != number_in(m.params, "to") || report.run.threads_used < report.run.threads_online)
         return std::nullopt;
@@ -40,21 +40,21 @@ MaybeText like_numa_nodes(const Report& report, const Measurement& m) {
     return std::nullopt;
 }
 
-MaybeText like_gpus(const Report& report, const Measurement& m) {
+MaybeText gpu_peer_key(const Report& report, const Measurement& m) {
     const Gpu* gpu = find_gpu(report, m.subject);
     if (gpu == nullptr || gpu->mig.value_or(false) || gpu->virtualization == "vgpu") return std::nullopt;
     return join({gpu->device_id, gpu->model.value_or(""), to_text(m.params)}, " ");
 }
 
 // In a mesh, pairs differ in their count of links.
-MaybeText like_pairs(const Report& report, const Measurement& m) {
+MaybeText pair_peer_key(const Report& report, const Measurement& m) {
     const auto links = nvlinks_between(report, m.subject);
     return links ? MaybeText(std::to_string(*links)) : std::nullopt;
 }
 
-MaybeText like_rails(const Report& /*report*/, const Measurement& m) { return to_text(m.params); }
+MaybeText rail_peer_key(const Report& /*report*/, const Measurement& m) { return to_text(m.params); }
 
-MaybeText like_cliques(const Report& /*report*/, const Measurement& m) {
+MaybeText clique_peer_key(const Report& /*report*/, const Measurement& m) {
     if (!Subject(m.subject).is(SubjectKind::clique) || !m.headline) return std::nullopt;
     return fmt::format("{}", number_in(m.details, "ranks").value_or(0));
 }
@@ -63,9 +63,9 @@ std::string slot_of(const Report& report, const Measurement& m) {
     return pcie_rate(report, m.subject).value_or(PcieRate{}).link;
 }
 
-MaybeText like_gpu_slots(const Report& report, const Measurement& m) {
-    const MaybeText like = like_gpus(report, m);
-    return like ? *like + slot_of(report, m) : like;
+MaybeText gpu_slot_peer_key(const Report& report, const Measurement& m) {
+    const MaybeText key = gpu_peer_key(report, m);
+    return key ? *key + slot_of(report, m) : key;
 }
 
 std::string port_model(const Report& report, const RdmaPort& port) {
@@ -73,7 +73,7 @@ std::string port_model(const Report& report, const RdmaPort& port) {
     return port.link_layer.value_or("") + (device != nullptr ? device->device_id : "");
 }
 
-MaybeText like_ports(const Report& report, const Measurement& m) {
+MaybeText port_peer_key(const Report& report, const Measurement& m) {
     const RdmaPort* port = find_port(report, m.subject);
     if (port == nullptr || !port->address || number_in(m.params, "bytes") < 64 * kib) return std::nullopt;
     const std::string hosts = m.subject.substr(0, m.subject.size() - port->name().size());
@@ -81,7 +81,7 @@ MaybeText like_ports(const Report& report, const Measurement& m) {
                        slot_of(report, m), to_text(m.params));
 }
 
-MaybeText like_disks(const Report& report, const Measurement& m) {
+MaybeText disk_peer_key(const Report& report, const Measurement& m) {
     const Disk* disk = find_disk(report, m.subject);
     // Volumes of one model and size can be sold with different rates.
     if (disk == nullptr || !disk->model || (!is_bare_metal(report) && disk->attachment != "local"))
@@ -97,7 +97,7 @@ struct SiblingRule {
     const char* rule;
     const char* probe;
     const char* metrics;
-    Likeness likeness;
+    PeerKey peer_key;
     PartKind kind;
     Tolerance tolerance;
     const char* noun;
@@ -109,33 +109,34 @@ constexpr const char* odd_gpu_remedy =
 
 // clang-format off
 constexpr std::array sibling_rules{
-    SiblingRule{"slow-core", probes::cpu_flops.name, "fp64", like_cores, PartKind::cpu, {0.85, 0.75}, "core",
-                "Check this CPU's cooling and power. If they are right, replace it."},
-    SiblingRule{"slow-numa-node", probes::memory_numa.name, "bandwidth latency", like_numa_nodes, PartKind::cpu, {0.85, 0.7},
-                "NUMA node", "Check that this node's memory channels are all filled, and run at the same speed."},
-    SiblingRule{"odd-gpu", probes::gpu_gemm.name, "fp64 tf32 fp16 bf16 fp8 fp8-fast fp4 int8", like_gpus, PartKind::gpu, {0.93, 0.85}, "GPU",
+    SiblingRule{"slow-core", probes::cpu_flops.name, "fp64", core_peer_key, PartKind::cpu, {0.85, 0.75}, "core",
+                "Check this CPU's cooling and power. If they are correct, replace it."},
+    SiblingRule{"slow-numa-node", probes::memory_numa.name, "bandwidth latency", numa_peer_key, PartKind::cpu, {0.85, 0.7},
+                "NUMA node", "Check that this NUMA node's memory channels are all populated and run at the same speed."},
+    SiblingRule{"odd-gpu", probes::gpu_gemm.name, "fp64 tf32 fp16 bf16 fp8 fp8-fast fp4 int8", gpu_peer_key, PartKind::gpu, {0.93, 0.85}, "GPU",
                 odd_gpu_remedy},
-    SiblingRule{"odd-gpu", probes::gpu_flops.name, "fp64 fp32", like_gpus, PartKind::gpu, {0.93, 0.85}, "GPU", odd_gpu_remedy},
-    SiblingRule{"odd-gpu", probes::gpu_memory_bandwidth.name, "copy read write", like_gpus, PartKind::gpu, {0.93, 0.85}, "GPU",
+    SiblingRule{"odd-gpu", probes::gpu_flops.name, "fp64 fp32", gpu_peer_key, PartKind::gpu, {0.93, 0.85}, "GPU", odd_gpu_remedy},
+    SiblingRule{"odd-gpu", probes::gpu_memory_bandwidth.name, "copy read write", gpu_peer_key, PartKind::gpu, {0.93, 0.85}, "GPU",
                 odd_gpu_remedy},
-    SiblingRule{"odd-peer", probes::gpu_peer.name, "bandwidth read both-ways", like_pairs, PartKind::gpu, {0.85, 0.7}, "pair",
+    SiblingRule{"odd-peer", probes::gpu_peer.name, "bandwidth read both-ways", pair_peer_key, PartKind::gpu, {0.85, 0.7}, "pair",
                 "Check the NVLinks of these two GPUs."},
-    SiblingRule{"odd-rail", probes::nccl_rails.name, "bus-bandwidth", like_rails, PartKind::gpu, {0.85, 0.7}, "rail",
+    SiblingRule{"odd-rail", probes::nccl_rails.name, "bus-bandwidth", rail_peer_key, PartKind::gpu, {0.85, 0.7}, "rail",
                 "Check this rail's NICs, cables and switch."},
-    SiblingRule{"odd-clique", probes::nccl_allreduce.name, "bus-bandwidth", like_cliques, PartKind::gpu, {0.85, 0.7}, "clique",
+    SiblingRule{"odd-clique", probes::nccl_allreduce.name, "bus-bandwidth", clique_peer_key, PartKind::gpu, {0.85, 0.7}, "clique",
                 "Check this rack's NVLink switches and cable cartridges."},
-    SiblingRule{"odd-transfer", probes::gpu_transfer.name, "to-device to-host", like_gpu_slots, PartKind::shared_in_vm,
-                {0.8, 0.6}, "GPU", "Reseat this GPU and its riser, and check the PCIe links above it."},
-    SiblingRule{"odd-port", probes::rdma_verbs.name, "write-bandwidth", like_ports, PartKind::shared_in_vm, {0.85, 0.7}, "port",
+    SiblingRule{"odd-transfer", probes::gpu_transfer.name, "to-device to-host", gpu_slot_peer_key, PartKind::shared_in_vm,
+                {0.8, 0.6}, "GPU", "Reseat this GPU and its riser, and check the PCIe links upstream of it."},
+    SiblingRule{"odd-port", probes::rdma_verbs.name, "write-bandwidth", port_peer_key, PartKind::shared_in_vm, {0.85, 0.7}, "port",
                 "Check this port's cable, its switch port and its PCIe slot."},
-    SiblingRule{"odd-disk", probes::disk_iops.name, "randread-4k", like_disks, PartKind::shared_in_vm, {0.75, 0.5}, "disk",
+    SiblingRule{"odd-disk", probes::disk_iops.name, "randread-4k", disk_peer_key, PartKind::shared_in_vm, {0.75, 0.5}, "disk",
                 "Check this disk's firmware, temperature and slot. If they match the others', replace it."},
-    SiblingRule{"odd-disk", probes::disk_bandwidth.name, "read", like_disks, PartKind::shared_in_vm, {0.75, 0.5}, "disk",
+    SiblingRule{"odd-disk", probes::disk_bandwidth.name, "read", disk_peer_key, PartKind::shared_in_vm, {0.75, 0.5}, "disk",
                 "Check this disk's firmware, temperature and slot. If they match the others', replace it."},
 };
 // clang-format on
 
-// The best, so that no count of slow parts can hide one another. The end of its interval leaves its luck out.
+// Uses the best part, so that many slow parts cannot hide each other. Takes the worse end of its interval, so
+// that a lucky sample does not raise the bar.
 double best_value(const ResultSet& family) {
     std::vector<double> values;
     const bool higher = family.front()->better == Better::higher;
@@ -144,16 +145,16 @@ double best_value(const ResultSet& family) {
     return higher ? std::ranges::max(values) : std::ranges::min(values);
 }
 
-// A drive answers for blocks that it never wrote without reading them, so only a gross miss counts.
+// A drive returns unwritten blocks without reading its media, so only a large shortfall counts.
 constexpr Tolerance among_unwritten_drives{0, 0.2};
 
 bool is_read_only(const Measurement& m) { return m.doubts() == std::vector{Mark::unwritten_blocks}; }
 
-// Rails are alike only where each has a port of its own.
+// Rails are comparable only where each has a port of its own.
 MaybeText rail_excuse(const Report& report, const ResultSet& rails) {
-    if (report.members.empty()) return "any host, or the fabric, may be the cause";
+    if (report.members.empty()) return "the cause may be any host or the fabric";
     if (number_in(rails.front()->details, "ports") >= static_cast<double>(rails.size())) return std::nullopt;
-    return "the GPUs do not have an RDMA port each";
+    return "not every GPU has its own RDMA port";
 }
 
 void compare_family(const Report& report, const SiblingRule& rule, const ResultSet& family,
@@ -164,8 +165,8 @@ void compare_family(const Report& report, const SiblingRule& rule, const ResultS
     Tolerance tolerance = is_read_only(*family.front()) ? among_unwritten_drives : rule.tolerance;
     if (!is_bare_metal(report) && of_cpu) tolerance.fail_below = 0;
     if (!is_bare_metal(report) && rule.kind == PartKind::shared_in_vm)
-        excuse = "in a VM, the host's load may be the cause";
-    if (rule.likeness == like_rails) excuse = rail_excuse(report, family);
+        excuse = "the load on this VM's host may be the cause";
+    if (rule.peer_key == rail_peer_key) excuse = rail_excuse(report, family);
     for (const Measurement* m : family) {
         if (of_cpu && is_busy(report, m->subject)) continue;
         comparisons.push_back({m, FindingSource::siblings, rule.rule, best,
@@ -176,18 +177,18 @@ void compare_family(const Report& report, const SiblingRule& rule, const ResultS
 
 }  // namespace
 
-void compare_with_siblings(const Report& report, const ResultSet& figures, Comparisons& comparisons) {
+void compare_with_siblings(const Report& report, const ResultSet& results, Comparisons& comparisons) {
     for (const SiblingRule& rule : sibling_rules) {
         const std::vector<std::string> metrics = split(rule.metrics, " ");
         std::map<std::string, ResultSet> families;
-        for (const Measurement* m : figures) {
+        for (const Measurement* m : results) {
             if (m->probe != rule.probe || std::ranges::count(metrics, m->metric) == 0) continue;
             const bool read_only = is_read_only(*m) && report.node.platform.kind != PlatformKind::emulated;
-            const MaybeText like =
-                read_only || is_judgeable(report, *m) ? rule.likeness(report, *m) : std::nullopt;
-            if (like) families[fmt::format("{} {} {}", m->metric, *like, read_only)].push_back(m);
+            const MaybeText key =
+                read_only || is_judgeable(report, *m) ? rule.peer_key(report, *m) : std::nullopt;
+            if (key) families[fmt::format("{} {} {}", m->metric, *key, read_only)].push_back(m);
         }
-        for (const auto& [like, family] : families) {
+        for (const auto& [key, family] : families) {
             if (family.size() > 1) compare_family(report, rule, family, comparisons);
         }
     }
@@ -209,8 +210,9 @@ void check_port_rates(const Report& report, Findings& findings) {
             std::ranges::count_if(others, [&](auto rate) { return rate > *port.bits_per_second; });
         if (faster == 0) continue;
         findings.push_back({"port-rate", Severity::incomplete, port.name(),
-                            fmt::format("Its link runs at {}, and {} like it at up to {}",
-                                        spelled_bit_rate(static_cast<double>(*port.bits_per_second)), faster,
+                            fmt::format("This port's link runs at {}, which is slower than {} (up to {})",
+                                        spelled_bit_rate(static_cast<double>(*port.bits_per_second)),
+                                        counted(static_cast<std::size_t>(faster), "identical port"),
                                         spelled_bit_rate(static_cast<double>(std::ranges::max(others)))),
                             "Check its cable and switch port.", FindingSource::siblings});
     }

@@ -15,12 +15,12 @@ namespace {
 
 std::string scope_of(const Report& report, const Comparisons& comparisons) {
     const Run& run = report.run;
-    if (!run.imported.empty()) return imported_scope(report) + " " + judged_against(report, comparisons);
+    if (!run.imported.empty()) return imported_scope(report) + " " + describe_checks(report, comparisons);
     std::set<std::string> ran;
     for (const Measurement& m : report.measurements) {
         if (m.measured() && family_of(m.probe) != Family::group) ran.insert(m.probe);
     }
-    std::string scope = fmt::format("{} of plan {}", counted(ran.size(), "probe"), run.plan);
+    std::string scope = fmt::format("Ran {} of the {} plan", counted(ran.size(), "probe"), run.plan);
     if (!run.only.empty()) scope += fmt::format(" (only {})", join(run.only, ", "));
     scope += fmt::format(" on {} of {} CPUs", run.threads_used, run.threads_online);
     if (!report.members.empty()) scope += " of " + counted(report.members.size(), "host");
@@ -30,7 +30,7 @@ std::string scope_of(const Report& report, const Comparisons& comparisons) {
     }
     if (report.node.platform.kind == PlatformKind::emulated) scope += " of an emulated machine";
     scope += report.final_phase() == Phase::tuned ? ", tuned." : ", as delivered.";
-    return scope + " " + judged_against(report, comparisons);
+    return scope + " " + describe_checks(report, comparisons);
 }
 
 void excuse_what_was_intended(const Report& report, Findings& findings) {
@@ -39,10 +39,10 @@ void excuse_what_was_intended(const Report& report, Findings& findings) {
         if (finding.severity != Severity::incomplete || rule == nullptr || !rule->can_be_intended) continue;
         if (intends(report, finding.rule)) {
             finding.severity = Severity::warning;
-            finding.remedy = "None: the order intends it.";
+            finding.remedy = "No action is needed: the order lists this as intended.";
         } else {
             finding.remedy +=
-                fmt::format(" If it is meant, add intended = [\"{}\"] to the order.", finding.rule);
+                fmt::format(" If this is deliberate, add intended = [\"{}\"] to the order.", finding.rule);
         }
     }
 }

@@ -10,11 +10,11 @@ Verdict judge(const Report& report);
 std::vector<Assessment> assess(const Report& report);
 // Sets its `expectations` and its `verdict`.
 void apply_verdict(Report& report);
-// For a run that did not watch its CPUs: marks its results if system.jitter found them busy. Returns whether it
-// did.
+// For a run that did not monitor its CPUs: marks its results as disturbed if system.jitter found the CPUs busy.
+// Returns whether it marked them.
 bool mark_if_disturbed(Report& report);
 
-// By the worst of them.
+// The most severe finding decides.
 Result result_of(const std::vector<Finding>& findings);
 ExitCode exit_code(Result result);
 

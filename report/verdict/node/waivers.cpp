@@ -18,7 +18,7 @@ void check_left_out(const Report& report, Findings& findings) {
         // With --only, the probes selected are the required ones.
         if (waived || !run.only.empty()) {
             findings.push_back({"untestable-accelerator", Severity::warning, device.address, message,
-                                "Test it with its maker's tools."});
+                                "Test it with its vendor's tools."});
         } else {
             findings.push_back({"untestable-accelerator", Severity::incomplete, device.address, message,
                                 "For a verdict on the rest of the machine, add --waive " + device.kind + "."});
@@ -26,9 +26,10 @@ void check_left_out(const Report& report, Findings& findings) {
     }
     // The verdict in such a report was reached before anything was cut; a new one could miss a fault.
     if (!run.omitted.empty()) {
-        findings.push_back({"abridged", Severity::incomplete, whole_node,
-                            "This copy was cut to fit a console, and lacks " + join(run.omitted, ", "),
-                            "Rely on the verdict that it was signed with, or judge the whole report."});
+        findings.push_back(
+            {"abridged", Severity::incomplete, whole_node,
+             "This copy of the report was shortened to fit a console, and lacks " + join(run.omitted, ", "),
+             "Rely on the verdict that it was signed with, or judge the full report."});
     }
 }
 

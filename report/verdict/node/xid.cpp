@@ -102,7 +102,7 @@ std::optional<XidCode> xid_in(int code, const std::string& line) {
     if (const auto* listed = std::ranges::find(xid_codes, code, &XidCode::code); listed != xid_codes.end())
         xid = *listed;
     if (!xid || xid->fault != XidClass::by_line) return xid;
-    // NVLink 5's lines say which they are, and a recovery action can change back to none.
+    // NVLink 5's lines say whether the error is fatal, and a recovery action can change back to none.
     const bool is_harmless = contains(line, " Nonfatal ") || contains(line, "to 0x0 (None)");
     xid->fault = contains(line, " Fatal ") ? XidClass::hardware
                  : is_harmless             ? XidClass::corrected
@@ -117,7 +117,7 @@ LogMeaning meaning_of_xid(int code, const std::string& line) {
     if (!known) {
         return {"xid-unknown",
                 "",
-                fmt::format("Xid {}, which this release does not know", code),
+                fmt::format("Xid {}, which this Assay release does not recognise", code),
                 Severity::incomplete,
                 Severity::warning,
                 "Look the code up in NVIDIA's Xid catalog."};
@@ -130,19 +130,24 @@ LogMeaning meaning_of_xid(int code, const std::string& line) {
                     Severity::incomplete,     "Service or replace this GPU."};
         case XidClass::corrected:
             return {"xid-corrected",   "",           said("a corrected hardware fault"),
-                    Severity::warning, std::nullopt, "Reset this GPU. If it recurs, replace it."};
+                    Severity::warning, std::nullopt, "Reset this GPU. If it happens again, replace it."};
         case XidClass::by_line:
         case XidClass::driver:
-            return {"xid-driver",
-                    "",
-                    said("a fault of the driver or firmware"),
-                    Severity::incomplete,
-                    Severity::warning,
-                    "Reset this GPU and run again. If it recurs with a current driver, replace the GPU."};
+            return {
+                "xid-driver",
+                "",
+                said("a fault of the driver or firmware"),
+                Severity::incomplete,
+                Severity::warning,
+                "Reset this GPU and run again. If it happens again with a current driver, replace the GPU."};
         case XidClass::application: break;
     }
-    return {"xid-application", "",           said("an application's fault"),
-            Severity::warning, std::nullopt, "None for the hardware. Look at the program that ran on it."};
+    return {"xid-application",
+            "",
+            said("an application's fault"),
+            Severity::warning,
+            std::nullopt,
+            "The hardware needs no action. Check the program that ran on this GPU."};
 }
 
 }  // namespace assay::report
