@@ -30,10 +30,12 @@ void run_tar(const fs::path& file, std::vector<std::string> options,
     options.insert(options.begin(), {"tar", "--force-local", "--file", fs::absolute(file)});
     const Finished done =
         run_command({.arguments = options, .hidden_variables = {"TAR_OPTIONS"}}, longest_unpacking, on_output);
-    if (!done.ok()) throw InputError("{}: is cut short, or no tar file. Get it again.", file.string());
+    if (!done.ok())
+        throw InputError("{}: is truncated, or is not a tar file. Get the file again.", file.string());
 }
 
-// It is listed first, as a link could lead out of the folder, and a small file can unpack to fill a disk.
+// The contents are listed first, because a link could point outside the folder, and a small archive can unpack
+// to fill a disk.
 void unpack_tar(const fs::path& file, const fs::path& folder) {
     constexpr SizeLimit unpacked_limit{8192, "a tar file's contents"};
     constexpr std::size_t most_entries = 200000;
@@ -44,8 +46,9 @@ void unpack_tar(const fs::path& file, const fs::path& folder) {
             const std::vector<std::string> words = split(line, " ");
             if (words.size() < 6 || words[0].size() != 10) continue;
             if ((line[0] != '-' && line[0] != 'd') || ++entries > most_entries)
-                throw InputError("{}: holds links, devices or too many files. Unpack it, and name the folder.",
-                                 file.string());
+                throw InputError(
+                    "{}: contains links, devices or too many files. Unpack it yourself, and name the folder.",
+                    file.string());
             unpacked_limit.check(file, bytes += parse_number<std::size_t>(words[2]).value_or(0));
         }
     });
@@ -74,10 +77,9 @@ public:
                 !fs::exists(path) || ends_with_any(path, ".tar .tgz .gz .xz .bz2 .zst .zip .7z .part") ||
                 (ends_with_any(path, ".json") && contains(lower(path.filename().string()), "report"));
             skipped_({may_hold_one ? Skipped::Kind::unreadable : Skipped::Kind::other, place,
-                      may_hold_one
-                          ? place.string() +
-                                ": may hold a report that cannot be read so. Unpack it, or move it away."
-                          : "it is no report"});
+                      may_hold_one ? place.string() + ": may contain a report, but cannot be read in this "
+                                                      "form. Unpack it, or move it out of the folder."
+                                   : "it is not a report"});
         } catch (const std::runtime_error& error) {
             skipped_({Skipped::Kind::unreadable, place, error.what()});
         }
@@ -93,7 +95,7 @@ private:
                           [](const fs::path& path) { return std::pair(path.filename() == "interim", path); });
         for (const fs::path& path : inner) {
             const std::string name = path.filename();
-            // A collector's own state, and what a kill left half written.
+            // Skip a collector's state, folders that a killed run left half written, and macOS metadata.
             if (name != ".state" && !name.starts_with(".assay-") && !name.starts_with("._"))
                 visit(path, (place / name).lexically_normal(), nesting);
         }

@@ -6,7 +6,7 @@
 
 namespace assay::report {
 
-// Something under a folder of reports that gave none.
+// A file or folder among the reports that did not yield a report.
 struct Skipped {
     enum class Kind { unreadable, fleet_report, other };
     Kind kind = Kind::other;

@@ -32,7 +32,8 @@ void add_to_verdict(Verdict& verdict, Finding finding) {
     verdict.result = result_of(verdict.findings);
 }
 
-// A later release has rules that this one lacks, and an abridged copy lacks what its rules saw.
+// Keeps signed findings that cannot be recomputed: a later release has rules that this one lacks, and an
+// abridged copy lacks the data that its findings came from.
 void keep_what_cannot_be_checked(Report& report, const Verdict& as_signed, bool has_new_order) {
     const bool knew_more = is_from_a_later_release(report) || !report.run.omitted.empty();
     for (const Finding& finding : as_signed.findings) {
@@ -90,8 +91,8 @@ void distrust(Verdict& verdict, const std::string& problem) {
                     "Restore it from a copy, or run again."});
 }
 
-// A file that was put beside a report says nothing against those that were signed.
-void overlook_strays(Verification& verification) {
+// An extra file in the folder does not invalidate the signed files.
+void ignore_stray_files(Verification& verification) {
     if (verification.strays.empty() || verification.problems.size() != verification.strays.size()) return;
     for (const std::string& name : verification.strays) verification.files.erase(name);
     verification.result =
@@ -116,8 +117,8 @@ LoadedReport open_verified(const fs::path& folder, const Verification& verificat
         if (loaded.tampering) return distrust(report.verdict, *loaded.tampering);
         if (options.keys.empty() || loaded.trust == Trust::verified) return;
         add_to_verdict(report.verdict, {"signer-unknown", Severity::incomplete, whole_node,
-                                        "No key that was named has signed this report",
-                                        "Name its signer's key with --key, if you trust it."});
+                                        "None of the given keys signed this report",
+                                        "If you trust the signer, add their key with --key."});
     };
     std::optional<Fabric>& fabric = loaded.report.fabric;
     try {
@@ -137,7 +138,7 @@ LoadedReport open_verified(const fs::path& folder, const Verification& verificat
     if (!loaded.tampering && !verification.strays.empty()) {
         add_to_verdict(loaded.report.verdict,
                        {"stray-file", Severity::incomplete, whole_node,
-                        "Its folder holds files that were not signed: " + some_of(verification.strays),
+                        "Its folder contains files that were not signed: " + some_of(verification.strays),
                         "Move them out of the folder."});
     }
     return loaded;
@@ -162,10 +163,10 @@ void load_reports(const fs::path& top, const LoadOptions& options,
                   const std::function<void(LoadedReport)>& loaded, const OnSkipped& skipped) {
     const auto open = [&](const fs::path& folder, const std::string& place) {
         Verification verification = verify_folder(folder, options.keys);
-        overlook_strays(verification);
+        ignore_stray_files(verification);
         if (verification.files.contains(report_file) && is_fleet_report(verification.files.at(report_file)))
-            return skipped({Skipped::Kind::fleet_report, place,
-                            "it is a fleet's report, which has no results of its own"});
+            return skipped(
+                {Skipped::Kind::fleet_report, place, "it is a fleet report, which has no results of its own"});
         LoadedReport report =
             open_verified((top / place / "").lexically_normal().parent_path(), verification, options);
         report.place = place;
@@ -188,13 +189,13 @@ LoadedReport load_one_report(const fs::path& top, const LoadOptions& options, co
         bad != others.end())
         throw InputError("{}", bad->reason);
     if (count > 1)
-        throw InputError("{}: holds {} reports. Name one, or give the folder to assay fleet.", top.string(),
+        throw InputError("{}: contains {} reports. Name one, or give the folder to assay fleet.", top.string(),
                          count);
     if (!only && std::ranges::count(others, Skipped::Kind::fleet_report, &Skipped::kind) > 0)
         throw InputError("{}: is a fleet's report. Open its report.html, or name a node's folder.",
                          top.string());
     if (!only)
-        throw InputError("{}: is not a report folder. Name the folder that holds {}.", top.string(),
+        throw InputError("{}: is not a report folder. Name the folder that contains {}.", top.string(),
                          report_file);
     std::ranges::for_each(others, skipped);
     add_hosts_findings(*only);

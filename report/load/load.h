@@ -4,16 +4,16 @@
 #include "report/record/report.h"
 #include "report/sign/folder.h"
 
-// Finds reports, verifies them, and works their verdicts out again: a signature vouches for what was measured,
-// and not for what somebody made of it.
+// Finds reports, verifies them, and recomputes their verdicts. A signature vouches for the measurements, not
+// for the verdict that was drawn from them.
 namespace assay::report {
 
 struct LoadOptions {
     std::vector<Key> keys;  // If there are any, a report that none of them signed is incomplete.
     std::optional<Order> order;
     std::vector<Baseline> baselines;
-    bool links_by_floors =
-        false;  // Hosts that measured only their links get only the order's floors for those.
+    // For a host that measured only its network links, apply only the order's floors for those links.
+    bool links_by_floors = false;
 };
 
 struct LoadedReport {
@@ -22,7 +22,7 @@ struct LoadedReport {
     std::vector<Report> hosts;  // Of a group: one for each member that has a folder.
     Trust trust = Trust::broken;
     std::vector<Signer> signers;
-    MaybeText tampering;  // Why its signature does not hold. Then it is neither an accept nor a reject.
+    MaybeText tampering;  // Why its signature is invalid. The verdict is then incomplete.
     std::size_t hash = 0;
 };
 

@@ -1,4 +1,4 @@
-// From the tests of a campaign to the parts at fault.
+// Identifies the faulty parts from a campaign's pair tests.
 #include "report/verdict/fabric/faults.h"
 
 #include <fmt/core.h>
@@ -24,17 +24,17 @@ void add_host_faults(const Fabric& fabric, const Ports& ports, int host, Faults&
         const double reference = ports.rails()[rail].reference;
         if (reference <= 0 || ports.is_clear(host, rail)) continue;
         const double best = ports.best(host, rail);
-        const bool convicted = ports.is_convicted(host, rail);
+        const bool confirmed = ports.is_convicted(host, rail);
         const FaultKind proven = best > 0 ? FaultKind::port : FaultKind::no_traffic;
-        found.push_back({convicted ? proven : FaultKind::undecided, port_subject(fabric, name, rail), name,
-                         fmt::format("It carried at most {}, {}; a good port carries {}",
+        found.push_back({confirmed ? proven : FaultKind::undecided, port_subject(fabric, name, rail), name,
+                         fmt::format("It carried at most {}, {}; a healthy port carries {}",
                                      scaled(best, Unit::bytes_per_second),
-                                     convicted ? "also with good partners on a calm network"
-                                               : "and could not be tested again fairly",
+                                     confirmed ? "even with healthy partners on an uncongested network"
+                                               : "but too few uncongested retests confirm this",
                                      scaled(reference, Unit::bytes_per_second))});
     }
-    const auto is_like_first = [&](const FabricFault& fault) { return fault.kind == found.front().kind; };
-    if (!found.empty() && found.size() == fabric.rails.size() && std::ranges::all_of(found, is_like_first)) {
+    const auto matches_first = [&](const FabricFault& fault) { return fault.kind == found.front().kind; };
+    if (!found.empty() && found.size() == fabric.rails.size() && std::ranges::all_of(found, matches_first)) {
         found.resize(1);
         found[0].subject = name;
         if (found[0].kind == FaultKind::port) found[0].kind = FaultKind::node;
@@ -42,7 +42,7 @@ void add_host_faults(const Fabric& fabric, const Ports& ports, int host, Faults&
     faults.insert(faults.end(), found.begin(), found.end());
 }
 
-// Data that changes with two partners is changed at the end that they have in common.
+// If data is corrupted with two different partners, the host that they have in common is at fault.
 void add_corruption(const Fabric& fabric, Faults& faults) {
     std::map<std::pair<int, int>, std::set<int>> partners;
     for (const PairTest& test : fabric.tests) {
@@ -56,9 +56,8 @@ void add_corruption(const Fabric& fabric, Faults& faults) {
         const std::string& name = fabric.hosts[port.first].name;
         const auto has_one_partner = [&](int host) { return partners.at({host, rail}).size() == 1; };
         if (std::ranges::count_if(others, has_one_partner) >= 2) {
-            faults.push_back(
-                {FaultKind::corrupt, port_subject(fabric, name, rail), name,
-                 fmt::format("Data arrived changed between it and {} other hosts", others.size())});
+            faults.push_back({FaultKind::corrupt, port_subject(fabric, name, rail), name,
+                              fmt::format("Data was corrupted between it and {} other hosts", others.size())});
             continue;
         }
         for (const int other : others) {
@@ -67,7 +66,8 @@ void add_corruption(const Fabric& fabric, Faults& faults) {
             faults.push_back(
                 {.kind = FaultKind::corrupt,
                  .subject = port_subject(fabric, name + "~" + fabric.hosts[other].name, rail),
-                 .evidence = "Data arrived changed between these hosts; either, or a switch, may be at fault"});
+                 .evidence =
+                     "Data was corrupted between these hosts; either host or a switch may be at fault"});
         }
     }
 }
@@ -79,7 +79,7 @@ void add_slow_path(const Fabric& fabric, const Ports& ports, Faults& faults) {
     const FabricHost& a = fabric.hosts[alone.back().a];
     const FabricHost& b = fabric.hosts[alone.back().b];
     const bool named = !a.leaf.empty() && !b.leaf.empty() && std::ssize(alone) >= Ports::tests_to_convict;
-    // With no switch named, a host that seems slow may only lie behind this path.
+    // Without switch names, a host may seem slow only because it is behind this path.
     for (FabricFault& fault : faults) {
         if (!named && (fault.kind == FaultKind::node || fault.kind == FaultKind::port))
             fault.kind = FaultKind::undecided;
@@ -89,9 +89,9 @@ void add_slow_path(const Fabric& fabric, const Ports& ports, Faults& faults) {
     faults.push_back(
         {.kind = named ? FaultKind::link : FaultKind::path,
          .subject = named ? std::min(a.leaf, b.leaf) + "~" + std::max(a.leaf, b.leaf) : a.name + "~" + b.name,
-         .evidence =
-             fmt::format("With the network to themselves, {} and {} got {:.0f}% of what each gets with others",
-                         a.name, b.name, 100 * path_share(alone.back(), ports))});
+         .evidence = fmt::format(
+             "With the network to themselves, {} and {} got {:.0f}% of what each gets with other hosts", a.name,
+             b.name, 100 * path_share(alone.back(), ports))});
 }
 
 }  // namespace
@@ -129,7 +129,7 @@ void conclude_again(Fabric& fabric) {
         if (!is_in(test.a, fabric.hosts) || !is_in(test.b, fabric.hosts) || !is_in(test.round, fabric.rounds) ||
             test.rates.size() != fabric.rails.size() ||
             !std::ranges::all_of(test.corrupt, [&](int rail) { return is_in(rail, fabric.rails); }))
-            throw InputError("a pair test names a host, a rail or a round that its campaign lacks");
+            throw InputError("a pair test names a host, a rail or a round that is not in its campaign");
     }
     std::erase_if(fabric.faults, [](const FabricFault& fault) {
         return fault.kind != FaultKind::lost && fault.kind != FaultKind::group &&

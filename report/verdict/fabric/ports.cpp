@@ -6,12 +6,12 @@
 
 namespace assay::report {
 
-double slow_margin(std::vector<double> alike) {
+double slow_margin(std::vector<double> peers) {
     constexpr double least = 0.055;
-    if (alike.size() < 3 || median(alike) <= 0) return least;
-    const double middle = median(alike);
-    for (double& value : alike) value /= middle;
-    return std::clamp(3 * robust_deviation(alike), least, 0.3);
+    if (peers.size() < 3 || median(peers) <= 0) return least;
+    const double middle = median(peers);
+    for (double& value : peers) value /= middle;
+    return std::clamp(3 * robust_deviation(peers), least, 0.3);
 }
 
 bool share_a_leaf(const Fabric& fabric, int a, int b) {
@@ -48,15 +48,15 @@ void Ports::set_marks(const Fabric& fabric) {
         std::ranges::sort(light);
         const double reference = std::max(bests.empty() ? 0 : quantile(bests, 0.75),
                                           light.empty() ? 0 : light[(light.size() - 1) / 2]);
-        // The spread is of the good ones: faults and congestion would widen it until nothing was slow.
+        // Only healthy ports count for the spread. Faults and congestion would widen it until nothing was slow.
         std::erase_if(bests, [&](double rate) { return rate < 0.8 * reference; });
         rails_[rail].reference = reference;
-        // The best of many tests agree far better than single ones do.
+        // Single tests vary far more than each port's best result, so their spread counts too.
         std::vector<double> singles;
         for (const PairTest& test : fabric.tests) {
-            const bool calm =
+            const bool uncongested =
                 fabric.rounds[test.round] == RoundKind::light || share_a_leaf(fabric, test.a, test.b);
-            if (calm && test.rates[rail] >= 0.8 * reference) singles.push_back(test.rates[rail]);
+            if (uncongested && test.rates[rail] >= 0.8 * reference) singles.push_back(test.rates[rail]);
         }
         rails_[rail].pass_mark = reference * (1 - std::max(slow_margin(bests), slow_margin(singles)));
     }
@@ -75,8 +75,9 @@ void Ports::find_congestion(const Fabric& fabric) {
             if (!passes(test.rates[rail], rail)) ++slow[test.round];
         }
     }
-    // Flows collide at random, so a few good pairs can escape what hits the suspects. Once a retest was
-    // congested, it takes more than a few to show that the next is not, or a pair that runs alone.
+    // Flows collide at random, so a few healthy control pairs can escape congestion that slows the suspects.
+    // After a congested retest, the next one counts as uncongested only if it has enough controls, or if at
+    // most one pair crosses between switches.
     constexpr int enough_controls = 8;
     bool retest_was_congested = false;
     for (std::size_t round = 0; round < congested_.size(); ++round) {
@@ -90,8 +91,8 @@ void Ports::find_congestion(const Fabric& fabric) {
 
 void Ports::gather_evidence(const Fabric& fabric) {
     for (const PairTest& test : fabric.tests) {
-        const bool calm = fabric.rounds[test.round] == RoundKind::retest && !congested_[test.round];
-        if (!calm && !share_a_leaf(fabric, test.a, test.b)) continue;
+        const bool uncongested = fabric.rounds[test.round] == RoundKind::retest && !congested_[test.round];
+        if (!uncongested && !share_a_leaf(fabric, test.a, test.b)) continue;
         for (const auto& [host, partner] : {std::pair{test.a, test.b}, {test.b, test.a}}) {
             for (std::size_t rail = 0; rail < rails_.size(); ++rail) {
                 if (is_clear(host, rail) || !is_clear(partner, rail)) continue;
@@ -117,8 +118,8 @@ bool Ports::is_convicted(int host, std::size_t rail) const {
     const Evidence& evidence = against_[host][rail];
     if (std::ssize(evidence.rates) < tests_to_convict || evidence.partners.size() < 2) return false;
     if (is_far_below(best(host, rail), rail)) return true;
-    // Close to the mark, noise alone can fail three tests. And the mark comes from few tests: the port's own
-    // may show that the noise is larger.
+    // Close to the pass mark, noise alone can fail three tests. The mark also comes from only a few tests, and
+    // the port's own tests may show that the noise is larger.
     return std::ssize(evidence.rates) >= 2 * tests_to_convict &&
            best(host, rail) + 3 * robust_deviation(evidence.rates) < rails_[rail].reference;
 }

@@ -6,13 +6,13 @@
 
 namespace assay::report {
 
-// How far below its like a figure must stay to count as slow: over half of the 10% that must be found, and
-// three times the spread of `alike`, up to 30%.
-double slow_margin(std::vector<double> alike);
+// How far below its peers a result must stay to count as slow: three times the spread of `peers`, between 5.5%
+// and 30%. The minimum is just over half of the 10% loss that must be detected.
+double slow_margin(std::vector<double> peers);
 
-// What the tests so far say of each host's port on each rail. Congestion and a bad partner only ever lower a
-// rate, so one good figure clears a port, and only slow ones with cleared partners on a calm network convict
-// it.
+// What the tests so far show about each host's port on each rail. Congestion and a bad partner can only lower a
+// rate, so one passing result clears a port. A port is confirmed slow only by slow results with cleared
+// partners on an uncongested network.
 class Ports {
 public:
     static constexpr int tests_to_convict = 3;
@@ -26,7 +26,7 @@ public:
     bool passes(double rate, std::size_t rail) const { return rate > 0 && rate >= rails_[rail].pass_mark; }
     bool is_far_below(double rate, std::size_t rail) const;
     bool is_convicted(int host, std::size_t rail) const;
-    // Whether one of its ports is neither.
+    // Whether one of its ports is neither cleared nor confirmed slow.
     bool is_suspect(int host) const;
     // Whether pairs of cleared hosts were slow in that round.
     bool was_congested(int round) const { return congested_[round]; }

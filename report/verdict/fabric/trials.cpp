@@ -9,7 +9,7 @@
 namespace assay::report {
 namespace {
 
-// A trial with fewer of a switch's hosts than this does not fill its links.
+// A trial that uses a smaller fraction of a switch's hosts does not saturate its uplinks.
 constexpr double full_load = 0.75;
 
 // In standard errors. A fleet has thousands of paths, so proof must be far beyond chance.
@@ -96,7 +96,7 @@ void RailTrials::find_typical() {
             loaded += static_cast<double>(trial.rates.size());
             for (const double rate : trial.rates) unhindered += rate >= rail_.pass_mark ? 1 : 0;
         }
-        // No collision stops a pair altogether, so those that failed must not widen the margins.
+        // Collisions never stop a pair completely, so pairs that carried nothing must not widen the margins.
         std::vector<double> running = trial.rates;
         std::erase(running, 0.0);
         if (running.empty()) continue;
@@ -112,7 +112,8 @@ void RailTrials::find_typical() {
 
 void RailTrials::score() {
     for (LeafTrial& trial : trials_) {
-        // Totals compare only where links are full. And a switch with few hosts may have few links too.
+        // Totals are comparable only if the links are saturated. A switch with few hosts may also have few
+        // links.
         const bool by_total = oversubscribed_ && trial.pairs >= full_load * typical_pairs_;
         const double carried = by_total ? trial.total() : trial.rate;
         const double typical = by_total ? typical_total_ : typical_rate_;
@@ -126,7 +127,8 @@ void RailTrials::score() {
     }
 }
 
-// Best trials are safe from slow partners, but lucky: measured against them, every switch is a little slow.
+// Each switch's best trial is unaffected by slow partners, but is biased high by luck. Without this correction,
+// every switch would look a little slow.
 void RailTrials::find_centre() {
     const auto is_within = [&](const LeafTrial& trial, double errors) {
         return trial.score >= std::min(mark_, 1 - errors * error_of(trial));
@@ -193,8 +195,8 @@ std::vector<RailTrials::Control> RailTrials::controls_for(const LeafTrials& susp
     std::vector<Control> controls;
     for (const auto& [pairs, rates] : by_load) {
         const double rate = median(rates);
-        // Pairs that collide are slow together, so the trials can differ more than their pairs suggest. One
-        // slow path among them must not hide another.
+        // Pairs that collide are slow together, so trials can vary more than the spread of their pairs
+        // suggests. Very slow trials are excluded, so that one slow path cannot hide another.
         std::vector<double> near = rates;
         const double expected = pair_spread_ / std::sqrt(pairs);
         std::erase_if(near, [&](double other) { return other < rate * (1 - 2 * errors_to_prove * expected); });
@@ -206,8 +208,9 @@ std::vector<RailTrials::Control> RailTrials::controls_for(const LeafTrials& susp
     return controls;
 }
 
-// More pairs never carry less in all, and fewer never get less each. On full links a few less get more each, by
-// less the more unevenly the flows are spread.
+// The lowest rate per pair that the control implies for a different number of pairs. More pairs never carry
+// less in total, and fewer pairs never get less each. On saturated links, slightly fewer pairs get more each,
+// but that gain shrinks as the flows are spread more unevenly.
 double RailTrials::least_rate(const Control& control, double pairs) const {
     const double ratio = control.pairs / pairs;
     if (ratio < 1) return control.rate * ratio;
@@ -225,14 +228,13 @@ bool RailTrials::prove_slow(const LeafTrials& trials) const {
             return least_rate(each, trial->pairs) * (1 - errors_to_prove * each.error);
         });
         shares.push_back(trial->rate / least_rate(control, trial->pairs));
-        // What is slower varies less.
+        // A slower trial has a smaller variance.
         variances.push_back(shares.back() * std::pow(std::max(error_of(*trial), control.spread), 2));
         control_errors.push_back(shares.back() * control.error);
     }
     const double error =
         std::hypot(std::sqrt(mean_of(variances) / static_cast<double>(trials.size())), mean_of(control_errors));
-    // Where pairs differ widely, few flows decide a total, and it strays further than a normal distribution
-    // would.
+    // Where pairs differ widely, few flows decide a total, and it has longer tails than a normal distribution.
     return mean_of(shares) < std::min(mark_, 1 - errors_to_prove * (1 + 2 * pair_spread_) * error);
 }
 

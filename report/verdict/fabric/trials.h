@@ -8,13 +8,13 @@ namespace assay::report {
 
 using LeafPair = std::pair<std::string, std::string>;
 
-// Two switches on one rail in one round.
+// The pair tests between two leaf switches, on one rail in one round.
 struct LeafTrial {
     LeafPair leaves;
     double pairs = 0;
-    std::vector<double> rates;  // Of the pairs whose ports are good.
+    std::vector<double> rates;  // Of the pairs whose ports are healthy.
     double rate = 0;            // Their mean.
-    double score = 0;           // What it carried, as a share of what healthy switches do under its load.
+    double score = 0;           // Its traffic, as a fraction of what healthy switches carry at that load.
     bool slow = false;
 
     // A pair with a slow port counts as an average one: it may have taken its share in the other direction.
@@ -46,17 +46,17 @@ public:
     bool passed(const std::string& leaf) const { return leaves_.at(leaf).passed; }
     double typical_rate() const { return centre_ * typical_rate_; }
     double typical_total() const { return centre_ * typical_total_; }
-    // Whether the links hold back nearly every pair. Collisions alone let many reach a port's rate.
+    // Whether the uplinks limit nearly every pair. Collisions alone let many reach a port's rate.
     bool is_oversubscribed() const { return oversubscribed_; }
 
     // Whether their mean score is under the mark, and this many standard errors under that of healthy switches.
     bool fall_short(const LeafTrials& trials, double errors) const;
-    // Whether they are slow beyond chance beside the trials of switches that passed. The scores cannot show
-    // that: a switch with more hosts than is typical may only have found the limit that all have.
+    // Whether they are significantly slower than the trials of switches that passed. Scores cannot show that,
+    // because a switch with unusually many hosts may only have reached a limit that all switches have.
     bool prove_slow(const LeafTrials& trials) const;
 
 private:
-    // The trials that switches which passed had with one number of pairs.
+    // A summary of the trials between healthy switches that had the same number of pairs.
     struct Control {
         double pairs = 0, rate = 0;
         double spread = 0;  // Of one trial, as a share of the rate.

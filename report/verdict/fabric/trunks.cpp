@@ -9,11 +9,11 @@
 namespace assay::report {
 namespace {
 
-// In standard errors. Less than this is the usual play of collisions.
+// In standard errors. Random collisions explain anything less.
 constexpr double errors_to_doubt = 3;
 
-// The largest first, as they fill a suspect's links.
-std::vector<std::string> good_leaves(const RailTrials& trials) {
+// The largest come first, because they can saturate a suspect's links.
+std::vector<std::string> healthy_leaves(const RailTrials& trials) {
     std::vector<std::string> partners;
     for (const auto& [name, leaf] : trials.leaves()) {
         if (leaf.passed) partners.push_back(name);
@@ -23,13 +23,13 @@ std::vector<std::string> good_leaves(const RailTrials& trials) {
     return partners;
 }
 
-std::size_t meetings(const RailTrials& trials, const std::string& one, const std::string& other) {
+std::size_t trials_between(const RailTrials& trials, const std::string& one, const std::string& other) {
     return std::ranges::count_if(trials.leaves().at(one).trials,
                                  [&](const LeafTrial* trial) { return trial->partner_of(one) == other; });
 }
 
-// A switch with slow links can pass with a partner whose slow ports do not fill them. It is then the end that
-// several slow paths have in common.
+// A switch with slow links can pass if its partner has slow ports that do not saturate them. It then shows up
+// as the common end of several slow paths.
 std::set<std::string> common_ends(const std::set<LeafPair>& paths) {
     std::map<std::string, std::vector<std::string>> partners;
     for (const auto& [one, other] : paths) {
@@ -69,35 +69,35 @@ Trunks::Trunks(const Fabric& fabric, const Ports& ports) {
 
 // A switch that is slow with every other has slow links of its own.
 void Trunks::judge_leaves(const RailTrials& trials, const std::string& suffix) {
-    const std::vector<std::string> partners = good_leaves(trials);
+    const std::vector<std::string> partners = healthy_leaves(trials);
     for (const auto& [name, leaf] : trials.leaves()) {
         if (leaf.passed) continue;
         LeafTrials evidence;
-        std::set<std::string> witnesses;
+        std::set<std::string> slow_with;
         for (const LeafTrial* trial : leaf.trials) {
             if (!trials.passed(trial->partner_of(name))) continue;
             if (trial->slow || leaf.is_filled_by(*trial)) evidence.push_back(trial);
-            if (trial->slow) witnesses.insert(trial->partner_of(name));
+            if (trial->slow) slow_with.insert(trial->partner_of(name));
         }
-        const bool proven = witnesses.size() >= 2 && trials.prove_slow(evidence);
+        const bool proven = slow_with.size() >= 2 && trials.prove_slow(evidence);
         faults_.push_back(
             {.kind = proven ? FaultKind::link : FaultKind::undecided,
              .subject = name + suffix,
              .evidence = fmt::format(
-                 "This switch's links carried at most {} in {} rounds; the others' carry {}",
+                 "This switch's links carried at most {} in {} rounds; other switches' links carry {}",
                  byte_rate(leaf.best_total), leaf.trials.size(), byte_rate(trials.typical_total()))});
         if (proven || in_retest_.contains(name)) continue;
-        // More trials of a suspect prove nothing while those that it is compared with are few.
-        if (partners.size() >= 2 && evidence.size() > 2 * meetings(trials, partners[0], partners[1]) + 2)
+        // More trials of a suspect prove nothing while there are too few healthy trials to compare them with.
+        if (partners.size() >= 2 && evidence.size() > 2 * trials_between(trials, partners[0], partners[1]) + 2)
             retest({partners[0], partners[1]});
         const auto partner = std::ranges::find_if(partners, [&](const std::string& other) {
-            return !in_retest_.contains(other) && (witnesses.size() >= 2 || !witnesses.contains(other));
+            return !in_retest_.contains(other) && (slow_with.size() >= 2 || !slow_with.contains(other));
         });
         if (partner != partners.end()) retest({name, *partner});
     }
 }
 
-// Between two that are fine with others, it is the way from one to the other.
+// If two switches are slow only with each other, the path between them is at fault.
 void Trunks::judge_paths(const RailTrials& trials, const std::string& suffix) {
     std::map<LeafPair, LeafTrials> by_leaves;
     for (const LeafTrial& trial : trials.all()) by_leaves[trial.leaves].push_back(&trial);
@@ -112,12 +112,11 @@ void Trunks::judge_paths(const RailTrials& trials, const std::string& suffix) {
     }
     const std::set<std::string> common = common_ends(proven);
     for (const std::string& name : common) {
-        faults_.push_back(
-            {.kind = FaultKind::link,
-             .subject = name + suffix,
-             .evidence = fmt::format("This switch was slow in three rounds or more with each of several "
-                                     "switches that exchange {} with others",
-                                     byte_rate(trials.typical_total()))});
+        faults_.push_back({.kind = FaultKind::link,
+                           .subject = name + suffix,
+                           .evidence = fmt::format("This switch was slow with several other switches, in three "
+                                                   "or more rounds each; those exchange {} with other partners",
+                                                   byte_rate(trials.typical_total()))});
     }
     for (const auto& [leaves, repeats] : by_leaves) {
         if (common.contains(leaves.first) || common.contains(leaves.second)) continue;

@@ -4,19 +4,20 @@
 
 namespace assay::report {
 
-// What the rounds between switches say of the links that join them. An oversubscribed fabric slows all switches
-// alike, so a link is slow only if it also carries less than those of the others.
+// What the rounds between switches show about the links that join them. An oversubscribed fabric slows all
+// switches alike, so a link is slow only if it also carries less than those of the others.
 //
 // A switch hashes each flow to one uplink. Flows collide at random, so single pairs are slow on healthy links,
-// and most pairs can be fast beside a bad one. Only the total tells, and it varies from round to round too. The
-// spread of the pairs shows by how much, and a switch is tested again until chance cannot explain its total.
+// and most pairs can be fast beside a bad one. Only the total is meaningful, and it varies from round to round
+// too. The spread of the pairs shows by how much, and a switch is tested again until chance cannot explain its
+// total.
 class Trunks {
 public:
     Trunks(const Fabric& fabric, const Ports& ports);
 
-    // The switches to set against each other next. None once all is explained.
+    // The pairs of switches to test next. Empty once every slow result is explained.
     const std::vector<LeafPair>& to_retest() const { return to_retest_; }
-    // Those that are proven, and those that would need more rounds.
+    // Both confirmed faults and undecided ones that would need more rounds.
     const std::vector<FabricFault>& faults() const { return faults_; }
 
 private:

@@ -23,7 +23,7 @@ std::map<std::string, std::string> versions_of(const Report& report) {
     note("kernel", inventory.kernel.release);
     note("SMT setting", inventory.cpu.smt);
     note("IOMMU setting", inventory.iommu.enabled ? "on" : "off");
-    note("count of NUMA nodes", std::to_string(inventory.numa_nodes.size()));
+    note("number of NUMA nodes", std::to_string(inventory.numa_nodes.size()));
     note("plan", report.run.plan);
     for (const Gpu& gpu : inventory.gpus) {
         note("VBIOS", gpu.vbios);
@@ -32,7 +32,7 @@ std::map<std::string, std::string> versions_of(const Report& report) {
     for (const Nic& nic : inventory.nics) note(nic.driver.value_or("NIC") + " firmware", nic.firmware);
     for (const RdmaPort& port : inventory.rdma_ports) note("RDMA firmware", port.firmware);
     for (const Disk& disk : inventory.disks) {
-        if (disk.removable != true) note("choice of disks", disk.model);
+        if (disk.removable != true) note("set of disk models", disk.model);
         note(disk.model.value_or("disk") + " firmware", disk.firmware);
     }
     std::map<std::string, std::string> versions;
@@ -52,7 +52,7 @@ std::map<std::string, std::int64_t> counts_of(const Inventory& inventory) {
          std::ranges::count_if(inventory.disks, [](const Disk& disk) { return disk.removable != true; })}};
 }
 
-// Of two that are as common, the greater.
+// A tie goes to the greater value.
 template <class Value>
 auto most_common(const std::map<Value, std::vector<std::size_t>>& holders) {
     return std::max_element(holders.rbegin(), holders.rend(),
@@ -62,18 +62,18 @@ auto most_common(const std::map<Value, std::vector<std::size_t>>& holders) {
 }  // namespace
 
 void Drift::add(const std::string& kind, const std::string& node, const Report& report) {
-    Kind& like = kinds_[kind];
-    const std::size_t place = like.nodes.size();
-    like.nodes.push_back(node);
-    like.cpu = report.inventory.cpu.model;
-    like.has_gpus = !report.inventory.gpus.empty();
-    like.has_class = report.run.labels.contains(class_label);
-    for (const auto& [trait, value] : versions_of(report)) like.versions[trait][value].push_back(place);
-    for (const auto& [trait, count] : counts_of(report.inventory)) like.counts[trait][count].push_back(place);
+    Kind& peers = kinds_[kind];
+    const std::size_t place = peers.nodes.size();
+    peers.nodes.push_back(node);
+    peers.cpu = report.inventory.cpu.model;
+    peers.has_gpus = !report.inventory.gpus.empty();
+    peers.has_class = report.run.labels.contains(class_label);
+    for (const auto& [trait, value] : versions_of(report)) peers.versions[trait][value].push_back(place);
+    for (const auto& [trait, count] : counts_of(report.inventory)) peers.counts[trait][count].push_back(place);
     for (const std::string& probe : std::set(report.run.required.begin(), report.run.required.end()))
-        like.probes[probe].push_back(place);
-    if (!gpu_scope(report)) like.probes["all its GPUs"].push_back(place);
-    like.burn_seconds.push_back(report.burn_in ? report.burn_in->planned_seconds : 0);
+        peers.probes[probe].push_back(place);
+    if (!gpu_scope(report)) peers.probes["a test of all its GPUs"].push_back(place);
+    peers.burn_seconds.push_back(report.burn_in ? report.burn_in->planned_seconds : 0);
 }
 
 void Drift::find_in(const Kind& kind, FindingsByNode& findings) {
@@ -86,23 +86,23 @@ void Drift::find_in(const Kind& kind, FindingsByNode& findings) {
         for (const auto& [value, places] : holders) {
             if (value == usual->first) continue;
             add(places, {"drift", Severity::warning, whole_node,
-                         fmt::format("Its {} is {}; that of {} is {}", trait, value,
-                                     counted(usual->second.size(), "like node"), usual->first),
-                         "Bring it into line with the others."});
+                         fmt::format("Its {} is {}, compared with {} on {}", trait, value, usual->first,
+                                     counted(usual->second.size(), "identical node")),
+                         "Configure it like the other nodes."});
         }
     }
     for (const auto& [trait, holders] : kind.counts) {
         const auto usual = most_common(holders);
         for (const auto& [count, places] : holders) {
-            // Firmware keeps a little more memory on one node than on the next.
+            // Firmware reserves slightly different amounts of memory on each node, so 1% is allowed.
             if (std::abs(count - usual->first) * 200 <= (trait.starts_with("MiB") ? 2 * usual->first : 0))
                 continue;
             add(places,
                 {"inventory-drift", count < usual->first ? Severity::incomplete : Severity::warning, whole_node,
-                 fmt::format("It has {} {}, against {} in {}", count, trait, usual->first,
-                             counted(usual->second.size(), "like node")),
-                 "Find the part. If it was ordered so, give it a class of its own; --expect rejects a node "
-                 "that lacks one."});
+                 fmt::format("It has {} {}, compared with {} on {}", count, trait, usual->first,
+                             counted(usual->second.size(), "identical node")),
+                 "Find the part that differs. If the node was ordered this way, give it its own class. To "
+                 "reject nodes that lack a part, use --expect."});
         }
     }
 }
@@ -117,12 +117,13 @@ void Drift::find_narrower(const Kind& kind, FindingsByNode& findings) {
     }
     const double usual_burn = quantile(kind.burn_seconds, 0.5);
     for (std::size_t place = 0; place < kind.nodes.size(); ++place) {
-        if (kind.burn_seconds[place] < usual_burn) lacking[place].emplace_back("as long a burn-in");
+        if (kind.burn_seconds[place] < usual_burn) lacking[place].emplace_back("a burn-in of the same length");
     }
     for (const auto& [place, probes] : lacking) {
-        findings[kind.nodes[place]].push_back({"narrower", Severity::incomplete, whole_node,
-                                               "It was not tested as like nodes were, for " + some_of(probes),
-                                               "Run it again with their plan.", FindingSource::siblings});
+        findings[kind.nodes[place]].push_back(
+            {"narrower", Severity::incomplete, whole_node,
+             "This node skipped tests that at least half of the identical nodes ran: " + some_of(probes),
+             "Run it again with the same plan as the other nodes.", FindingSource::siblings});
     }
 }
 
@@ -130,7 +131,7 @@ void Drift::find(FindingsByNode& findings) const {
     for (const auto& [name, kind] : kinds_) {
         find_in(kind, findings);
         find_narrower(kind, findings);
-        // A dead baseboard takes every GPU with it, and would make its node a kind of its own.
+        // A dead baseboard hides all its GPUs, so its node would look like a different kind of node.
         bool lost_gpus = false;
         for (const auto& [other_name, other] : kinds_)
             lost_gpus = lost_gpus ||
@@ -138,21 +139,20 @@ void Drift::find(FindingsByNode& findings) const {
         for (const std::string& node : kind.nodes) {
             if (!lost_gpus || kind.has_gpus || kind.has_class) break;
             findings[node].push_back({"inventory-drift", Severity::incomplete, whole_node,
-                                      "It has no GPU, and other nodes with its CPU have",
-                                      "Find its GPUs. If it was ordered so, give it a class of its own.",
+                                      "It has no GPU, but other nodes with the same CPU have GPUs",
+                                      "Find its GPUs. If the node was ordered this way, give it its own class.",
                                       FindingSource::siblings});
         }
         if (kind.nodes.size() > 1 || kinds_.size() == 1) continue;
-        // Beside a fleet of one kind, it is likely not what was bought.
+        // If all the other nodes are identical, this one is probably not what was ordered.
         const bool is_odd =
             !kind.has_class && kinds_.size() == 2 && std::ranges::any_of(kinds_, [](const auto& other) {
-                return other.second.nodes.size() >= fewest_like_nodes;
+                return other.second.nodes.size() >= fewest_identical_nodes;
             });
         findings[kind.nodes[0]].push_back(
             {"no-like-nodes", is_odd ? Severity::incomplete : Severity::warning, whole_node,
-             "No other node is of its kind, " + name,
-             "Check that it is what was ordered. If it is, give it a class of its own.",
-             FindingSource::siblings});
+             "No other node has the same configuration: " + name,
+             "Check that it is what was ordered. If it is, give it its own class.", FindingSource::siblings});
     }
 }
 

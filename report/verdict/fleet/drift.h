@@ -4,7 +4,7 @@
 
 namespace assay::report {
 
-// What nodes of one kind should have in common: their firmware, their parts, and what they were tested for.
+// Finds nodes that differ from others of the same kind in firmware, parts or the tests that they ran.
 class Drift {
 public:
     void add(const std::string& kind, const std::string& node, const Report& report);
@@ -16,7 +16,7 @@ private:
         std::vector<double> burn_seconds;
         MaybeText cpu;
         bool has_gpus = false, has_class = false;
-        // For each trait, the nodes that have each value, as places in `nodes`.
+        // For each trait, the nodes that have each value, as indexes into `nodes`.
         std::map<std::string, std::map<std::string, std::vector<std::size_t>>> versions;
         std::map<std::string, std::map<std::int64_t, std::vector<std::size_t>>> counts;
         std::map<std::string, std::vector<std::size_t>> probes;

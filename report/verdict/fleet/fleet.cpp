@@ -11,7 +11,8 @@
 namespace assay::report {
 namespace {
 
-// Counts of parts are left out, or a node that lacks one would be a kind of its own.
+// Nodes of the same kind are compared with each other. Part counts are not included, because a node with a
+// missing part would then have no peers.
 std::string kind_of(const Report& report) {
     std::vector<std::string> words{report.inventory.cpu.model.value_or("unknown CPU")};
     if (!report.inventory.gpus.empty()) {
@@ -41,9 +42,9 @@ void Fleet::add(const Report& report, const std::string& folder) {
     const auto campaign = report.run.labels.find(campaign_label);
     if (roster_ && !roster_->campaign.empty() &&
         (campaign == report.run.labels.end() || campaign->second != roster_->campaign)) {
-        return add_finding(
-            "", {"other-campaign", Severity::incomplete, folder,
-                 "This report is not of this campaign, and was left out", "Move it out of the folder."});
+        return add_finding("", {"other-campaign", Severity::incomplete, folder,
+                                "This report does not belong to this campaign, so it was ignored",
+                                "Move it out of the folder."});
     }
     report.members.empty() ? add_node(report, folder) : add_group(report);
 }
@@ -52,13 +53,14 @@ void Fleet::add_node(const Report& report, const std::string& folder) {
     const std::string name = report.node.name.empty() ? folder : report.node.name;
     const auto [place, is_first] = nodes_.try_emplace(name);
     FleetNode& node = place->second;
-    if (node.run_id == report.run.id) return;  // A copy.
+    if (node.run_id == report.run.id) return;  // A copy of the same report.
     for (const Finding& finding : report.verdict.findings) add_finding(name, finding);
     if (!is_first) {
-        // All count, so that no good run can stand in for a bad one.
+        // The findings of every report count, so that a good run cannot hide a bad one.
         add_finding(name, {"several-reports", Severity::incomplete, whole_node,
-                           fmt::format("Both {} and {} bear this name", node.folder.value_or(""), folder),
-                           "Give each node its own --name, and keep only the run that is to count."});
+                           fmt::format("The reports {} and {} have the same node name",
+                                       node.folder.value_or(""), folder),
+                           "Give each node its own --name, and keep only the run that should count."});
         return;
     }
     node = {.folder = folder, .run_id = report.run.id, .kind = kind_of(report)};
@@ -70,7 +72,8 @@ void Fleet::add_node(const Report& report, const std::string& folder) {
     serials_.add(name, report);
 }
 
-// What a group found of one host goes to that node. A host's own verdict comes with its own report.
+// A group's findings about one host are assigned to that node. The host's own verdict comes from its own
+// report.
 void Fleet::add_group(const Report& report) {
     std::set<std::string> hosts;
     for (const Member& member : report.members) {
@@ -78,7 +81,7 @@ void Fleet::add_group(const Report& report) {
         if (member.folder && report.fabric) paired_.insert(member.host);
         if (member.folder) continue;
         add_finding(member.host,
-                    {"silent", Severity::incomplete, whole_node, "It did not answer in the group run",
+                    {"silent", Severity::incomplete, whole_node, "It did not respond in the group run",
                      "Look at its console, then run it again."});
     }
     for (const Finding& finding : report.verdict.findings) {
@@ -101,7 +104,7 @@ void Fleet::check_node_list() {
         listed.insert(entry.name);
         for (const std::string& crash : entry.crashes) {
             add_finding(entry.name, {"crashed", Severity::incomplete, whole_node,
-                                     "It booted again, unfinished, during " + crash,
+                                     "It rebooted before its run had finished, during " + crash,
                                      "Unless somebody restarted it, read its BMC's log and return it."});
         }
         if (!nodes_.contains(entry.name)) {
@@ -111,13 +114,13 @@ void Fleet::check_node_list() {
         } else if (roster_->fabric && !paired_.contains(entry.name)) {
             add_finding(entry.name, {"not-paired", Severity::incomplete, whole_node,
                                      "It was not tested against other nodes",
-                                     "Put right what kept it or its partners out, and run a new campaign."});
+                                     "Fix what excluded this node or its partners, and start a new campaign."});
         }
     }
     for (const auto& [name, node] : nodes_) {
         if (!listed.contains(name))
             add_finding(name, {"unlisted", Severity::warning, whole_node, "It is not in the node list",
-                               "Add it, or remove its report."});
+                               "Add it to the list, or remove its report."});
     }
 }
 
@@ -125,15 +128,18 @@ std::string Fleet::scope() const {
     const std::size_t uncompared =
         std::ranges::count_if(nodes_, [](const auto& node) { return node.second.folder.has_value(); }) -
         outliers_.nodes_compared();
-    std::string text = fmt::format("{} of plan {}, each by its own verdict", counted(nodes_.size(), "node"),
+    std::string text = fmt::format("{} (plan: {}), each judged on its own", counted(nodes_.size(), "node"),
                                    scopes_.empty() ? "none" : some_of({scopes_.begin(), scopes_.end()}));
-    text += uncompared == 0 ? " and against like nodes."
-                            : fmt::format(". The speed of {} was not compared, which takes {} like nodes.",
-                                          uncompared, fewest_like_nodes);
-    text += fabric_ ? fmt::format(" {} in {} of pairs, over {}.", counted(fabric_->hosts.size(), "node"),
+    text += uncompared == 0 ? " and compared with identical nodes."
+                            : fmt::format(
+                                  ". The speed of {} was not compared with other nodes, because that needs at "
+                                  "least {} identical nodes.",
+                                  counted(uncompared, "node"), fewest_identical_nodes);
+    text += fabric_ ? fmt::format(" {} took part in {} of pair tests over {}.",
+                                  counted(fabric_->hosts.size(), "node"),
                                   counted(fabric_->rounds.size(), "round"), fabric_->transport)
-                    : " No campaign of pairs was run.";
-    return text + (roster_ ? "" : " There was no node list, so a silent node is not noticed.");
+                    : " No pair tests were run between the nodes.";
+    return text + (roster_ ? "" : " There was no node list, so a node that gave no report would go unnoticed.");
 }
 
 FleetReport Fleet::conclude(const std::vector<RejectedPart>& earlier, const std::optional<Price>& price) {
@@ -143,7 +149,7 @@ FleetReport Fleet::conclude(const std::vector<RejectedPart>& earlier, const std:
     serials_.find(earlier, findings_);
     if (nodes_.empty())
         add_finding("", {"nothing-measured", Severity::incomplete, "fleet", "No node gave a report",
-                         "Name the folder that holds the reports."});
+                         "Name the folder that contains the reports."});
     for (const auto& [name, found] : findings_) {
         if (!name.empty()) nodes_.try_emplace(name);
     }

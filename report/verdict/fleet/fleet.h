@@ -7,14 +7,14 @@
 
 namespace assay::report {
 
-// Judges many reports together. It takes them one at a time, and keeps little of each.
+// Judges many reports together. It takes them one at a time and keeps only a summary of each.
 class Fleet {
 public:
     explicit Fleet(std::optional<Roster> roster = {}) : roster_(std::move(roster)) {}
 
     // A node's report, or a group's.
     void add(const Report& report, const std::string& folder);
-    // Of a node; or of the fleet, if `node` is empty.
+    // If `node` is empty, the finding is about the whole fleet.
     void add_finding(const std::string& node, Finding finding);
     // `price` is for nodes whose reports have none.
     FleetReport conclude(const std::vector<RejectedPart>& earlier, const std::optional<Price>& price);

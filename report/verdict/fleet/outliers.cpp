@@ -14,17 +14,18 @@ namespace assay::report {
 namespace {
 
 struct Limits {
-    double shortfall;  // As a share of what is usual.
+    double shortfall;  // As a fraction of the usual value.
     double score;      // In robust standard deviations.
 };
 
-// Good processors and memory agree within a few percent. Disks, networks and latencies differ far more.
+// Healthy processors and memory agree within a few percent. Disks, networks and latencies differ far more.
 Limits limits_for(Severity severity, bool steady) {
     if (severity == Severity::reject) return {steady ? 0.07 : 0.25, 6};
     return {steady ? 0.035 : 0.125, 3.5};
 }
 
-// What a subject is, as far as its like goes. Nothing for one that is not compared.
+// The name under which a subject is compared across nodes, such as a GPU's model. Nothing if it is not
+// compared.
 MaybeText part_of(const Measurement& m, const Inventory& inventory) {
     if (Subject(m.subject).is(SubjectKind::pair)) return std::nullopt;
     for (const Gpu& gpu : inventory.gpus) {
@@ -38,7 +39,7 @@ MaybeText part_of(const Measurement& m, const Inventory& inventory) {
     return m.subject == whole_node ? "" : m.subject;
 }
 
-// Every attempt counts. Of three, the middle one stands for them; of two, the better.
+// The middle of three attempts, or the better of two, and whether the measurement was repeated.
 std::pair<const Measurement*, bool> middle_attempt(const Measurement& first, const Report& report) {
     std::vector<const Measurement*> attempts{&first};
     for (const Measurement& again : report.retests) {
@@ -53,8 +54,8 @@ std::pair<const Measurement*, bool> middle_attempt(const Measurement& first, con
     return {attempts[attempts.size() / 2], attempts.size() > 1};
 }
 
-// The standard deviation that the lower quartile of all distances between two values implies (Rousseeuw and
-// Croux's Qn). A quarter of the pairs lie within one cluster however many of the nodes are slow.
+// Estimates the standard deviation from the lower quartile of all pairwise distances (Rousseeuw and Croux's
+// Qn). However many nodes are slow, a quarter of the pairs lie within one cluster.
 double deviation_within_clusters(const std::vector<double>& sorted) {
     const std::size_t quartile = (sorted.size() * (sorted.size() - 1) / 2 + 3) / 4;
     double low = 0, high = sorted.back() - sorted.front();
@@ -84,23 +85,24 @@ void Outliers::add(const std::string& kind, const std::string& node, const Repor
     for (const Measurement& first : report.measurements) {
         const auto [attempt, repeated] = middle_attempt(first, report);
         const Measurement& m = *attempt;
-        // Jitter and shares have long tails on good machines. A sweep's small sizes are left to its headline.
+        // Jitter and ratios have long tails even on healthy machines. Of a sweep over sizes, only the headline
+        // result is compared.
         const bool comparable = m.measured() && first.phase == phase && !m.doubtful() &&
                                 m.unit != Unit::ratio && *m.value > 0 && family_of(m.probe) != Family::system &&
                                 (m.headline || !m.params.contains("bytes"));
         const MaybeText part = comparable ? part_of(m, report.inventory) : std::nullopt;
         if (!part) continue;
-        std::string figure = m.probe + " " + m.metric;
+        std::string title = m.probe + " " + m.metric;
         for (const std::string& detail : {to_text(m.params), *part})
-            figure += detail.empty() ? "" : ", " + detail;
+            title += detail.empty() ? "" : ", " + detail;
         Series& series =
-            series_[fmt::format("{}\n{}\n{} {} {}", kind, figure, m.method, name_of(phase), report.run.tune)];
+            series_[fmt::format("{}\n{}\n{} {} {}", kind, title, m.method, name_of(phase), report.run.tune)];
         if (series.points.empty()) {
             const bool computes = family_of(m.probe) == Family::cpu || family_of(m.probe) == Family::memory ||
                                   family_of(m.probe) == Family::gpu;
             const bool on_metal =
                 report.node.platform.kind == PlatformKind::bare_metal || family_of(m.probe) == Family::gpu;
-            series = {kind,       figure,    m.unit, m.better, computes && m.better == Better::higher,
+            series = {kind,       title,     m.unit, m.better, computes && m.better == Better::higher,
                       m.headline, !on_metal, m.probe};
         }
         const Interval interval = interval_or_range(m);
@@ -115,7 +117,7 @@ bool Outliers::Series::has_enough_nodes() const {
     std::set<std::uint32_t> nodes;
     return std::ranges::any_of(points, [&](const Point& point) {
         nodes.insert(point.node);
-        return nodes.size() >= fewest_like_nodes;
+        return nodes.size() >= fewest_identical_nodes;
     });
 }
 
@@ -134,17 +136,18 @@ void Outliers::judge(const Series& series, FindingsByNode& findings, std::vector
     std::ranges::transform(series.points, values.begin(), &Point::value);
     std::ranges::sort(values);
     const bool higher = series.better == Better::higher;
-    // Where most nodes are slow, the median is too, and the best stand in. One freak in 64 is overlooked.
-    const std::size_t freaks = values.size() / 64;
-    const double best = values[higher ? values.size() - 1 - freaks : freaks];
-    // Slow nodes still widen the spread up to twofold, so it is taken again without them.
+    // If most nodes are slow, the median is slow too, so the best value also serves as a reference. The best 1
+    // in 64 are ignored, as they may be flukes.
+    const std::size_t flukes = values.size() / 64;
+    const double best = values[higher ? values.size() - 1 - flukes : flukes];
+    // Slow nodes still widen the spread up to twofold, so it is estimated again without them.
     double deviation = deviation_within_clusters(values);
     std::vector<double> near_best = values;
     std::erase_if(near_best, [&](double value) { return std::abs(value - best) > 5 * deviation; });
-    if (near_best.size() >= fewest_like_nodes) deviation = deviation_within_clusters(near_best);
+    if (near_best.size() >= fewest_identical_nodes) deviation = deviation_within_clusters(near_best);
     const double usual = higher ? std::max(median(values), best - 2 * deviation)
                                 : std::min(median(values), best + 2 * deviation);
-    // Few values can agree by luck, and then understate the spread.
+    // A small number of values can agree by chance, which understates the spread.
     const double spread = deviation * (1 + 8 / static_cast<double>(values.size()));
     const auto shortfall = [&](double value) { return higher ? 1 - value / usual : value / usual - 1; };
     const auto exceeds = [&](double value, Severity severity, bool steady) {
@@ -157,12 +160,12 @@ void Outliers::judge(const Series& series, FindingsByNode& findings, std::vector
             "outlier",
             exceeds(point.value, Severity::reject, series.steady) ? Severity::incomplete : Severity::warning,
             names_[point.subject],
-            fmt::format("{} is {}: {:.1f}% worse than the {} of healthy peers among {}", series.figure,
-                        scaled(point.value, series.unit), 100 * shortfall(point.value),
+            fmt::format("{} is {}: {:.1f}% worse than the {} of healthy peers ({} results compared)",
+                        series.title, scaled(point.value, series.unit), 100 * shortfall(point.value),
                         scaled(usual, series.unit), values.size()),
             "Measure this node again; compare its firmware settings and cooling with the others'.",
             FindingSource::siblings};
-        // Its own samples must rule out that it is merely unlucky.
+        // Its own confidence interval must rule out chance.
         const bool is_clear = !point.excused &&
                               exceeds(point.value, Severity::reject, series.steady && !series.is_shared) &&
                               exceeds(higher ? point.high : point.low, Severity::warning, series.steady);
@@ -175,7 +178,7 @@ void Outliers::judge(const Series& series, FindingsByNode& findings, std::vector
     }
 }
 
-// Two probes that find one part slow repeat each other.
+// If two probes find the same part slow, that confirms it as a retest would.
 void Outliers::find(FindingsByNode& findings) const {
     std::vector<Suspect> suspects;
     for (const auto& [key, series] : series_) judge(series, findings, suspects);
@@ -200,7 +203,7 @@ std::vector<Spread> Outliers::spreads() const {
         std::ranges::transform(series.points, values.begin(), &Point::value);
         const auto [low, high] = std::ranges::minmax(values);
         Spread spread{series.kind,
-                      series.figure,
+                      series.title,
                       series.unit,
                       median(values),
                       robust_deviation(values) / median(values),

@@ -8,14 +8,14 @@ namespace assay::report {
 
 using FindingsByNode = std::map<std::string, std::vector<Finding>>;
 
-inline constexpr std::size_t fewest_like_nodes = 4;
+inline constexpr std::size_t fewest_identical_nodes = 4;
 
-// Each figure over the nodes of one kind. Only a few numbers of each report are kept.
+// Compares each result across the nodes of one kind. Only a few numbers of each report are kept.
 class Outliers {
 public:
     void add(const std::string& kind, const std::string& node, const Report& report);
     void find(FindingsByNode& findings) const;
-    // Those with a figure that enough like nodes have too.
+    // The number of nodes with a result that enough identical nodes also have.
     std::size_t nodes_compared() const;
     std::vector<Spread> spreads() const;
 
@@ -27,17 +27,17 @@ private:
         bool repeated;
     };
     struct Series {
-        std::string kind, figure;
+        std::string kind, title;
         Unit unit;
         Better better;
         bool steady, headline;
-        bool is_shared;  // With strangers, as a VM's CPUs are.
+        bool is_shared;  // With other tenants, as a VM's CPUs are.
         std::string probe;
         std::vector<Point> points;
         bool has_enough_nodes() const;
     };
     std::uint32_t number_of(const std::string& name);
-    // A result that would reject, if it were shown twice.
+    // A result that would reject, if it were confirmed.
     struct Suspect {
         std::uint32_t node, subject;
         std::string probe;

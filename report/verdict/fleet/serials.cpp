@@ -8,7 +8,7 @@ namespace assay::report {
 
 void Serials::add(const std::string& node, const Report& report) {
     std::vector<Part>& parts = parts_[node];
-    // A hypervisor makes serials up, and gives the same to many. A GPU's UUID is its own.
+    // A hypervisor invents serials, and may give many VMs the same one. A GPU's UUID is always real.
     const bool on_metal = report.node.platform.kind == PlatformKind::bare_metal;
     if (on_metal && report.node.platform.serial)
         parts.push_back({"node", *report.node.platform.serial, {whole_node}});
@@ -32,15 +32,15 @@ void Serials::find(const std::vector<RejectedPart>& earlier, FindingsByNode& fin
     for (const auto& [part, nodes] : holders) {
         if (nodes.size() < 2) continue;
         std::vector<std::string> names;
-        for (const auto& [node, its] : nodes) names.push_back(node);
+        for (const auto& [node, own_part] : nodes) names.push_back(node);
         // The sleds of one chassis share its serial, and a SAN's disk is in many nodes.
         const Severity severity =
             part.first == "gpu" || nodes.size() == 2 ? Severity::incomplete : Severity::warning;
         const std::string message =
-            fmt::format("The {} serial {} stands in {}", part.first, part.second, some_of(names));
-        for (const auto& [node, its] : nodes) {
+            fmt::format("The {} serial {} appears in {}", part.first, part.second, some_of(names));
+        for (const auto& [node, own_part] : nodes) {
             findings[node].push_back(
-                {"duplicate-serial", severity, its->subjects.front(), message,
+                {"duplicate-serial", severity, own_part->subjects.front(), message,
                  "Check that one machine, or one part, was not measured under several names.",
                  FindingSource::siblings});
         }
@@ -50,13 +50,12 @@ void Serials::find(const std::vector<RejectedPart>& earlier, FindingsByNode& fin
         if (found == holders.end()) continue;
         // A node comes back once it is repaired; a part should have been replaced.
         const bool is_node = part.kind == "node";
-        for (const auto& [node, its] : found->second) {
+        for (const auto& [node, own_part] : found->second) {
             findings[node].push_back(
-                {"rejected-before", is_node ? Severity::warning : Severity::reject, its->subjects.front(),
+                {"rejected-before", is_node ? Severity::warning : Severity::reject, own_part->subjects.front(),
                  fmt::format("The {} {} was rejected before, in {}: {}", part.kind, part.serial, part.node,
                              part.reason),
-                 is_node ? "Ask what was repaired." : "Ask for a replacement, not the same part again.",
-                 FindingSource::siblings});
+                 is_node ? "Ask what was repaired." : "Ask for a replacement part.", FindingSource::siblings});
         }
     }
 }

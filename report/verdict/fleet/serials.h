@@ -8,10 +8,10 @@ namespace assay::report {
 class Serials {
 public:
     void add(const std::string& node, const Report& report);
-    // Those that stand in two nodes, and those that an earlier campaign rejected.
+    // Finds parts that appear in several nodes, and parts that an earlier campaign rejected.
     void find(const std::vector<RejectedPart>& earlier, FindingsByNode& findings) const;
-    // The part that each of its rejecting findings is about; the node itself, where that is no part with a
-    // serial.
+    // The parts that the node's rejecting findings are about. A finding that is not about a part with a serial
+    // counts against the node itself.
     std::vector<RejectedPart> rejected_in(const FleetNode& node) const;
 
 private:

@@ -36,7 +36,7 @@ std::string BaselineSurvey::text(const FleetReport& fleet) const {
             if (healthy.contains(run)) values.insert(values.end(), {range.low, range.high});
         }
         const std::size_t nodes = values.size() / 2;
-        if (nodes < fewest_like_nodes) continue;
+        if (nodes < fewest_identical_nodes) continue;
         const auto [lowest, best] = std::ranges::minmax(values);
         Baseline& baseline = baselines.emplace_back(results.named);
         baseline.mark = mark_between(lowest, best);
@@ -48,7 +48,7 @@ std::string BaselineSurvey::text(const FleetReport& fleet) const {
         throw InputError(
             "--write-baselines: no part was measured on {} healthy nodes, so nothing was written. Add reports, "
             "or fix the nodes.",
-            fewest_like_nodes);
+            fewest_identical_nodes);
     return fmt::format("# From {} of a fleet of {}.\n", counted(healthy.size(), "healthy node"),
                        fleet.nodes.size()) +
            baselines_text(baselines);

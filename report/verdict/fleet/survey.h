@@ -8,8 +8,8 @@ namespace assay::report {
 class BaselineSurvey {
 public:
     void add(const Report& report);
-    // A file of baselines, from the nodes against which `fleet` holds nothing but the lack of one. Throws
-    // InputError if there are too few.
+    // A baselines file from the nodes that have only warnings or no-baseline findings in `fleet`. Throws
+    // InputError if there are too few of them.
     std::string text(const FleetReport& fleet) const;
 
 private:
