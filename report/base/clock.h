@@ -5,7 +5,7 @@
 
 namespace assay::report {
 
-// Seconds on a clock that never steps.
+// Seconds on the monotonic clock.
 inline double now() {
     return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }

@@ -15,7 +15,7 @@ enum ExitCode : int {
     exit_fault = 4
 };
 
-// Something that the user can put right. The message names the place and the remedy.
+// An error that the user can fix. The message names the place and the remedy.
 class InputError : public std::runtime_error {
 public:
     template <class... Args>

@@ -31,8 +31,8 @@ constexpr std::optional<Enum> enum_named(std::string_view name) {
     return std::nullopt;
 }
 
-// What stands for a name that only a later release knows. An overload gives another, where the first value
-// would claim too much.
+// The fallback for a name that only a later release knows. Overload it if the first value is not a safe
+// default.
 template <class Enum>
 constexpr Enum if_unknown(Enum) {
     return Enum{};

@@ -73,7 +73,7 @@ void SizeLimit::check(const fs::path& path, std::size_t size) const {
 std::optional<std::string> try_read_file(const fs::path& path, SizeLimit limit) {
     const Descriptor file = open_file(path, O_RDONLY);
     if (!file) return std::nullopt;
-    // A pipe or a device does not say its size, and is read up to the limit.
+    // A pipe or a device has no size, so it is read up to the limit.
     struct stat status{};
     const std::size_t size = fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
     std::string bytes;

@@ -29,7 +29,7 @@ private:
     int fd_;
 };
 
-// A private folder that goes with this object.
+// A private folder that is removed when this object is destroyed.
 class TempFolder {
 public:
     // In memory where possible: the disks are being measured, and may be full.
@@ -49,16 +49,16 @@ std::error_code last_error();
 // Never inherited by a child. Check the result, then `last_error`.
 Descriptor open_file(const fs::path& path, int flags, unsigned mode = 0644);
 std::error_code write_all(int fd, std::string_view bytes);
-// If that fails, there is nobody left to tell.
+// Ignores errors, because there is nowhere left to report them.
 void write_to_stderr(std::string_view bytes);
 
-// The most that is read of a file. docs/input.md lists these.
+// The size limit for one kind of input file. docs/input.md lists the limits.
 struct SizeLimit {
     std::size_t mebibytes;
     const char* kind;
 
     std::size_t bytes() const { return mebibytes << 20U; }
-    // Throws InputError if `size` is past it.
+    // Throws InputError if `size` exceeds the limit.
     void check(const fs::path& path, std::size_t size) const;
 };
 inline constexpr SizeLimit written_limit{4, "a file of settings, hosts or keys"};
@@ -72,11 +72,11 @@ std::optional<std::string> try_read_file(const fs::path& path, SizeLimit limit =
 std::string read_file(const fs::path& path, SizeLimit limit = report_limit);
 // Never overwrites, and returns once the bytes are on the disk.
 void create_file(const fs::path& path, std::string_view bytes, unsigned mode = 0644);
-// Readers see the old file or the new one, whole.
+// Atomic: a reader sees either the old file or the new one, never a part.
 void replace_file(const fs::path& path, std::string_view bytes);
 void sync_folder(const fs::path& path);
 
-// Whether a name from outside, once appended to a folder, stays inside it: it is relative, and no part of it is
+// Whether an untrusted name, once appended to a folder, stays inside it: it is relative, and no part of it is
 // empty, "." or "..".
 bool stays_inside(std::string_view name);
 

@@ -31,15 +31,15 @@ std::size_t keys_kept(const Json& json) {
     return keys;
 }
 
-// A parse that watches every key is several times slower, so it is only for naming the one that stands twice.
+// Checking every key during the parse is several times slower, so this is used only to name a duplicate key.
 Json parse_watching_keys(std::string_view text, const std::string& source) {
     std::vector<std::set<std::string>> open;
     return Json::parse(text, [&](int /*depth*/, Json::parse_event_t event, const Json& parsed) {
         if (event == Json::parse_event_t::object_start) open.emplace_back();
         if (event == Json::parse_event_t::object_end) open.pop_back();
         if (event == Json::parse_event_t::key && !open.back().insert(parsed.get<std::string>()).second) {
-            throw InputError("{}: the key {} stands twice in one object. Restore the file from a copy.", source,
-                             json_text(parsed));
+            throw InputError("{}: the key {} appears twice in one object. Restore the file from a copy.",
+                             source, json_text(parsed));
         }
         return true;
     });

@@ -65,7 +65,7 @@ Json encode(const T& value) {
     }
 }
 
-// Where a value stands. It is put into words only for an error, as a large file has millions.
+// The path to a JSON value. It is formatted only for an error, because a large file has millions of values.
 struct JsonPlace {
     JsonPlace(const std::string& source, std::vector<std::string>* unknown_names = nullptr)
         : key(&source), unknown(unknown_names) {}
@@ -78,7 +78,7 @@ struct JsonPlace {
     const std::string* key = nullptr;
     std::size_t index = 0;
     std::vector<std::string>* unknown =
-        nullptr;  // Collects the names that no enumeration has. Else they are errors.
+        nullptr;  // Collects unknown enumeration names. If this is null, they are errors.
 };
 
 void note_unknown_name(const Json& json, const JsonPlace& place);

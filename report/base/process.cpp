@@ -104,14 +104,15 @@ Process::~Process() {
 
 void Process::watch(std::vector<pollfd>& descriptors) const {
     if (output_) descriptors.push_back({output_.get(), POLLIN, 0});
-    // Before Linux 5.3 there is no such descriptor; -1 makes `wait_for` look again soon.
+    // Before Linux 5.3 there is no such descriptor; -1 makes `wait_for` poll at short intervals.
     descriptors.push_back({exited_.get(), POLLIN, 0});
 }
 
 std::string Process::read_output() { return read_available(output_); }
 
 std::optional<Exit> Process::exit() const {
-    // Left a zombie until the destructor, so that its id cannot pass to a stranger whom `signal` would hit.
+    // Left a zombie until the destructor, so that its PID cannot be reused by another process, which `signal`
+    // would then hit.
     siginfo_t info{};
     waitid(P_PID, static_cast<id_t>(pid_), &info, WEXITED | WNOHANG | WNOWAIT);
     if (info.si_pid == 0) return std::nullopt;
@@ -121,7 +122,7 @@ std::optional<Exit> Process::exit() const {
 void Process::signal(int number) const {
     kill(pid_, number);
     if (!isolated_) return;
-    // MPI ranks leave the process group, but keep the id that setsid gave.
+    // MPI ranks leave the process group, but keep the session ID that setsid gave.
     std::error_code error;
     for (fs::directory_iterator entry("/proc", error), end; !error && entry != end; entry.increment(error)) {
         const pid_t pid = parse_number<pid_t>(entry->path().filename().native()).value_or(pid_);
@@ -179,7 +180,7 @@ std::size_t raise_descriptor_limit() {
 std::optional<fs::path> find_program(const std::string& name) {
     const char* path = std::getenv("PATH");
     std::vector<std::string> folders = split(path != nullptr ? path : "/usr/local/bin:/usr/bin:/bin", ":");
-    folders.push_back(libexec_folder());  // The tarball brings its own fio.
+    folders.push_back(libexec_folder());  // The release tarball includes fio.
     for (const std::string& folder : folders) {
         fs::path candidate = fs::path(folder) / name;
         if (access(candidate.c_str(), X_OK) == 0) return candidate;
@@ -193,7 +194,7 @@ std::optional<fs::path> find_mpirun() {
 }
 
 fs::path libexec_folder() {
-    // Once, since the link goes stale if the program is upgraded during a run.
+    // Read once, because the link goes stale if the program is upgraded during a run.
     static const fs::path own = this_program().parent_path();
     return own.parent_path().filename() == "libexec" ? own : own.parent_path() / "libexec/assay";
 }

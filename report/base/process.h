@@ -15,9 +15,10 @@ struct Command {
     std::vector<std::string> arguments;  // Never read by a shell.
     // Variables that start with one of these are not passed on.
     std::vector<std::string> hidden_variables;
-    // Puts the child and its descendants out of the terminal's reach, and lets `signal` find them all.
+    // Calls setsid in the child, so that the terminal's signals do not reach it or its descendants, and
+    // `signal` can find them all.
     bool isolate = false;
-    // What the child gets if this process dies.
+    // The signal that the child gets if this process dies.
     int parent_death_signal = 9;
     // Standard output goes to this existing file or FIFO instead of the pipe.
     std::string output_file;
@@ -34,8 +35,8 @@ struct Exit {
     std::string describe() const;
 };
 
-// A child whose standard output and error go to one pipe. It is killed with this object, but never waited
-// for without end: a process stuck in a driver does not die.
+// A child whose standard output and error go to one pipe. It is killed with this object, but the wait for its
+// exit is bounded: a process stuck in a driver does not die.
 class Process {
 public:
     // A program that cannot be started exits with status 127.
@@ -50,7 +51,7 @@ public:
     std::string read_output();
     std::optional<Exit> exit() const;
     void signal(int number) const;
-    // It has ended its own descendants, so none need be looked for among all the machine's processes.
+    // Call this if the child has ended its own descendants. It saves a scan of all the machine's processes.
     void forget_descendants() { isolated_ = false; }
 
 private:
@@ -66,17 +67,17 @@ void wait_for(std::vector<pollfd>& descriptors, double seconds);
 
 struct Finished {
     std::optional<Exit> exit;  // Nothing if the deadline passed.
-    std::string output;        // At least its last MiB.
+    std::string output;        // Long output is cut, but at least the last MiB is kept.
     bool ok() const { return exit && exit->ok(); }
 };
 Finished run_command(const Command& command, double seconds,
                      const std::function<void(std::string_view)>& on_output = {});
 
-// As far as this process may; its children inherit it. Returns the limit that then holds.
+// Raises the limit on open files as far as this process may. Children inherit it. Returns the new limit.
 std::size_t raise_descriptor_limit();
 
 std::optional<fs::path> find_program(const std::string& name);
-// Open MPI's: on Debian, plain mpirun may be MPICH's.
+// Prefers Open MPI's launcher: on Debian, plain mpirun may be MPICH's.
 std::optional<fs::path> find_mpirun();
 fs::path this_program();
 // Where the workers of this installation are.

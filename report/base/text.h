@@ -22,12 +22,12 @@ std::string shorten(std::string_view text, std::size_t bytes);
 // Safe for a terminal: control characters, direction overrides and stray bytes become visible escapes.
 std::string printable(std::string_view text);
 
-// Fit to be part of a file name on any system, and of a URL.
+// Safe as part of a URL, or of a file name on any system.
 std::string file_safe(std::string_view text);
 
 // Lower case with hyphens, so that Write_Disk and write-disk are one name.
 std::string canonical_name(std::string_view name);
-// Whether one slip of the hand could turn `word` into `name`.
+// Whether one typing error could turn `word` into `name`.
 bool is_near(std::string_view word, std::string_view name);
 // "Did you mean 'plan'?" where one of `known` is close to `word`; else a sentence that lists them.
 std::string suggest(std::string_view word, const std::vector<std::string>& known);
@@ -42,7 +42,7 @@ std::optional<Number> parse_number(std::string_view text) {
     return value;
 }
 
-// With no-break and thin spaces, which come with text pasted from a web page or a mail, made plain ones.
+// Replaces no-break and thin spaces with plain ones. They come with text pasted from a web page or an e-mail.
 std::string with_plain_spaces(std::string text);
 std::string replace_all(std::string text, std::string_view part, std::string_view replacement);
 

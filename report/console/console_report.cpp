@@ -42,23 +42,23 @@ std::string decompressed(const std::string& packed) {
 Files unpack(const std::string& packed, const std::string& source) {
     const std::string plain = decompressed(packed);
     std::string_view left = plain;
-    bool sound = true;
+    bool valid = true;
     const auto field = [&] {
         const std::string_view text = left.substr(0, left.find('\0'));
         left.remove_prefix(std::min(text.size() + 1, left.size()));
         return std::string(text);
     };
     Files files;
-    while (sound && !left.empty()) {
+    while (valid && !left.empty()) {
         const std::string name = field();
         const std::size_t length = parse_number<std::size_t>(field()).value_or(most_unpacked);
-        sound = stays_inside(name) && length <= left.size();
+        valid = stays_inside(name) && length <= left.size();
         files[name] = left.substr(0, length);
         left.remove_prefix(std::min(length, left.size()));
     }
-    if (!sound || !files.contains(report_file))
-        throw InputError("{}: its lines hold no report that Assay wrote. Check where the log came from.",
-                         source);
+    if (!valid || !files.contains(report_file))
+        throw InputError(
+            "{}: its lines do not contain a report that Assay wrote. Check where the log came from.", source);
     return files;
 }
 
@@ -67,7 +67,7 @@ struct Cut {
     void (*make)(Report&);
 };
 
-// What a reader misses least goes first. The verdict's result, the run and the node always stay.
+// The least important data is cut first. The verdict's result, the run and the node always stay.
 constexpr std::array cuts{
     Cut{"time series", [](Report& r) { r.series.clear(); }},
     Cut{"samples",
@@ -82,12 +82,12 @@ constexpr std::array cuts{
             std::erase_if(r.measurements,
                           [phase = r.final_phase()](const Measurement& m) { return m.phase != phase; });
         }},
-    Cut{"figures of single parts",
+    Cut{"results of single parts",
         [](Report& r) {
             std::erase_if(r.measurements, [](const Measurement& m) { return m.subject != whole_node; });
             r.expectations.clear();
         }},
-    Cut{"all figures and devices",
+    Cut{"all results and devices",
         [](Report& r) {
             r = {.schema = r.schema,
                  .run = r.run,

@@ -10,12 +10,12 @@ namespace assay::report {
 // With CRLF line ends. Clouds keep as little as the last 64 KB of a console.
 inline constexpr std::size_t console_budget = 48000;
 
-// The whole folder if it fits. Else report.json alone, with more and more left out, and signed anew by
+// The whole folder if it fits. Else report.json alone, with more and more left out, and signed again by
 // `reseal`.
 std::string console_report(const Files& files, const std::function<void(Files&)>& reseal);
 
 bool holds_console_report(const std::string& text);
-// The last report in a console log, byte for byte. Throws InputError, naming `source`, unless it is whole.
+// The last report in a console log, byte for byte. Throws InputError, naming `source`, unless it is complete.
 Files recover_console_report(const std::string& log, const std::string& source);
 
 // For `assay import`. Returns false if `log` holds no such report; else writes it to `folder`, a new one.

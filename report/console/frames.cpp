@@ -44,7 +44,8 @@ std::string without_escapes(std::string_view text) {
     return plain;
 }
 
-// The kernel writes "[  12.345678] message" wherever the line has got to. No frame holds a bracket.
+// The kernel writes "[  12.345678] message" at any point, even in the middle of a frame. No frame contains a
+// bracket.
 std::string without_interruptions(std::string_view text) {
     std::string kept;
     for (std::size_t at = 0; at < text.size() && kept.size() < longest_frame; ++at) {
@@ -86,7 +87,7 @@ std::string from_frames(const std::string& log, const std::string& source) {
     }
     constexpr const char* remedy = "Fetch the whole console log again, before the instance is stopped.";
     if (sets.empty())
-        throw InputError("{}: the report is cut off: not one line of it is whole. {}", source, remedy);
+        throw InputError("{}: the report is cut off: none of its lines is complete. {}", source, remedy);
     const auto& found = sets.at(last.id);
     if (found.size() != last.count) {
         const char* flaw = found.rbegin()->first < last.count ? "cut off at its end"

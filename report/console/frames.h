@@ -8,7 +8,8 @@ namespace assay::report {
 inline constexpr std::string_view frame_mark = "@assay1 ";
 
 std::string as_frames(const std::string& bytes);
-// Of the last set of frames in `log`. Throws InputError, naming `source`, unless all of them are there.
+// The bytes of the last set of frames in `log`. Throws InputError, naming `source`, unless all of them are
+// there.
 std::string from_frames(const std::string& log, const std::string& source);
 
 }  // namespace assay::report

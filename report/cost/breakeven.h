@@ -10,12 +10,12 @@ struct PurchaseTerms {
     double purchase = 0;
     double resale = 0;
     double life_years = 0;
-    double capital_cost = 0;  // A share, each year.
+    double capital_cost = 0;  // The yearly interest rate, as a fraction.
     double watts = 0;
     double pue = 1;
     double electricity = 0;                    // For a kWh.
     double space = 0, support = 0, staff = 0;  // Each for a year.
-    double availability = 1;                   // The share of its life that it is in service.
+    double availability = 1;                   // The fraction of its life that it is in service.
     double utilization = 1;
     // For a rented GPU-hour.
     double rate = 0;
@@ -31,7 +31,7 @@ struct LifetimeCost {
 struct BreakEven {
     double break_even_utilization = 0;  // Over 1 if owning never pays.
     double utilization = 0;
-    double owned_per_gpu_hour = 0;  // For a useful one, at that utilization.
+    double owned_per_gpu_hour = 0;  // For each GPU-hour that is used, at that utilization.
     double owned_at_full_use = 0;
     double rented_per_gpu_hour = 0;
     double gpu_hours_in_service = 0;

@@ -6,8 +6,8 @@
 namespace assay::report {
 namespace {
 
-// What `gpus` of a mode's own GPUs cost, with the rest on demand. They need not be a whole number of on-demand
-// GPUs.
+// The cost of committing to `gpus` GPUs at this rate, with the rest bought on demand. Their work need not equal
+// a whole number of on-demand GPUs.
 CommitMode commit_to(double gpus, const Rate& rate, const DurationCurve& curve, double on_demand) {
     const double work = gpus * rate.speed;
     const auto level = static_cast<int>(work + 1e-9);

@@ -9,7 +9,7 @@ namespace assay::report {
 // For each GPU of a pool, the hours that it is needed. Demand fills the pool from GPU 1 upwards.
 class DurationCurve {
 public:
-    // Of the demand between two hours.
+    // The curve of the demand between the hours `from` and `to`.
     explicit DurationCurve(std::span<const Stretch> stretches, double from = 0, double to = 1e300);
 
     double hours() const { return hours_; }
@@ -45,7 +45,7 @@ struct CommitMode {
     double cost = 0;
     double rate = 0;
     double speed = 1;
-    int gpus = 0;  // Of its own kind, to do that work.
+    int gpus = 0;  // How many GPUs of this mode do that work.
     double break_even_utilization = 0;
     double utilization = 0;
     double saving = 0;
@@ -60,7 +60,7 @@ struct CommitMode {
 
 struct CurvePoint {
     int gpus = 0;
-    double share = 0;  // Of the hours, in which that GPU is needed.
+    double share = 0;  // The fraction of the hours in which that GPU is needed.
     ASSAY_FIELDS(gpus, share)
 };
 

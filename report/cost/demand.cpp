@@ -30,7 +30,7 @@ Timeline::Timeline(const DemandOptions& options)
 
 Timeline::Moment Timeline::read(const std::string& text, Decimal decimal) {
     const bool dotted_date = std::ranges::count(text, '.') == 2 && text.size() - text.rfind('.') != 4;
-    if (text.empty()) throw InputError("the row has no time. Mend or remove it.");
+    if (text.empty()) throw InputError("the row has no time. Fix or remove it.");
     const bool is_number =
         text.find_first_not_of("0123456789., ") == std::string::npos || parse_number<double>(text);
     if (is_number && !dotted_date) {
@@ -41,7 +41,7 @@ Timeline::Moment Timeline::read(const std::string& text, Decimal decimal) {
                              text);
         }
         const double seconds = is_epoch ? number : number * 3600 * unit_hours.value_or(0);
-        if (seconds > 1e11) throw InputError("'{}' is thousands of years. Check --time-unit.", text);
+        if (seconds > 1e11) throw InputError("'{}' would be thousands of years. Check --time-unit.", text);
         counted_ = counted_ || !is_epoch;
         return {std::llround(seconds), std::llround(seconds)};
     }

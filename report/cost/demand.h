@@ -18,8 +18,8 @@ constexpr auto names(Gaps) { return std::array{"skip", "zero", "hold"}; }
 
 struct DemandOptions {
     SheetOptions sheet;
-    std::string timezone;              // Of the times that name no offset.
-    std::optional<double> unit_hours;  // Of the times that are plain numbers.
+    std::string timezone;              // The zone of times that have no UTC offset.
+    std::optional<double> unit_hours;  // The unit of times that are plain numbers.
     Gaps gaps = Gaps::skip;
     std::string gpu_type;
     std::string from, to;  // Written as the file writes its times.
@@ -27,7 +27,7 @@ struct DemandOptions {
 
 struct Demand {
     std::vector<Stretch> stretches;  // In order of time.
-    std::vector<std::string> notes;  // All that was left out, mended or assumed.
+    std::vector<std::string> notes;  // Everything that was left out, corrected or assumed.
 };
 
 // An hourly table, a table of jobs, or sacct's output: parsable, JSON, or as key=value cells. Throws

@@ -28,7 +28,7 @@ struct Series {
     std::set<std::int64_t> repeated_hours;
 };
 
-// By the cells that name its team, its partition and so on.
+// Keyed by the cells that name the team, the partition and so on.
 using Teams = std::map<std::string, Series>;
 
 std::string team_in(const Cells& cells, const std::vector<std::size_t>& team_cells) {
@@ -54,9 +54,9 @@ Teams read_hour_rows(Sheet& sheet, Timeline& timeline, std::vector<std::string>&
     const Cells& header = sheet.header();
     const std::size_t gpus = find_column(header, gpu_columns).value_or(0);
     const auto time = find_column(header, time_columns);
-    // The date may stand apart from the hour.
+    // The date and the hour may be in separate columns.
     const std::size_t date = find_column(header, "date day").value_or(time.value_or(0));
-    if (!time) notes.emplace_back("No column gives the time, so each row is taken for one hour.");
+    if (!time) notes.emplace_back("No column gives the time, so each row counts as one hour.");
     if (time) timeline.order = sheet.order_in({date});
     if (time && !timeline.unit_hours && squeezed(header[*time]).starts_with("hour")) timeline.unit_hours = 1;
     const Decimal decimal = sheet.decimal_in({gpus});
@@ -92,7 +92,7 @@ Teams read_hour_rows(Sheet& sheet, Timeline& timeline, std::vector<std::string>&
     return teams;
 }
 
-// The commonest distance between rows.
+// The most common interval between rows.
 std::int64_t step_of(const Teams& teams) {
     std::map<std::int64_t, std::size_t> counts;
     for (const auto& [team, series] : teams) {
@@ -115,15 +115,16 @@ void undo_clock_changes(std::vector<HourRow>& rows, std::vector<std::string>& no
     for (std::size_t i = 1; i < rows.size(); ++i) {
         const std::int64_t distance = written[i].time - written[i - 1].time;
         const std::int64_t hour = written[i - 1].time + (distance == 0 ? 0 : one_hour);
-        // If the hours around it stand twice as well, rows were copied.
+        // If the hours around it appear twice as well, rows were copied.
         const bool alone = (i < 2 || written[i - 2].time != hour) &&
                            (i + 2 >= rows.size() || written[i + 1].time != written[i + 2].time) &&
                            (i < 3 || written[i - 3].time != written[i - 2].time);
         if (written[i].floating && alone && (distance == 0 || distance == 2 * one_hour) &&
             clocks_may_change(hour)) {
             shift += one_hour - distance;
-            notes.push_back(fmt::format("{} {}: taken for a daylight-saving change. Add --timezone to be sure.",
-                                        shown_time(hour), distance == 0 ? "stands twice" : "is missing"));
+            notes.push_back(
+                fmt::format("{} {}: assumed to be a daylight-saving change. Add --timezone to be sure.",
+                            shown_time(hour), distance == 0 ? "appears twice" : "is missing"));
         }
         rows[i].time += shift;
     }
@@ -135,8 +136,8 @@ void drop_repeats(std::vector<HourRow>& rows, const Sheet& sheet, std::vector<st
             (rows[i].gpus == rows[i - 1].gpus && rows[i].others == rows[i - 1].others))
             continue;
         throw InputError(
-            "{}: line {} gives other {} for the same time, which is ambiguous. Keep one row for each "
-            "hour. To add the rows up, name the column that parts them with --column team=NAME; if the clocks "
+            "{}: line {} gives different {} for the same time, which is ambiguous. Keep one row for each hour. "
+            "To add the rows up, name the column that tells them apart with --column team=NAME; if the clocks "
             "went back, add --timezone.",
             sheet.place({{}, rows[i].line}), rows[i - 1].line,
             rows[i].gpus == rows[i - 1].gpus ? "values" : "GPUs");
@@ -150,7 +151,8 @@ void drop_repeats(std::vector<HourRow>& rows, const Sheet& sheet, std::vector<st
 
 double in_hours(std::int64_t seconds) { return static_cast<double>(seconds) / one_hour; }
 
-// A team without a row for an hour needs nothing in it. If one's cell is empty, the hour's demand is not known.
+// A team without a row for an hour needs nothing in it. If any team's cell is empty, the hour's demand is not
+// known.
 std::vector<HourRow> added_up(Teams teams, std::int64_t step, const Sheet& sheet) {
     if (teams.size() == 1) return std::move(teams.begin()->second.rows);
     std::map<std::int64_t, HourRow> sums;
@@ -177,7 +179,8 @@ std::vector<HourRow> added_up(Teams teams, std::int64_t step, const Sheet& sheet
 
 bool is_hourly_header(const Cells& header) {
     const auto filled = std::ranges::count_if(header, [](const std::string& cell) { return !cell.empty(); });
-    // A job's row is no hour, so a table with other columns must name its time, and no job.
+    // A table of jobs must not be read as hours, so a table with several columns needs a time column and no job
+    // column.
     return find_column(header, gpu_columns) &&
            (header.size() == 1 || (filled > 1 && find_column(header, time_columns))) &&
            !find_column(header, "id jobid job duration runtime elapsed end endtime");
@@ -192,8 +195,8 @@ Demand read_hourly_table(Sheet& sheet, const DemandOptions& options) {
     const bool counts_hours = !options.unit_hours && timeline.is_counted();
     const std::int64_t step = counts_hours ? std::min(step_of(teams), one_hour) : step_of(teams);
     if (step != one_hour)
-        demand.notes.push_back(
-            fmt::format("The rows are {:g} hours apart, and each is taken to last that long.", in_hours(step)));
+        demand.notes.push_back(fmt::format(
+            "The rows are {:g} hours apart, and each is assumed to last that long.", in_hours(step)));
     for (auto& [team, series] : teams) {
         if (step == one_hour) undo_clock_changes(series.rows, demand.notes);
         drop_repeats(series.rows, sheet, demand.notes);

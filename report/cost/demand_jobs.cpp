@@ -26,16 +26,16 @@ struct JobColumns {
           resources(find_column(header, "tres alloctres allocgres reqtres gres")),
           old_resources(find_column(header, "allocgres")),
           from_slurm(resources || (!gpus && find_column(header, "jobid jobidraw"))) {
-        part_date_from_clock(header, start, start_clock, "startdate startday", "starttime");
-        part_date_from_clock(header, end, end_clock, "enddate endday", "endtime");
+        split_date_and_time_columns(header, start, start_clock, "startdate startday", "starttime");
+        split_date_and_time_columns(header, end, end_clock, "enddate endday", "endtime");
         for (std::size_t i = 0; i < header.size(); ++i) {
             if (i != start_clock && i != end_clock && find_column({header[i]}, clock_columns)) stray_clock = i;
         }
     }
 
     // The time of day may have a column of its own: one named for it, or the next.
-    static void part_date_from_clock(const Cells& header, Column& date, Column& clock, const char* dates,
-                                     const char* clocks) {
+    static void split_date_and_time_columns(const Cells& header, Column& date, Column& clock, const char* dates,
+                                            const char* clocks) {
         if (find_column(header, dates) && find_column(header, clocks)) {
             date = find_column(header, dates);
             clock = find_column(header, clocks);
@@ -60,7 +60,7 @@ std::int64_t slurm_seconds(const std::string& text) {
     for (std::size_t i = 0; i < parts.size(); ++i) {
         const auto part = parse_number<unsigned>(parts[parts.size() - 1 - i]);
         if (!part || i >= scales.size())
-            throw InputError("'{}' is not a length of time. Write it as 1-02:30:00.", text);
+            throw InputError("'{}' is not a duration. Write it as 1-02:30:00.", text);
         seconds += std::int64_t{*part} * scales.at(i);
     }
     return seconds;
@@ -164,7 +164,7 @@ Demand read_job_table(Sheet& sheet, const DemandOptions& options) {
     Demand demand = log.finish();
     if (!columns.gpus && !columns.resources) {
         demand.notes.emplace_back(
-            "No column tells of GPUs, so none is counted. Add AllocTRES to sacct's --format.");
+            "No column lists GPUs, so none is counted. Add AllocTRES to sacct's --format.");
     } else if (!columns.gpus && squeezed(sheet.header()[*columns.resources]) == "reqtres") {
         demand.notes.emplace_back(
             "These are the GPUs that jobs asked for. Add AllocTRES for those that they got.");
@@ -186,13 +186,13 @@ Demand read_keyed_jobs(TextFile& file, const DemandOptions& options) {
         at_place(fmt::format("{}:{}", file.name(), file.lines_read()), [&] {
             const auto delimiter = line.find_first_of(",;\t");
             if (delimiter == std::string::npos || !split_cells(line, line.substr(delimiter, 1), pairs))
-                throw InputError("the row is cut short. Mend or remove it.");
+                throw InputError("the row is cut short. Fix or remove it.");
             Cells cells(header.size());
             for (const std::string& pair : pairs) {
                 const auto equals = pair.find('=');
                 const auto key = std::ranges::find(header, lower(pair.substr(0, equals)));
                 if (key != header.end()) cells[key - header.begin()] = pair.substr(equals + 1);
-                // Without its quotes, AllocTRES falls into several cells.
+                // Without its quotes, AllocTRES is split over several cells.
                 if (pair.starts_with("gres/")) cells.back() += "," + pair;
             }
             log.add(job_in(cells, columns, Decimal::usual, timeline, log));

@@ -43,7 +43,7 @@ std::optional<std::int64_t> JobLog::end_of(const JobRecord& job, std::int64_t st
     }
     if (end >= start) return end;
     if (!job.end->floating || start - end >= 3600 || !clocks_may_change(end))
-        throw InputError("the job ends before it starts. Mend the row, or add --timezone or --dates.");
+        throw InputError("the job ends before it starts. Fix the row, or add --timezone or --dates.");
     ++shifted_;
     return end + 3600;
 }
@@ -70,23 +70,23 @@ void JobLog::add(const JobRecord& job) {
         ++waiting_;
         return;
     }
-    const Held held{job.start->seconds, end_of(job, job.start->seconds), job.gpus};
-    last_ = std::max(*last_, held.end.value_or(held.start));
+    const GpuAllocation allocation{job.start->seconds, end_of(job, job.start->seconds), job.gpus};
+    last_ = std::max(*last_, allocation.end.value_or(allocation.start));
     if (job.uncounted) ++uncounted_;
     if (job.gpus == 0) return;
     if (job.gpus > most_gpus)
         throw InputError("the job has {} GPUs. Check which column counts them.", grouped(job.gpus, 0));
     // A requeued job keeps its id and starts again. The same start twice comes from exports that overlap.
-    const auto [place, is_new] =
-        held_.try_emplace(id * 0x9E3779B97F4A7C15U + static_cast<std::size_t>(held.start), held);
+    const auto [place, is_new] = allocations_.try_emplace(
+        id * 0x9E3779B97F4A7C15U + static_cast<std::size_t>(allocation.start), allocation);
     if (is_new) return;
     ++repeats_;
-    if (held.end > place->second.end) place->second = held;
+    if (allocation.end > place->second.end) place->second = allocation;
 }
 
 std::vector<std::string> JobLog::notes() const {
     std::vector<std::string> notes{fmt::format("Read {}, {} with GPUs, from {} to {}.",
-                                               counted(jobs_ - repeats_, "job"), held_.size(),
+                                               counted(jobs_ - repeats_, "job"), allocations_.size(),
                                                timeline_.shown(*first_), timeline_.shown(*last_))};
     const auto note = [&](std::size_t count, const char* noun, const char* what) {
         if (count > 0) notes.push_back(fmt::format("{}: {}.", what, counted(count, noun)));
@@ -95,7 +95,7 @@ std::vector<std::string> JobLog::notes() const {
     note(repeats_, "repeated row", "Counted once");
     note(waiting_, "job", "Never started, and not counted");
     note(uncounted_, "job", "No number of GPUs is given, and none is counted");
-    note(running_, "job", "Still running, and counted as far as the file goes");
+    note(running_, "job", "Still running, and counted up to the last time in the file");
     note(shifted_, "job", "Ran across a daylight-saving change, and counted by the time that really passed");
     note(disputed_, "job", "Start and end disagree with the elapsed time, which was used");
     if (!step_hours_.empty()) {
@@ -123,10 +123,10 @@ Demand JobLog::finish() {
     }
     // In millionths of a GPU, so that fractions cancel exactly.
     std::vector<std::pair<std::int64_t, std::int64_t>> changes{{*last_, 0}};
-    changes.reserve(2 * held_.size() + 1);
-    for (const auto& [key, held] : held_) {
-        changes.emplace_back(held.start, std::llround(held.gpus * 1e6));
-        changes.emplace_back(held.end.value_or(*last_), -changes.back().second);
+    changes.reserve(2 * allocations_.size() + 1);
+    for (const auto& [key, allocation] : allocations_) {
+        changes.emplace_back(allocation.start, std::llround(allocation.gpus * 1e6));
+        changes.emplace_back(allocation.end.value_or(*last_), -changes.back().second);
     }
     std::sort(changes.begin(), changes.end());
     Demand demand{.notes = notes()};

@@ -25,11 +25,11 @@ public:
     };
     Moment read(const std::string& text, Decimal decimal = Decimal::usual);
     std::string shown(std::int64_t seconds) const;
-    // Makes `stretches`, which start at `origin`, keep to --from and --to.
+    // Clips `stretches`, which start at `origin`, to --from and --to.
     void keep_window(std::vector<Stretch>& stretches, std::int64_t origin);
     void add_notes(std::vector<std::string>& notes) const;
     bool is_floating() const { return floating_; }
-    // Whether the times were counts from some start, and no dates.
+    // Whether the times were counts from some start, not dates.
     bool is_counted() const { return counted_; }
 
     DateOrder order = DateOrder::unknown;
@@ -63,7 +63,7 @@ public:
     Demand finish();
 
 private:
-    struct Held {
+    struct GpuAllocation {
         std::int64_t start = 0;
         std::optional<std::int64_t> end;
         double gpus = 0;
@@ -73,7 +73,7 @@ private:
 
     const DemandOptions& options_;
     Timeline& timeline_;
-    std::unordered_map<std::size_t, Held> held_;  // By a hash of the id and the start.
+    std::unordered_map<std::size_t, GpuAllocation> allocations_;  // By a hash of the id and the start.
     std::unordered_set<std::size_t> ids_;
     std::unordered_map<std::size_t, double> step_hours_;  // For jobs whose own row has not come.
     std::set<std::string> types_;

@@ -6,7 +6,7 @@
 namespace assay::report {
 
 std::string currency_code(std::string_view text) {
-    if (const auto known = currency_named(text)) return settle_currency(*known, "");
+    if (const auto known = currency_named(text)) return resolve_currency(*known, "");
     std::string code = lower(trim(text));
     if (code.size() != 3 || code.find_first_not_of("abcdefghijklmnopqrstuvwxyz") != std::string::npos)
         throw InputError("'{}' is not a currency. Give three letters, such as EUR.", text);
@@ -14,7 +14,7 @@ std::string currency_code(std::string_view text) {
     return code;
 }
 
-std::string settle_currency(const std::string& written, const std::string& context) {
+std::string resolve_currency(const std::string& written, const std::string& context) {
     if (written.size() == 3) return written;
     if (written.empty()) return context;
     const std::string sharers = written == "$"    ? "USD, CAD, AUD, NZD, SGD, HKD, TWD, MXN"
@@ -41,7 +41,7 @@ Exchange::Exchange(const std::string& currency, const std::vector<std::string>& 
 }
 
 double Exchange::convert(double value, const std::string& from) {
-    const std::string code = settle_currency(from, currency_);
+    const std::string code = resolve_currency(from, currency_);
     if (currency_.empty()) currency_ = code;
     if (code == currency_) return value;
     if (!rates_.contains(code)) {

@@ -7,7 +7,8 @@
 
 namespace assay::report {
 
-// Holds the sums of one result to one currency: the one that was asked for, or else the first that is named.
+// Keeps all the amounts of one result in one currency: the one that was asked for, or else the first that is
+// named.
 class Exchange {
 public:
     // `rates` are as "EUR=1.08": one euro is 1.08 of `currency`. Throws InputError.
@@ -17,7 +18,7 @@ public:
     // Throws InputError for a second currency that has no rate.
     double convert(double value, const std::string& from);
     std::string currency() const { return currency_.empty() ? "USD" : currency_; }
-    // Empty if none was.
+    // Empty if no currency was asked for.
     const std::string& asked_for() const { return asked_for_; }
     // The rates that were used.
     std::vector<std::string> notes() const;
@@ -30,6 +31,6 @@ private:
 // A currency's code, from any three letters or a sign of its own. Throws InputError.
 std::string currency_code(std::string_view text);
 // The code for `written`, which may be a sign that currencies share. `context` is a code, or empty.
-std::string settle_currency(const std::string& written, const std::string& context);
+std::string resolve_currency(const std::string& written, const std::string& context);
 
 }  // namespace assay::report

@@ -8,7 +8,7 @@
 namespace assay::report {
 namespace {
 
-// Interruptions come at random, also during a restart, and each loses the piece of work in hand.
+// Interruptions come at random, also during a restart, and each loses the work since the last checkpoint.
 double hours_to_finish(double piece, const JobTerms& terms) {
     if (!terms.interrupt_every) return piece;
     const double mean = *terms.interrupt_every;

@@ -10,13 +10,13 @@ namespace assay::report {
 // One way of running a job. Times are in hours.
 struct JobTerms {
     std::string name;
-    double hours = 0;  // Undisturbed.
-    double rate = 0;   // For an hour of all that it runs on.
+    double hours = 0;  // The run time without interruptions.
+    double rate = 0;   // The hourly price of all its nodes.
     std::int64_t nodes = 1;
     bool committed = false;
     std::optional<double> term_hours;       // Whole terms are billed.
-    double efficiency = 1;                  // The share of the paid time in which the scheduler runs jobs.
-    std::optional<double> interrupt_every;  // The mean, for spot capacity.
+    double efficiency = 1;                  // The fraction of the paid time in which the scheduler runs jobs.
+    std::optional<double> interrupt_every;  // The mean time between spot interruptions.
     std::optional<double> checkpoint_every;
     double checkpoint_hours = 0;
     double restart_hours = 0;

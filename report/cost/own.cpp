@@ -6,13 +6,13 @@
 namespace assay::report {
 namespace {
 
-// Capacity in money: for each hour that a GPU stands, and for each hour that it is needed.
+// The cost of one GPU: a fixed cost for every hour, and an extra cost for each hour that it is needed.
 struct Tariff {
-    double standing = 0;
+    double fixed = 0;
     double in_use = 0;
 };
 
-// A time in which no level changes.
+// A period in which the owned and rented capacity stay the same.
 struct Term {
     DurationCurve curve;
     bool delivered = false;
@@ -42,11 +42,10 @@ double cost_of(const std::vector<Term>& terms, int floor, const Tariff& owned,
     double cost = 0;
     for (const auto& [curve, delivered] : terms) {
         const int low = delivered ? floor : 0;
-        const int high =
-            rented ? std::max(low, curve.best_level(rented->standing, burst - rented->in_use)) : low;
+        const int high = rented ? std::max(low, curve.best_level(rented->fixed, burst - rented->in_use)) : low;
         const Tariff middle = rented.value_or(Tariff{});
-        cost += owned.standing * low * curve.hours() + owned.in_use * (curve.above(0) - curve.above(low));
-        cost += middle.standing * (high - low) * curve.hours() +
+        cost += owned.fixed * low * curve.hours() + owned.in_use * (curve.above(0) - curve.above(low));
+        cost += middle.fixed * (high - low) * curve.hours() +
                 middle.in_use * (curve.above(low) - curve.above(high));
         cost += burst * curve.above(high);
     }
@@ -98,18 +97,19 @@ Ownership plan_ownership(const std::vector<Scenario>& scenarios, const OwnTerms&
     for (const Scenario& s : scenarios)
         horizon = std::max(horizon, s.demand.back().start + s.demand.back().hours);
     if (terms.lead_hours >= horizon)
-        throw InputError("The lead time is no shorter than the scenarios' {} hours. Give longer ones.",
+        throw InputError("The lead time must be shorter than the scenarios' {} hours. Give longer scenarios.",
                          grouped(horizon, 0));
     if (horizon / terms.resize_hours > 5000)
-        throw InputError("That is over 5,000 resizings. Give a longer --resize-every.");
+        throw InputError(
+            "The rented capacity would be resized over 5,000 times. Give a longer --resize-every.");
 
     const double burst = terms.burst_availability * (terms.on_demand + terms.on_demand_egress) +
                          (1 - terms.burst_availability) * terms.shortfall_cost;
     Tariff owned = tariff_of(terms.owned, burst);
     if (terms.life_hours)
-        owned.standing *=
+        owned.fixed *=
             1 + terms.capital_share * (terms.planned_hours.value_or(horizon) / *terms.life_hours - 1);
-    Ownership result{.within = terms.within, .owned_rate = owned.standing, .burst_rate = burst};
+    Ownership result{.within = terms.within, .owned_rate = owned.fixed, .burst_rate = burst};
 
     std::vector<std::vector<Term>> futures;
     int top = 0;
@@ -125,7 +125,8 @@ Ownership plan_ownership(const std::vector<Scenario>& scenarios, const OwnTerms&
         if (futures.size() == 1) result.hours = hours;
         if (std::abs(hours - result.hours) > 0.001 * result.hours) {
             throw InputError(
-                "Scenario {} covers {} hours, and {} covers {}. Make them alike, with --to or --gaps.",
+                "Scenario {} covers {} hours, and {} covers {}. Make them cover the same hours, with --to or "
+                "--gaps.",
                 scenario.name, grouped(hours, 0), scenarios[0].name, grouped(result.hours, 0));
         }
     }

@@ -14,22 +14,22 @@ struct Scenario {
 struct Capacity {
     Rate rate;
     double egress = 0;  // For each GPU-hour of work done on it.
-    double repair = 0;  // The share of the time that it is down, when its work goes to on-demand.
+    double repair = 0;  // The fraction of the time that it is down, when its work goes to on-demand.
 };
 
 struct OwnTerms {
     double on_demand = 0;
     double on_demand_egress = 0;
-    double burst_availability = 1;  // The share of on-demand GPU-hours that can be had.
-    double shortfall_cost = 0;      // Of each one that cannot.
+    double burst_availability = 1;  // The fraction of on-demand GPU-hours that are available.
+    double shortfall_cost = 0;      // The cost of each GPU-hour that is not.
     Capacity owned;
     std::vector<Capacity> rented;      // Each is also a plan of its own.
-    std::optional<std::size_t> above;  // Which of them stands on the owned floor.
+    std::optional<std::size_t> above;  // Which of them is rented on top of the owned GPUs.
     double resize_hours = year_hours;  // How often what is rented can change.
     double lead_hours = 0;             // Until the owned GPUs arrive, and are paid for.
-    std::optional<double> life_hours;  // How long they really last,
+    std::optional<double> life_hours;  // How long the owned GPUs really last.
     std::optional<double>
-        planned_hours;               // and how long their rate supposes: by default, the scenarios' length.
+        planned_hours;               // The life that their rate assumes: by default, the scenarios' length.
     double capital_share = 1;        // The part of that rate which pays for the hardware.
     double within = 0.01;            // How far above the minimum a recommended floor may cost.
     std::optional<std::size_t> bad;  // By default, the scenario with least demand.
@@ -47,7 +47,7 @@ struct OwnedFloor {
     int level = 0;
     double expected_cost = 0;
     std::vector<double> costs;
-    std::vector<double> regrets;  // Over the best floor for that scenario.
+    std::vector<double> regrets;  // The extra cost over the best floor for that scenario.
     double expected_regret = 0;
     double worst_regret = 0;
     ASSAY_FIELDS(level, expected_cost, costs, regrets, expected_regret, worst_regret)
@@ -63,7 +63,7 @@ struct ScenarioSummary {
 
 struct Ownership {
     int recommended_floor = 0;
-    int recommended_gpus = 0;  // Of the owned kind, to do that much work.
+    int recommended_gpus = 0;  // How many owned GPUs do that much work.
     int cheapest_floor = 0;
     std::optional<int> owning_loses_from;
     double within = 0;
@@ -74,7 +74,7 @@ struct Ownership {
     std::string bad_scenario;
     std::vector<ScenarioSummary> scenarios;
     std::vector<OwnPlan> plans;      // Those that own nothing.
-    std::vector<OwnedFloor> floors;  // From 0, by ones.
+    std::vector<OwnedFloor> floors;  // From 0, in steps of one GPU.
     ASSAY_FIELDS(recommended_floor, recommended_gpus, cheapest_floor, owning_loses_from, within, hours,
                  owned_rate, burst_rate, above, bad_scenario, scenarios, plans, floors)
 };

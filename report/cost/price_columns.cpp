@@ -57,7 +57,8 @@ std::optional<PriceBasis> basis_of_prices_in(const std::string& column) {
     try {
         basis = price_basis(column);
     } catch (const InputError&) {
-        // Words that contradict each other make a column that is not understood, or a line that is no header.
+        // Words that contradict each other make a column that is not understood, or a line that is not a
+        // header.
         return std::nullopt;
     }
     if (!basis) return std::nullopt;
@@ -110,9 +111,8 @@ std::string doubt_about(const PriceColumn& column, const std::string& cell, bool
         return fmt::format("'{}', in a column without a name, {}. Name the column, or empty the cell.",
                            shorten(cell, 60), risk);
     return fmt::format(
-        "the column '{0}' is not understood, and its '{1}' {2}. Say what it holds, as in --column "
-        "'instance={0}', "
-        "or that it changes nothing, with --column 'ignore={0}'. In assay cost, the flag is --price-column.",
+        "the column '{0}' is not understood, and its value '{1}' {2}. Say what it holds, as in --column "
+        "'instance={0}', or ignore it with --column 'ignore={0}'. In assay cost, the flag is --price-column.",
         shorten(column.name, 60), shorten(cell, 60), risk);
 }
 

@@ -20,9 +20,9 @@ struct PriceColumn {
         currency,
         system,  // The operating system.
         words,   // Such as "spot" or "1 year".
-        period,  // The same, where "1 month" is no term.
+        period,  // As `words`, but "1 month" is a billing period, not a term.
         price,
-        description,  // Of the machine, as its memory is.
+        description,  // A property of the machine, such as its memory.
         remark,
         unknown
     };

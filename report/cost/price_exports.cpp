@@ -69,7 +69,7 @@ PriceRow azure_row(const ExportRow& row) {
             {"date", row("effectivestartdate")}};
 }
 
-// Its catalog of Google's cloud prices GPUs in rows of their own, which name no instance type.
+// SkyPilot's catalog for Google Cloud prices GPUs in rows of their own, which name no instance type.
 PriceRow skypilot_row(const ExportRow& row) {
     const bool is_machine = !row("instancetype").empty();
     const auto unless_zero = [&](const char* column) {
@@ -85,7 +85,7 @@ PriceRow skypilot_row(const ExportRow& row) {
             {"spot USD per hour", unless_zero("spotprice")}};
 }
 
-// Each cell names its period. The lowest spot price of any zone is no price to plan with.
+// Each cell names its period. The lowest spot price of any zone is ignored, as it is not safe to plan with.
 PriceRow vantage_row(const ExportRow& row) {
     const std::string gpus = row("gpus").substr(0, row("gpus").find_first_of("X "));
     return {{"instance", row("name").starts_with("Standard ") ? row("name") : row("apiname")},

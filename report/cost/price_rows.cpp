@@ -32,7 +32,7 @@ std::string* name_filled_by(Holds kind, MachineNames& names) {
 
 bool means_any(const std::string& cell) { return cell == "*" || lower(cell) == "any" || lower(cell) == "all"; }
 
-// One that an upfront payment could belong to.
+// A price column that an upfront payment could belong to.
 bool holds_recurring_price(const PriceColumn& column) {
     const PriceBasis& basis = column.basis;
     return column.kind == Holds::price && !basis.once && !basis.item && basis.mode != "on-demand" &&
@@ -100,8 +100,8 @@ void PriceRowReader::set(PriceEntry& entry, const PriceColumn& column, const std
     if (std::string* name = name_filled_by(kind, entry.names); name != nullptr && !means_any(cell)) {
         if (!name->empty() && *name != cell)
             throw InputError(
-                "'{}' and '{}' stand in two columns of one meaning, which is ambiguous. Rename one.", *name,
-                cell);
+                "'{}' and '{}' are in two columns with the same meaning, which is ambiguous. Rename one.",
+                *name, cell);
         *name = cell;
     }
     if (kind == Holds::name) entry.name = cell;
@@ -139,8 +139,8 @@ void PriceRowReader::add_price(PriceEntry entry, const PriceBasis& column, const
     const Amount amount = read_amount(cell, decimal);
     entry.amount = amount.value;
     if (hours_in(amount.unit) && amount.currency.empty() && !amount.unit.ends_with("ly"))
-        throw InputError("'{}' is a length of time, and no price. Put it in a column 'term'.", cell);
-    // In a column of its own, an extra takes nothing from the words that describe the row's machine.
+        throw InputError("'{}' is a duration, not a price. Put it in a column 'term'.", cell);
+    // An extra in its own column does not inherit the unit and period of the row's machine.
     if (column.item && !entry.basis.item) {
         entry.basis.per.reset();
         entry.basis.hours.reset();

@@ -25,7 +25,8 @@ void add_price_row(PriceRowReader& reader, const PriceRow& values, const std::st
     if (!values.empty()) reader.add(header, cells, place);
 }
 
-// A title or a footnote is free text, so what it says of the prices is never applied, and never overruled.
+// A title or a footnote is free text, so what it says about the prices is never applied. It is not ignored
+// either: a row that it could change is marked as ambiguous.
 void check_against_remark(PriceSheet& sheet, const Row& remark, const std::string& asked_for) {
     const std::string currency = currency_mentioned(remark.cells[0]);
     const std::string words = " " + join(price_words(remark.cells[0]), " ") + " ";
@@ -112,7 +113,7 @@ void read_toml_prices(TextFile& file, const SheetOptions& options, PriceSheet& p
     for (const auto& [key, node] : document) {
         if (node.is_value()) continue;
         if (!node.is_array_of_tables())
-            throw InputError("{}:{}: '{}' is no list of prices. Start each with [[price]].", file.name(),
+            throw InputError("{}:{}: '{}' is not a list of prices. Start each with [[price]].", file.name(),
                              node.source().begin.line, key.str());
         for (const toml::node& entry : *node.as_array()) {
             for (const auto& [name, inner] : *entry.as_table()) {
@@ -132,12 +133,12 @@ void read_toml_prices(TextFile& file, const SheetOptions& options, PriceSheet& p
 }
 
 // A price that names no currency has the one asked for, or else the sheet's only one.
-void settle_currencies(PriceSheet& sheet, const std::string& asked_for) {
+void resolve_currencies(PriceSheet& sheet, const std::string& asked_for) {
     std::set<std::string> named;
     for (PriceEntry& entry : sheet.entries) {
         std::string& currency = entry.basis.currency;
         if (currency.empty()) continue;
-        currency = at_place(entry.place, [&] { return settle_currency(currency, asked_for); });
+        currency = at_place(entry.place, [&] { return resolve_currency(currency, asked_for); });
         named.insert(currency);
     }
     for (PriceEntry& entry : sheet.entries) {
@@ -209,7 +210,7 @@ void join_upfront_payments(PriceSheet& sheet) {
     std::erase_if(sheet.entries, [](const PriceEntry& entry) { return entry.basis.once; });
 }
 
-// No row repeats another, so where merging would make it do so, its empty cells mean any.
+// If reading a row's empty cells as merged cells would duplicate another row, they mean "any".
 void rule_out_merges(PriceSheet& sheet) {
     std::set<std::pair<MachineNames, std::string>> written;
     for (const PriceEntry& entry : sheet.entries) {
@@ -240,7 +241,7 @@ PriceSheet read_price_sheet(const fs::path& file, const SheetOptions& options, c
     }
     if (sheet.entries.empty())
         throw InputError("{}: holds no price. Add a row, or a [[price]] table.", sheet.file);
-    settle_currencies(sheet, currency);
+    resolve_currencies(sheet, currency);
     join_upfront_payments(sheet);
     rule_out_merges(sheet);
     return sheet;

@@ -5,7 +5,7 @@
 
 namespace assay::report {
 
-// What a row is for. Each is empty for any.
+// The machines that a row applies to. An empty name matches any.
 struct MachineNames {
     std::string provider, instance, region, zone;
     std::string accelerator;  // It counts only where there is no instance type.

@@ -104,8 +104,8 @@ void PriceBasis::add(const PriceBasis& other) {
     names_a_price = names_a_price || other.names_a_price;
     // "$" beside "CAD" is one currency.
     std::string theirs = other.currency;
-    if (currency.size() == 3) theirs = settle_currency(theirs, currency);
-    if (theirs.size() == 3) currency = settle_currency(currency, theirs);
+    if (currency.size() == 3) theirs = resolve_currency(theirs, currency);
+    if (theirs.size() == 3) currency = resolve_currency(currency, theirs);
     agree(currency, theirs, "currencies");
 }
 

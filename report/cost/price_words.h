@@ -5,7 +5,7 @@
 
 namespace assay::report {
 
-// `accelerator` is for GPUs that are priced apart from the machine that holds them.
+// `accelerator` is for GPUs that are priced separately from the machine that holds them.
 enum class Item { compute, storage, egress, licence, staff, accelerator };
 constexpr auto names(Item) {
     return std::array{"compute", "storage", "egress", "licence", "staff", "accelerator"};

@@ -21,7 +21,7 @@ bool is_model_of(const std::string& model, const std::string& gpu) {
     });
 }
 
-// How many of the names are the node's. Nothing if they are another's.
+// Scores how closely a row's names match the node. Nothing if the row is for another machine.
 std::optional<int> closeness(const MachineNames& row, const MachineNames& node) {
     int same = 0;
     for (const auto name :
@@ -193,7 +193,7 @@ void add_to_quote(PriceQuote& quote, const PriceEntry& entry, const Offering& of
     }
 }
 
-// Where a sheet prices GPUs apart, its price of a machine leaves them out.
+// If a sheet prices GPUs separately, its price of a machine leaves them out.
 void add_accelerators(PriceQuote& quote, const PriceSheet& sheet, const PriceEntry& compute,
                       const Offering& node, Exchange& exchange) {
     Entries rows;
@@ -206,9 +206,8 @@ void add_accelerators(PriceQuote& quote, const PriceSheet& sheet, const PriceEnt
     });
     if (rows.empty() || !node.gpus)
         throw InputError(
-            "{}: the sheet prices GPUs apart from machines, and has no {} price for this one's. Add --label "
-            "gpus=N, which "
-            "may be 0, and --label accelerator=NAME.",
+            "{}: the sheet prices GPUs separately from machines, and has no {} price for this machine's GPUs. "
+            "Add --label gpus=N, which may be 0, and --label accelerator=NAME.",
             compute.place, compute.mode());
     add_to_quote(quote, only_one(rows, node), node, exchange);
 }
@@ -230,7 +229,7 @@ void check_against_on_demand(const PriceSheet& sheet, const PriceEntry& compute)
     }
 }
 
-// The least time that is billed.
+// The minimum time that is billed.
 std::optional<double> term_of(const PriceEntry& compute) {
     if (const auto hours = compute.basis.term_hours()) return hours;
     const bool is_by_period = compute.mode() == "on-demand-monthly" || compute.mode() == "bare-metal";
@@ -275,7 +274,7 @@ Offering offering_of(const Machine& machine, const std::map<std::string, std::st
         return seen > 0 ? std::optional(static_cast<double>(seen)) : std::nullopt;
     };
     const std::vector<Gpu>& gpus = machine.inventory.gpus;
-    // Accounts name one zone differently, so only a label gives it.
+    // Cloud accounts have different names for the same zone, so the zone comes only from a label.
     return {.names = {.provider = text("provider", machine.node.platform.provider),
                       .instance = text("instancetype instance", machine.node.platform.instance_type),
                       .region = text("region", region_of(machine.node.platform)),

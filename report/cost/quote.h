@@ -13,7 +13,7 @@ struct Offering {
     bool one_gpu_will_do = false;                // Whether only the price of a GPU-hour is wanted.
 };
 
-// Labels come before what the machine says.
+// Labels override what the machine reports.
 Offering offering_of(const Machine& machine, const std::map<std::string, std::string>& labels);
 // The value of a label, however its name was spelt. Empty if there is none.
 std::string label_value(const std::map<std::string, std::string>& labels, std::string_view names);
@@ -22,7 +22,7 @@ struct PriceQuote {
     Price price;  // For a node-hour, extras included.
     std::optional<double> gpus;
     bool is_for_one_gpu = false;       // The price is a GPU-hour's, as the node's GPUs are not known.
-    std::optional<double> term_hours;  // The least time that is billed.
+    std::optional<double> term_hours;  // The minimum time that is billed.
     std::vector<std::string> notes;
 };
 

@@ -12,7 +12,7 @@ namespace {
 struct PricedWork {
     const char* metric;
     const char* probe;
-    const char* figure;
+    const char* source_metric;
     double amount;
     const char* unit;
 };
@@ -24,7 +24,7 @@ constexpr std::array priced_work{
     PricedWork{"per-million-io", probes::disk_iops.name, "randread-4k", 1e6, "million I/O"},
 };
 
-// An emulated figure is priced, and so is one that the machine's own CPUs held back, or that may be a burst.
+// An emulated result is priced, and so is one that was CPU-bound or that may be a burst.
 // The cost keeps the mark.
 bool is_priceable(const Measurement& m) {
     const auto is_allowed = [](Mark mark) {
@@ -33,11 +33,12 @@ bool is_priceable(const Measurement& m) {
     return std::ranges::all_of(m.marks, is_allowed) && m.value > 0;
 }
 
-// The whole node's figure, or else the best disk's. Of imported runs at several depths, the best.
+// The result for the whole node, or else for the best disk. Of imported runs at several queue depths, the best
+// is used.
 const Measurement* basis_of(const Report& report, const PricedWork& work) {
     const auto merit = [](const Measurement* m) { return std::pair(m->subject == whole_node, m->value); };
     const Measurement* best = nullptr;
-    for (const Measurement* m : report.results(work.probe, work.figure)) {
+    for (const Measurement* m : report.results(work.probe, work.source_metric)) {
         if (!is_priceable(*m)) continue;
         if (m->subject != whole_node && family_of(m->probe) != Family::disk) continue;
         if (family_of(m->probe) != Family::disk) return m;
@@ -59,7 +60,7 @@ std::optional<double> gpus_bought(const Report& report, const Price& price) {
     return price.source ? std::optional<double>(gpus.size()) : std::nullopt;
 }
 
-// Each GPU in scope bears its share of the price, so one that gave no figure adds nothing to the work bought.
+// Each GPU in scope bears its share of the price, so one that gave no result adds nothing to the work bought.
 void add_gpu_costs(const Report& report, const Price& price, std::vector<Cost>& costs) {
     const std::vector<Gpu>& gpus = report.inventory.gpus;
     const bool on_a_slice = std::ranges::any_of(gpus, [](const Gpu& gpu) { return gpu.slice.has_value(); });
@@ -74,7 +75,7 @@ void add_gpu_costs(const Report& report, const Price& price, std::vector<Cost>& 
     std::map<std::string, const Measurement*> sustained;  // A GPU that was measured again counts once.
     for (const Measurement* m : report.results(probes::gpu_gemm, "bf16")) {
         const bool is_sustained = m->params.contains("mode") && m->params.at("mode") == Scalar("sustained");
-        // Without it, the others' work would bear the whole price.
+        // Leaving out a disturbed GPU would charge the whole price to the other GPUs' work.
         if (is_sustained && m->has(Mark::disturbed)) {
             sustained.clear();
             break;
@@ -104,7 +105,7 @@ bool is_basis_of_a_cost(const Measurement& m) {
     if (m.subject != whole_node && family_of(m.probe) != Family::disk) return false;
     return m.probe == probes::job_command || m.probe == probes::nccl_step ||
            std::ranges::any_of(priced_work, [&](const PricedWork& work) {
-               return m.probe == work.probe && m.metric == work.figure;
+               return m.probe == work.probe && m.metric == work.source_metric;
            });
 }
 
@@ -142,7 +143,7 @@ double parse_price(std::string_view text) {
     number = trim(number);
     if (const auto comma = number.find(','); comma != std::string::npos && !contains(number, ".")) {
         if (number.size() - comma == 4 && !number.starts_with("0,")) {
-            throw InputError("'{}' has two readings. Write it with a decimal point and no comma.", text);
+            throw InputError("'{}' is ambiguous. Write it with a decimal point and no comma.", text);
         }
         number[comma] = '.';
     }

@@ -5,7 +5,7 @@ namespace assay::report {
 void add_source(const ToolOutput& output, const char* source, Imported& imported) {
     std::vector<HealthSource>& sources = imported.health.sources;
     if (std::ranges::count(sources, source, &HealthSource::name) > 0)
-        throw InputError("{}: an earlier file is of the same kind. Import each machine's files by themselves.",
+        throw InputError("{}: an earlier file is of the same kind. Import each machine's files separately.",
                          output.name());
     sources.push_back({source, ReadStatus::read, ReadStatus::read});
 }

@@ -119,7 +119,9 @@ public:
 
     void read(std::size_t i, const std::string& line) {
         if (line.starts_with("fio-2") || line.starts_with("fio-1"))
-            output_.refuse(i, "the text of fio before 3 is of an unknown layout; its JSON is known");
+            output_.refuse(i,
+                           "the text output of fio before version 3 has an unknown layout; its JSON output can "
+                           "be imported");
         if (contains(line, ": (g=") && contains(line, "iodepth=")) {
             if (!jobs_.empty()) finish();
             declare(i, line);
@@ -218,7 +220,7 @@ void import_fio(ToolOutput& output) {
     const Measurement run{.probe = probes::disk_iops.name, .metric = "run", .unit = Unit::ops_per_second};
     if (const auto line = output.line_with({"verify: bad ", "verify failed at file"})) {
         output.add_missing(run, Outcome::failed, Cause::wrong_result,
-                           "fio read back other data than it wrote: " + *line);
+                           "fio read back different data than it wrote: " + *line);
     } else if (output.added() == before) {
         output.add_missing(run, Outcome::crashed, Cause::internal,
                            output.line_with({"fio: "}).value_or("fio started, and printed no result"));

@@ -27,7 +27,7 @@ struct FioJob {
     FioFlow both;  // With unified_rw_reporting, in place of those two.
 };
 
-// Adds the figures of one run of fio.
+// Adds the results of one run of fio.
 void add_fio_jobs(ToolOutput& output, const std::vector<FioJob>& jobs);
 
 }  // namespace assay::report

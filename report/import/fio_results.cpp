@@ -37,7 +37,7 @@ void add_fio_flow(ToolOutput& output, const FioJob& job, const FioFlow& flow, co
             .probe = probe, .metric = metric, .params = params, .unit = unit, .details = {{"job", job.name}}};
         m.params["bytes"] = bytes;
         if (!job.target.empty()) m.details[ran_on] = job.target;
-        // Under group_reporting, the JSON gives the first job's options for the sum of unlike ones.
+        // Under group_reporting, the JSON gives the first job's options for the total of jobs that differ.
         if (job.bytes > 0 && job.bytes != bytes) m.params["pattern"] = "unknown";
         if (job.depth > 0) (usual_depth ? m.details : m.params)["depth"] = job.depth;
         if (job.buffered) m.mark(Mark::buffered);

@@ -12,7 +12,7 @@ bool is_hpl_result(const std::string& line) {
 void read_hpl_result(ToolOutput& output, std::size_t line, const Words& columns) {
     const Lines& lines = output.lines();
     const Words words = words_of(lines[line].substr(0, lines[line].find('(')));
-    if (words.size() != columns.size()) output.refuse(line, "the row does not fit its header");
+    if (words.size() != columns.size()) output.refuse(line, "the row does not match its header");
     const auto cell = [&](const char* column) {
         const auto found = std::ranges::find(columns, column);
         if (found == columns.end()) output.refuse(line, fmt::format("the header has no column {}", column));
@@ -21,7 +21,7 @@ void read_hpl_result(ToolOutput& output, std::size_t line, const Words& columns)
     const auto side = [&](const char* column) {
         return std::min<std::int64_t>(output.whole(line, cell(column)), 1 << 24);
     };
-    const Measurement figure{.probe = probes::job_lu.name,
+    const Measurement result{.probe = probes::job_lu.name,
                              .metric = "fp64",
                              .unit = Unit::flops,
                              .headline = true,
@@ -35,11 +35,11 @@ void read_hpl_result(ToolOutput& output, std::size_t line, const Words& columns)
          ++i) {
         if (!lines[i].starts_with("||Ax-b||")) continue;
         if (lines[i].ends_with("FAILED"))
-            return output.add_missing(figure, Outcome::failed, Cause::wrong_result,
+            return output.add_missing(result, Outcome::failed, Cause::wrong_result,
                                       join(words_of(lines[i]), " "));
         passed = passed || lines[i].ends_with("PASSED");
     }
-    output.add(figure, output.number(line, cell("Gflops")) * 1e9, passed);
+    output.add(result, output.number(line, cell("Gflops")) * 1e9, passed);
 }
 
 }  // namespace

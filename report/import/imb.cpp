@@ -14,7 +14,7 @@ struct ImbTable {
     Words columns;
 };
 
-Measurement imb_figure(const ToolOutput& output, std::size_t line, const ImbTable& table) {
+Measurement imb_measurement(const ToolOutput& output, std::size_t line, const ImbTable& table) {
     static const std::map<std::string, const char*> collectives{
         {"allreduce", "all-reduce"},
         {"allgather", "all-gather"},
@@ -34,71 +34,71 @@ Measurement imb_figure(const ToolOutput& output, std::size_t line, const ImbTabl
         {"sendrecv", "send-receive"},
         {"exchange", "exchange"},
         {"pingping", "ping-ping"}};
-    Measurement figure;
+    Measurement result;
     if (table.test == "pingpong") {
-        figure = {.probe = probes::mpi_latency.name, .metric = "half-round-trip"};
+        result = {.probe = probes::mpi_latency.name, .metric = "half-round-trip"};
     } else if (table.test == "uniband" || table.test == "biband") {
-        figure = {.probe = probes::mpi_bandwidth.name,
+        result = {.probe = probes::mpi_bandwidth.name,
                   .metric = table.test == "biband" ? "two-way" : "one-way",
                   .unit = Unit::bytes_per_second};
-        if (table.ranks > 2) figure.params["pairs"] = table.ranks / 2;
+        if (table.ranks > 2) result.params["pairs"] = table.ranks / 2;
     } else if (collectives.contains(table.test)) {
-        name_collective(figure, "mpi", collectives.at(table.test));
+        name_collective(result, "mpi", collectives.at(table.test));
     } else {
-        output.refuse(line, fmt::format("the benchmark '{}' is of an unknown layout", table.test));
+        output.refuse(line, fmt::format("the benchmark '{}' has an unknown layout", table.test));
     }
-    figure.details["ranks"] = table.ranks;
-    if (table.groups > 1) figure.params["groups"] = table.groups;
-    return figure;
+    result.details["ranks"] = table.ranks;
+    if (table.groups > 1) result.params["groups"] = table.groups;
+    return result;
 }
 
 // A "Mbyte" is 2^20 bytes in old releases and a million in new ones. The row's own time or rate tells which.
-void add_imb_bandwidth(ToolOutput& output, std::size_t line, const Measurement& figure, double printed,
+void add_imb_bandwidth(ToolOutput& output, std::size_t line, const Measurement& result, double printed,
                        double implied, bool checked) {
     if (implied == 0) return;
     const auto error_with = [&](double megabyte) { return std::abs(printed * megabyte - implied); };
     const double megabyte = error_with(1e6) <= error_with(0x1p20) ? 1e6 : 0x1p20;
-    if (printed < 1) return output.add(figure, implied, checked);  // Too few digits were printed.
+    if (printed < 1) return output.add(result, implied, checked);  // Too few digits were printed.
     if (error_with(megabyte) > 0.1 * implied)
-        output.refuse(line, "Mbytes/sec does not fit the rest of the row");
-    output.add(figure, printed * megabyte, checked);
+        output.refuse(line, "Mbytes/sec does not match the rest of the row");
+    output.add(result, printed * megabyte, checked);
 }
 
 void read_imb_row(ToolOutput& output, std::size_t line, const ImbTable& table) {
-    Measurement figure = imb_figure(output, line, table);
+    Measurement result = imb_measurement(output, line, table);
     const std::string& text = output.lines()[line];
     const std::int64_t bytes = table.columns[0] == "#bytes" ? output.whole(line, words_of(text)[0]) : 0;
-    figure.params["bytes"] = bytes;
+    result.params["bytes"] = bytes;
     if (contains(text, "time-out") || contains(text, "out-of-mem") || contains(text, "int-overflow"))
-        return output.add_missing(figure, Outcome::skipped, Cause::resources, join(words_of(text), " "));
+        return output.add_missing(result, Outcome::skipped, Cause::resources, join(words_of(text), " "));
     auto cells = output.row(line, table.columns);
     const auto number = [&](const char* column) { return output.number(line, cells[column]); };
     const bool checked = cells.contains("defects");
     if (checked && number("defects") != 0)
-        return output.add_missing(figure, Outcome::failed, Cause::wrong_result,
+        return output.add_missing(result, Outcome::failed, Cause::wrong_result,
                                   "it counted defects: " + cells["defects"]);
 
-    figure.headline = bytes == (figure.unit == Unit::seconds ? 8 : mib);
-    if (figure.unit == Unit::bytes_per_second) {
-        add_imb_bandwidth(output, line, figure, number("Mbytes/sec"),
+    result.headline = bytes == (result.unit == Unit::seconds ? 8 : mib);
+    if (result.unit == Unit::bytes_per_second) {
+        add_imb_bandwidth(output, line, result, number("Mbytes/sec"),
                           static_cast<double>(bytes) * number("Msg/sec"), checked);
-        output.add({.probe = figure.probe,
-                    .metric = figure.metric == "two-way" ? "two-way-message-rate" : "message-rate",
-                    .params = figure.params,
+        output.add({.probe = result.probe,
+                    .metric = result.metric == "two-way" ? "two-way-message-rate" : "message-rate",
+                    .params = result.params,
                     .unit = Unit::ops_per_second,
-                    .details = figure.details},
+                    .details = result.details},
                    number("Msg/sec"), checked);
         return;
     }
     const bool spread = cells.contains("t_avg[usec]");
     if (spread)
-        figure.details.insert({{"least", number("t_min[usec]") / 1e6}, {"most", number("t_max[usec]") / 1e6}});
-    output.add(figure, number(spread ? "t_avg[usec]" : "t[usec]") / 1e6, checked);
+        result.details.insert({{"least", number("t_min[usec]") / 1e6}, {"most", number("t_max[usec]") / 1e6}});
+    output.add(result, number(spread ? "t_avg[usec]" : "t[usec]") / 1e6, checked);
     if (table.test != "pingpong") return;
     add_imb_bandwidth(output, line,
                       {.probe = probes::mpi_bandwidth.name,
                        .metric = "ping-pong",
-                       .params = figure.params,
+                       .params = result.params,
                        .unit = Unit::bytes_per_second},
                       number("Mbytes/sec"),
                       static_cast<double>(bytes) * 1e6 / number(spread ? "t_max[usec]" : "t[usec]"), checked);

@@ -37,7 +37,8 @@ std::string read_tools(ToolOutput& output, Imported& imported) {
             tool.read(output);
         } catch (const Json::exception& error) {
             throw InputError(
-                "{}: is {}'s JSON, but cut short or of an unknown layout: {}. Give it as the tool wrote it.",
+                "{}: is {}'s JSON, but is cut short or has an unknown layout: {}. Give it as the tool wrote "
+                "it.",
                 output.name(), tool.name, shorten(error.what(), 200));
         }
         if (output.added() > before) found.emplace_back(tool.name);
@@ -45,9 +46,9 @@ std::string read_tools(ToolOutput& output, Imported& imported) {
     if (found.empty()) {
         throw InputError(
             "{}: holds no result that can be imported. Give the output of OSU, Intel MPI Benchmarks, "
-            "nccl-tests, nvbandwidth, perftest, iperf3, fio, mdtest or HPL, with its headers; or a kernel log, "
-            "or that of 'nvidia-smi -q -x', dmidecode or 'lspci -vvv'. If it is a "
-            "console log, the run had not ended, or delivered its report elsewhere.",
+            "nccl-tests, nvbandwidth, perftest, iperf3, fio, mdtest or HPL, with its headers; a kernel log; or "
+            "the output of 'nvidia-smi -q -x', dmidecode or 'lspci -vvv'. If it is a console log, the run had "
+            "not ended, or delivered its report elsewhere.",
             output.name());
     }
     // A launcher that lost a rank says so after whatever the tool had printed.

@@ -6,23 +6,23 @@
 namespace assay::report {
 namespace {
 
-void add_udp(ToolOutput& output, Measurement figure, double bits, double jitter_ms, double lost,
+void add_udp(ToolOutput& output, Measurement result, double bits, double jitter_ms, double lost,
              double packets) {
-    figure.probe = probes::udp_stream.name;
-    if (figure.metric == "two-way") figure.params["direction"] = "both";
-    figure.metric = "bandwidth";
-    output.add(figure, bits / 8);
-    figure.details["packets"] = packets;
-    figure.metric = "loss";
-    figure.unit = Unit::ratio;
-    figure.better = Better::lower;
-    output.add(figure, lost / packets);
-    figure.metric = "jitter";
-    figure.unit = Unit::seconds;
-    if (jitter_ms != 0) output.add(figure, jitter_ms / 1e3);
+    result.probe = probes::udp_stream.name;
+    if (result.metric == "two-way") result.params["direction"] = "both";
+    result.metric = "bandwidth";
+    output.add(result, bits / 8);
+    result.details["packets"] = packets;
+    result.metric = "loss";
+    result.unit = Unit::ratio;
+    result.better = Better::lower;
+    output.add(result, lost / packets);
+    result.metric = "jitter";
+    result.unit = Unit::seconds;
+    if (jitter_ms != 0) output.add(result, jitter_ms / 1e3);
 }
 
-Measurement tcp_figure() {
+Measurement tcp_measurement() {
     return {.probe = probes::tcp_bandwidth.name,
             .metric = "one-way",
             .unit = Unit::bytes_per_second,
@@ -30,7 +30,7 @@ Measurement tcp_figure() {
 }
 
 // `suffix` chooses the direction.
-void add_udp_sum(ToolOutput& output, const Measurement& figure, const Json& end, const std::string& suffix,
+void add_udp_sum(ToolOutput& output, const Measurement& result, const Json& end, const std::string& suffix,
                  bool is_sender) {
     const bool has_receivers = end.contains("sum_received" + suffix);
     const Json& sum = end.at((has_receivers ? "sum_received" : "sum") + suffix);
@@ -38,14 +38,14 @@ void add_udp_sum(ToolOutput& output, const Measurement& figure, const Json& end,
     const double packets = sum.at("packets");
     // An old sender gives the rate that it sent at.
     const double arrived = is_sender && !has_receivers ? 1 - lost / packets : 1;
-    add_udp(output, figure, sum.at("bits_per_second").get<double>() * arrived, sum.at("jitter_ms"), lost,
+    add_udp(output, result, sum.at("bits_per_second").get<double>() * arrived, sum.at("jitter_ms"), lost,
             packets);
 }
 
 void read_iperf_json(ToolOutput& output, const Json& run) {
-    Measurement figure = tcp_figure();
+    Measurement result = tcp_measurement();
     if (run.contains("error"))
-        return output.add_missing(figure, Outcome::failed, Cause::peer_lost,
+        return output.add_missing(result, Outcome::failed, Cause::peer_lost,
                                   run.at("error").get<std::string>());
     const Json& start = run.at("start");
     const Json& test = start.at("test_start");
@@ -53,51 +53,51 @@ void read_iperf_json(ToolOutput& output, const Json& run) {
     std::string from = start.at("connected").at(0).at("local_host");
     std::string to = start.at("connected").at(0).at("remote_host");
     if ((test.value("reverse", 0) != 0) != start.contains("accepted_connection")) std::swap(from, to);
-    figure.subject = Subject::pair(from, to);
-    figure.params = {{"bytes", test.at("blksize").get<std::int64_t>()},
+    result.subject = Subject::pair(from, to);
+    result.params = {{"bytes", test.at("blksize").get<std::int64_t>()},
                      {"streams", test.at("num_streams").get<std::int64_t>()}};
     if (const double limit = test.value("target_bitrate", 0.0); limit > 0)
-        figure.details["variant"] = "at " + scaled(limit / 8, Unit::bytes_per_second);
+        result.details["variant"] = "at " + scaled(limit / 8, Unit::bytes_per_second);
     const bool both_ways = end.contains("sum_received_bidir_reverse") || end.contains("sum_bidir_reverse");
-    if (both_ways) figure.metric = "two-way";
-    Measurement back = figure;
+    if (both_ways) result.metric = "two-way";
+    Measurement back = result;
     back.subject = Subject::pair(to, from);
     if (test.at("protocol") == "UDP") {
         const bool sends = (test.value("reverse", 0) != 0) == start.contains("accepted_connection");
         if (both_ways) add_udp_sum(output, back, end, "_bidir_reverse", !sends);
-        return add_udp_sum(output, figure, end, "", sends);
+        return add_udp_sum(output, result, end, "", sends);
     }
     if (test.at("protocol") != "TCP")
         throw InputError("{}: only TCP and UDP runs of iperf3 can be imported.", output.name());
     if (both_ways)
         output.add(back, end.at("sum_received_bidir_reverse").at("bits_per_second").get<double>() / 8);
     if (end.at("sum_sent").contains("retransmits"))
-        figure.details["retransmits"] = end.at("sum_sent").at("retransmits").get<std::int64_t>();
-    output.add(figure, end.at("sum_received").at("bits_per_second").get<double>() / 8);
+        result.details["retransmits"] = end.at("sum_sent").at("retransmits").get<std::int64_t>();
+    output.add(result, end.at("sum_received").at("bits_per_second").get<double>() / 8);
 }
 
 // "[  5]  0.00-10.00  sec  1.09 GBytes  941 Mbits/sec  0.011 ms  0/3022 (0%)  receiver"
-void read_iperf_summary(ToolOutput& output, std::size_t line, const Measurement& figure) {
+void read_iperf_summary(ToolOutput& output, std::size_t line, const Measurement& result) {
     static const std::map<std::string, double> bits{
         {"bits/sec", 1},     {"Kbits/sec", 1e3},     {"Mbits/sec", 1e6},     {"Gbits/sec", 1e9},
         {"Tbits/sec", 1e12}, {"KBytes/sec", 0x1p13}, {"MBytes/sec", 0x1p23}, {"GBytes/sec", 0x1p33}};
     const Words words = split(output.lines()[line], " \t");
     const auto unit = std::ranges::find_if(words, [&](const std::string& word) { return bits.contains(word); });
     if (unit == words.end() || unit == words.begin())
-        output.refuse(line, "the summary is of an unknown layout; iperf3 --json writes a known one");
+        output.refuse(line, "the summary has an unknown layout; iperf3 --json writes a known one");
     const double rate = output.number(line, unit[-1]) * bits.at(*unit);
-    if (words.end() - unit < 4 || unit[2] != "ms") return output.add(figure, rate / 8);
+    if (words.end() - unit < 4 || unit[2] != "ms") return output.add(result, rate / 8);
     const auto slash = unit[3].find('/');
-    add_udp(output, figure, rate, output.number(line, unit[1]), output.number(line, unit[3].substr(0, slash)),
+    add_udp(output, result, rate, output.number(line, unit[1]), output.number(line, unit[3].substr(0, slash)),
             output.number(line, unit[3].substr(slash + 1)));
 }
 
-// What the lines so far say of one test.
+// What has been read so far about one test.
 struct IperfTest {
     std::string local, remote;
     std::int64_t connections = 0;
-    bool receives = false;        // This end does, where the lines name no role.
-    bool repeats_client = false;  // The server's account, which --get-server-output appends.
+    bool receives = false;        // This end is the receiver. Used if the lines name no role.
+    bool repeats_client = false;  // In the server's output, which --get-server-output appends.
 };
 
 // With --bidir, each line names its role, and half of the connections go each way.
@@ -105,14 +105,14 @@ void read_iperf_receiver(ToolOutput& output, std::size_t i, const std::string& l
     const bool both_ways = contains(line, "][TX-") || contains(line, "][RX-");
     const std::int64_t streams = test.connections / (both_ways ? 2 : 1);
     if (streams != 1 && !line.starts_with("[SUM]")) return;
-    Measurement figure = tcp_figure();
-    if (both_ways) figure.metric = "two-way";
+    Measurement result = tcp_measurement();
+    if (both_ways) result.metric = "two-way";
     const bool inbound = both_ways ? contains(line, "][RX-") : test.receives;
     if (!test.local.empty())
-        figure.subject =
+        result.subject =
             inbound ? Subject::pair(test.remote, test.local) : Subject::pair(test.local, test.remote);
-    if (streams > 0) figure.params["streams"] = streams;
-    read_iperf_summary(output, i, figure);
+    if (streams > 0) result.params["streams"] = streams;
+    read_iperf_summary(output, i, result);
 }
 
 void read_iperf_text(ToolOutput& output) {
@@ -132,9 +132,9 @@ void read_iperf_text(ToolOutput& output) {
         } else if (line.ends_with(" receiver")) {
             read_iperf_receiver(output, i, line, test);
         } else if (line.starts_with("iperf3: error") || line.starts_with("iperf3: interrupt - the client")) {
-            Measurement figure = tcp_figure();
-            if (!test.local.empty()) figure.subject = Subject::pair(test.local, test.remote);
-            output.add_missing(figure, Outcome::failed, Cause::peer_lost, line);
+            Measurement result = tcp_measurement();
+            if (!test.local.empty()) result.subject = Subject::pair(test.local, test.remote);
+            output.add_missing(result, Outcome::failed, Cause::peer_lost, line);
         }
     }
 }

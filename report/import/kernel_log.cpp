@@ -54,7 +54,7 @@ void note_machine(const std::string& message, Imported& imported) {
 }  // namespace
 
 bool import_kernel_log(const ToolOutput& output, Imported& imported) {
-    // The console of a run that gave no report is no evidence of its machine.
+    // The console of a run that gave no report is not evidence about its machine.
     if (std::ranges::none_of(output.lines().all(), is_kernel_line) || output.mentions("assay: Assay "))
         return false;
     if (std::ranges::count(imported.health.sources, "kernel-log", &HealthSource::name) == 0)

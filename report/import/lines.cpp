@@ -9,7 +9,7 @@
 namespace assay::report {
 namespace {
 
-// Only JSON has longer ones, and that is not read by lines.
+// Only JSON has longer lines, and that is not read by lines.
 constexpr std::size_t longest_text_line = 1 << 20;
 
 std::string without_colours(std::string line) {

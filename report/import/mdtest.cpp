@@ -8,12 +8,12 @@ namespace {
 void read_mdtest_row(ToolOutput& output, std::size_t line, const Words& columns, const Scalars& details,
                      const std::string& command) {
     const Words words = split(output.lines()[line], " \t:");
-    if (words.size() != columns.size() + 1) output.refuse(line, "the row does not fit its header");
+    if (words.size() != columns.size() + 1) output.refuse(line, "the row does not match its header");
     const auto column = std::ranges::find(columns, "Mean") - columns.begin();
     const std::string name = lower(words[0] + "-" + words[1]);
     static const std::map<std::string, std::string> ours{
         {"file-creation", "create"}, {"file-stat", "stat"}, {"file-removal", "remove"}};
-    Measurement figure{.probe = probes::fs_metadata.name,
+    Measurement result{.probe = probes::fs_metadata.name,
                        .metric = ours.contains(name) ? ours.at(name) : name,
                        .unit = Unit::ops_per_second,
                        .headline = ours.contains(name),
@@ -22,14 +22,14 @@ void read_mdtest_row(ToolOutput& output, std::size_t line, const Words& columns,
     if (name == "file-creation" || name == "file-read") {
         const std::string size = word_after(join(split(command, "'"), ""), name == "file-read" ? " -e" : " -w");
         if (!size.empty() && size != "0")
-            figure.params["bytes"] =
+            result.params["bytes"] =
                 parse_number<std::int64_t>(size) ? Scalar(output.whole(line, size)) : Scalar(size);
     }
     const double rate = output.number(line, words.at(column + 1));
     if (rate == 0)
-        return output.add_missing(figure, Outcome::skipped, Cause::not_applicable,
+        return output.add_missing(result, Outcome::skipped, Cause::not_applicable,
                                   "mdtest did not run this phase");
-    output.add(figure, rate);
+    output.add(result, rate);
 }
 
 }  // namespace
@@ -50,7 +50,7 @@ void import_mdtest(ToolOutput& output) {
         const Words columns =
             output.columns(i + 1, lines[i + 1], {"Operation", "Max", "Min", "Mean", "Std Dev"});
         if (columns.empty() || columns[0] != "Operation" || std::ranges::count(columns, "Mean") != 1)
-            output.refuse(i + 1, "the header is of an unknown layout");
+            output.refuse(i + 1, "the header has an unknown layout");
         const auto is_row = [](const std::string& line) {
             return line.starts_with("File ") || line.starts_with("Directory ") || line.starts_with("Tree ");
         };

@@ -24,7 +24,7 @@ struct NcclRun {
     std::int64_t ranks = 0;
     std::set<std::string> hosts;
     std::vector<NcclRow> rows;
-    std::string open_row;  // Its start, where a log message broke into it.
+    std::string open_row;  // The start of a row that a log message interrupted.
     bool has_preamble = false, check_off = false;
     std::optional<std::string> footer, failure;
 
@@ -43,7 +43,7 @@ double bus_factor(const std::string& operation, std::int64_t ranks) {
     return operation == "all-reduce" ? 2 * others : others;
 }
 
-// Whether the row's two bandwidths, each rounded to 0.01 GB/s, can stand in this ratio.
+// Whether the row's two bandwidths, each rounded to 0.01 GB/s, can have this ratio.
 bool fits_factor(const NcclRow& row, double factor) {
     return std::abs(row.algorithm * factor - row.bus) <= 0.0051e9 * (1 + factor);
 }
@@ -58,8 +58,9 @@ std::string operation_named(const std::string& name) {
                      suggest(name, nccl_operations()));
 }
 
-// Those that print these columns. Only all-to-all and send-receive leave their in-place results unchecked.
-Words operations_like(const NcclRun& run, const NcclRow& row) {
+// The operations that print these columns. Only all-to-all and send-receive leave their in-place results
+// unchecked.
+Words candidate_operations(const NcclRun& run, const NcclRow& row) {
     const bool reduces = !row.reduction.empty() && row.reduction != "none";
     if (row.root >= 0) return reduces ? Words{"reduce"} : Words{"broadcast", "gather", "scatter"};
     if (row.wrong != "N/A" && row.in_place_wrong == "N/A") return {"all-to-all", "send-receive"};
@@ -68,12 +69,12 @@ Words operations_like(const NcclRun& run, const NcclRow& row) {
     return run.has("#wrong") ? Words{"all-gather", "all-to-all"} : Words{"all-to-all", "send-receive"};
 }
 
-// Most releases do not print which collective ran, but its columns and its bus factor give it away.
-std::string settle_operation(ToolOutput& output, NcclRun& run) {
+// Most releases do not print which collective ran, but its columns and its bus factor identify it.
+std::string infer_operation(ToolOutput& output, NcclRun& run) {
     const NcclRow& fastest = *std::ranges::max_element(run.rows, {}, &NcclRow::algorithm);
     if (run.ranks == 0) run.ranks = output.hints().ranks.value_or(0);
     const std::string& named = run.program.empty() ? output.hints().operation : run.program;
-    const Words candidates = named.empty() ? operations_like(run, fastest) : Words{operation_named(named)};
+    const Words candidates = named.empty() ? candidate_operations(run, fastest) : Words{operation_named(named)};
     Words fitting;
     std::vector<std::int64_t> counts;
     for (const std::string& operation : candidates) {
@@ -100,40 +101,40 @@ std::string settle_operation(ToolOutput& output, NcclRun& run) {
     return fitting[0];
 }
 
-void add_nccl_row(ToolOutput& output, const NcclRun& run, const NcclRow& row, Measurement figure,
+void add_nccl_row(ToolOutput& output, const NcclRun& run, const NcclRow& row, Measurement result,
                   double factor) {
-    figure.params["bytes"] = row.bytes;
-    if (row.type != "float") figure.params["type"] = row.type;
+    result.params["bytes"] = row.bytes;
+    if (row.type != "float") result.params["type"] = row.type;
     if (!row.reduction.empty() && row.reduction != "sum" && row.reduction != "none")
-        figure.params["reduction"] = row.reduction;
-    if (row.root > 0) figure.params["root"] = row.root;
+        result.params["reduction"] = row.reduction;
+    if (row.root > 0) result.params["root"] = row.root;
     // The old column is the largest rounding error, which only the footer judges.
     const auto counts_errors = [&](const std::string& cell) {
         return run.has("#wrong") && cell != "N/A" && parse_number<double>(cell) != 0;
     };
     if (counts_errors(row.wrong) || counts_errors(row.in_place_wrong)) {
-        return output.add_missing(figure, Outcome::failed, Cause::wrong_result,
+        return output.add_missing(result, Outcome::failed, Cause::wrong_result,
                                   fmt::format("it counted {} wrong values out of place, and {} in place",
                                               row.wrong, row.in_place_wrong));
     }
     // With checking off, the footer still says "0 OK".
     const bool checked =
         !run.check_off && row.wrong != "N/A" && (run.has("#wrong") || contains(run.footer.value_or(""), "OK"));
-    Measurement time = figure;
+    Measurement time = result;
     time.details["in_place"] = row.in_place_seconds;
     output.add(time, row.seconds, checked);
 
-    // Two decimals of GB/s say too little of small messages.
+    // Two decimals of GB/s are too imprecise for small messages.
     const bool precise = row.algorithm >= 0.1e9;
     const double algorithm = precise ? row.algorithm : static_cast<double>(row.bytes) / row.seconds;
-    figure.unit = Unit::bytes_per_second;
-    figure.metric = "algorithm-bandwidth";
-    output.add(figure, algorithm, checked);
+    result.unit = Unit::bytes_per_second;
+    result.metric = "algorithm-bandwidth";
+    output.add(result, algorithm, checked);
     if (run.ranks == 1) return;
-    figure.metric = "bus-bandwidth";
-    figure.headline = &row == &run.rows.back();
-    if (precise) figure.details["in_place"] = row.in_place_bus;
-    output.add(figure, precise ? row.bus : algorithm * factor, checked);
+    result.metric = "bus-bandwidth";
+    result.headline = &row == &run.rows.back();
+    if (precise) result.details["in_place"] = row.in_place_bus;
+    output.add(result, precise ? row.bus : algorithm * factor, checked);
 }
 
 // "a+b", or "a..h (8 hosts, 3f2a09c1)". The digest tells sets with the same ends apart.
@@ -145,7 +146,7 @@ std::string hosts_name(const std::set<std::string>& hosts) {
 }
 
 // Built without MPI, nccl-tests runs on each host alone, and prints a plausible result.
-bool ran_apart(const ToolOutput& output, const NcclRun& run) {
+bool ran_on_one_host(const ToolOutput& output, const NcclRun& run) {
     const ImportHints& hints = output.hints();
     return hints.hosts > 1 && run.hosts.size() == 1 && (!hints.ranks || hints.ranks > run.ranks);
 }
@@ -153,27 +154,27 @@ bool ran_apart(const ToolOutput& output, const NcclRun& run) {
 void finish_nccl_run(ToolOutput& output, NcclRun& run) {
     std::erase_if(run.rows,
                   [](const NcclRow& row) { return row.bytes == 0; });  // Less than an element for each rank.
-    Measurement figure{.probe = probes::nccl_collectives.name, .metric = "time"};
+    Measurement result{.probe = probes::nccl_collectives.name, .metric = "time"};
     if (!run.rows.empty()) {
-        const std::string operation = settle_operation(output, run);
-        name_collective(figure, "nccl", operation);
-        if (run.ranks > 0) figure.details["ranks"] = run.ranks;
+        const std::string operation = infer_operation(output, run);
+        name_collective(result, "nccl", operation);
+        if (run.ranks > 0) result.details["ranks"] = run.ranks;
         if (!run.hosts.empty())
-            figure.details.insert({{"hosts", std::ssize(run.hosts)}, {ran_on, hosts_name(run.hosts)}});
+            result.details.insert({{"hosts", std::ssize(run.hosts)}, {ran_on, hosts_name(run.hosts)}});
         const NcclRow& fastest = *std::ranges::max_element(run.rows, {}, &NcclRow::algorithm);
         const double factor =
             run.ranks > 0 ? bus_factor(operation, run.ranks) : fastest.bus / fastest.algorithm;
-        for (const NcclRow& row : run.rows) add_nccl_row(output, run, row, figure, factor);
+        for (const NcclRow& row : run.rows) add_nccl_row(output, run, row, result, factor);
     }
-    if (ran_apart(output, run))
+    if (ran_on_one_host(output, run))
         output.add_missing(
-            figure, Outcome::failed, Cause::misconfigured,
+            result, Outcome::failed, Cause::misconfigured,
             fmt::format("it ran on {} alone, and not on {} hosts, as when nccl-tests is built without MPI=1",
                         *run.hosts.begin(), output.hints().hosts.value_or(0)));
     if (run.footer && !contains(*run.footer, "OK")) {
-        output.add_missing(figure, Outcome::failed, Cause::wrong_result, *run.footer);
+        output.add_missing(result, Outcome::failed, Cause::wrong_result, *run.footer);
     } else if (run.failure || ((run.has_preamble || !run.hosts.empty()) && !run.footer)) {
-        output.add_missing(figure, Outcome::crashed, Cause::internal,
+        output.add_missing(result, Outcome::crashed, Cause::internal,
                            run.failure.value_or("the output stops before the test's end"));
     }
     run = {};
@@ -188,13 +189,13 @@ Words nccl_columns(const ToolOutput& output, std::size_t line) {
     if (units != "#(B)(elements)(us)(GB/s)(GB/s)(us)(GB/s)(GB/s)" || columns.size() < 11 ||
         columns[columns.size() - 8] != "time" ||
         !std::equal(columns.end() - 8, columns.end() - 4, columns.end() - 4))
-        output.refuse(line, "the columns or their units are of an unknown layout");
+        output.refuse(line, "the columns or their units have an unknown layout");
     for (auto column = columns.end() - 4; column != columns.end(); ++column) column->insert(0, "in-place ");
     return columns;
 }
 
 // With NCCL_DEBUG set, a line such as "host:7100:7100 [0] NCCL INFO ..." can start in the middle of a row,
-// whose rest follows later. Returns what stands before it.
+// whose rest follows later. Returns the text before the message.
 std::string before_log_message(const std::string& line, const NcclRun& run) {
     std::string head = line.substr(0, line.rfind(" [", line.find("] NCCL ")));
     const std::size_t word = head.find_last_of(" \t") + 1;
@@ -244,28 +245,28 @@ void read_nccl_row(const ToolOutput& output, std::size_t i, const std::string& l
 
 void import_nccl(ToolOutput& output) {
     NcclRun run;
-    const auto start_anew = [&] {
+    const auto start_next_run = [&] {
         if (!run.columns.empty() || run.has_preamble) finish_nccl_run(output, run);
     };
     for (std::size_t i = 0; i < output.lines().size(); ++i) {
         const std::string& line = output.lines()[i];
         const bool is_remark = line.starts_with('#');
         if (line.starts_with("# Collective test starting")) {
-            start_anew();
+            start_next_run();
             run.program = word_after(line, "starting");
         } else if (line.starts_with("# nThread")) {
-            start_anew();
+            start_next_run();
             run.has_preamble = true;
             run.check_off = word_after(line, "validation") == "0";
         } else if (is_remark && contains(line, " Rank ") && contains(line, " Pid ")) {
-            if (!run.columns.empty()) start_anew();
+            if (!run.columns.empty()) start_next_run();
             if (contains(line, " Group ") && word_after(line, " Group ") != "0")
-                output.refuse(i, "a run that is split into groups is of an unknown layout");
+                output.refuse(i, "a run that is split into groups has an unknown layout");
             run.ranks = std::max(
                 run.ranks, std::min<std::int64_t>(output.whole(i, word_after(line, " Rank ")), 1 << 24) + 1);
             run.hosts.insert(word_after(line, " on "));
         } else if (is_remark && contains(line, "algbw")) {
-            if (!run.columns.empty()) start_anew();
+            if (!run.columns.empty()) start_next_run();
             run.header_line = i;
             run.columns = nccl_columns(output, i);
         } else if (line.starts_with("# Out of bounds values")) {
@@ -277,7 +278,7 @@ void import_nccl(ToolOutput& output) {
             read_nccl_row(output, i, line, run);
         }
     }
-    start_anew();
+    start_next_run();
 }
 
 }  // namespace assay::report

@@ -5,31 +5,32 @@
 namespace assay::report {
 namespace {
 
-Measurement matrix_figure(const ToolOutput& output, std::size_t line, const std::string& caption,
-                          const std::string& test) {
+Measurement matrix_measurement(const ToolOutput& output, std::size_t line, const std::string& caption,
+                               const std::string& test) {
     const bool is_time = caption.ends_with("(ns)");
-    Measurement figure{.probe = probes::gpu_peer.name,
+    Measurement result{.probe = probes::gpu_peer.name,
                        .metric = is_time ? "latency" : "bandwidth",
                        .unit = is_time ? Unit::seconds : Unit::bytes_per_second};
     if (contains(test, "host")) {
-        figure.probe = probes::gpu_transfer.name;
-        if (!is_time) figure.metric = test.starts_with("host_to") ? "to-device" : "to-host";
+        result.probe = probes::gpu_transfer.name;
+        if (!is_time) result.metric = test.starts_with("host_to") ? "to-device" : "to-host";
     } else if (test == "device_local_copy") {
-        figure = {.probe = probes::gpu_memory_bandwidth.name, .metric = "copy", .unit = figure.unit};
+        result = {.probe = probes::gpu_memory_bandwidth.name, .metric = "copy", .unit = result.unit};
     } else if (!contains(test, "device_to_") && !contains(test, "all_to_") && !contains(test, "_to_all")) {
-        output.refuse(line, fmt::format("the test '{}' is of an unknown layout", test));
+        output.refuse(line, fmt::format("the test '{}' has an unknown layout", test));
     }
-    // Three tests do what our own probes do. The rest keep their names, so that they meet only their like.
+    // Three tests do what our own probes do. The rest keep their names, so that they are compared only with the
+    // same test.
     if (test == "host_to_device_memcpy_ce" || test == "device_to_host_memcpy_ce") {
-        figure.params["memory"] = "local";
+        result.params["memory"] = "local";
     } else if (test != "device_to_device_memcpy_write_ce") {
-        figure.params["test"] = test;
+        result.params["test"] = test;
     }
     for (const char* part : {"Read1", "Read2", "Write1", "Write2", "Total"}) {
-        if (contains(caption, part)) figure.params["part"] = lower(part);
+        if (contains(caption, part)) result.params["part"] = lower(part);
     }
-    figure.headline = !figure.params.contains("part") && !is_time;
-    return figure;
+    result.headline = !result.params.contains("part") && !is_time;
+    return result;
 }
 
 // The GPU of the row does the copying: it writes to the column's, or reads from it. The caption's arrow points
@@ -40,12 +41,12 @@ std::string matrix_subject(const std::string& test, const std::string& row, cons
                                    : fmt::format("gpu:{}>gpu:{}", row, column);
 }
 
-void add_cell(ToolOutput& output, std::size_t line, Measurement figure, const std::string& subject,
+void add_cell(ToolOutput& output, std::size_t line, Measurement result, const std::string& subject,
               const std::string& cell) {
-    figure.subject = subject;
+    result.subject = subject;
     if (cell == "N/A")
-        return output.add_missing(figure, Outcome::skipped, Cause::device_absent, "nvbandwidth printed N/A");
-    output.add(figure, output.number(line, cell) * (figure.unit == Unit::seconds ? 1e-9 : 1e9));
+        return output.add_missing(result, Outcome::skipped, Cause::device_absent, "nvbandwidth printed N/A");
+    output.add(result, output.number(line, cell) * (result.unit == Unit::seconds ? 1e-9 : 1e9));
 }
 
 void add_failure(ToolOutput& output, const std::string& test, const std::string& said) {
@@ -67,20 +68,20 @@ void read_json_test(ToolOutput& output, const Json& json) {
     const Json& matrix = json.at("bandwidth_matrix");
     const bool between_gpus = contains(test, "device_to_device");
     const std::size_t gpus = matrix.at(0).size();
-    Measurement figure =
-        matrix_figure(output, 0, trim(json.at("bandwidth_description").get<std::string>()), test);
+    Measurement result =
+        matrix_measurement(output, 0, trim(json.at("bandwidth_description").get<std::string>()), test);
     if (between_gpus && matrix.size() != gpus && matrix.size() != 3 * gpus)
         output.refuse(0, test + " has a matrix of an unknown layout");
     for (std::size_t row = 0; row < matrix.size(); ++row) {
         if (between_gpus && matrix.size() > gpus)
-            figure.params["part"] =
+            result.params["part"] =
                 row >= 2 * gpus
                     ? "total"
                     : fmt::format("{}{}", contains(test, "_read") ? "read" : "write", row / gpus + 1);
-        if (!between_gpus && row > 0) figure.params["row"] = static_cast<std::int64_t>(row);
+        if (!between_gpus && row > 0) result.params["row"] = static_cast<std::int64_t>(row);
         for (std::size_t column = 0; column < gpus; ++column) {
             if (!between_gpus || column != row % gpus)
-                add_cell(output, 0, figure,
+                add_cell(output, 0, result,
                          matrix_subject(test, std::to_string(row % gpus), std::to_string(column)),
                          matrix.at(row).at(column));
         }
@@ -96,7 +97,7 @@ void read_nvbandwidth_json(ToolOutput& output, const Json& json) {
 
 void read_matrix(ToolOutput& output, std::size_t caption, const std::string& test) {
     const Lines& lines = output.lines();
-    Measurement figure = matrix_figure(output, caption, lines[caption], test);
+    Measurement result = matrix_measurement(output, caption, lines[caption], test);
     const Words header = caption + 2 < lines.size() ? words_of(lines[caption + 1]) : Words();
     if (header.empty() || !std::ranges::all_of(header, starts_with_count) ||
         !starts_with_count(lines[caption + 2]))
@@ -107,10 +108,10 @@ void read_matrix(ToolOutput& output, std::size_t caption, const std::string& tes
     std::size_t rows = 0;
     for (std::size_t i = caption + 2; i < lines.size() && starts_with_count(lines[i]); ++i, ++rows) {
         auto cells = output.row(i, columns);
-        if (!between_gpus && rows > 0) figure.params["row"] = output.whole(i, cells["row"]);
+        if (!between_gpus && rows > 0) result.params["row"] = output.whole(i, cells["row"]);
         for (const std::string& column : header) {
             if (between_gpus && column == cells["row"]) continue;  // N/A or 0.00, by release.
-            add_cell(output, i, figure, matrix_subject(test, cells["row"], column), cells[column]);
+            add_cell(output, i, result, matrix_subject(test, cells["row"], column), cells[column]);
         }
     }
     if (between_gpus && rows != header.size()) output.refuse(caption, "the matrix is cut short");

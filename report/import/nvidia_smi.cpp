@@ -154,7 +154,7 @@ bool import_nvidia_smi(const ToolOutput& output, Imported& imported) {
     const std::size_t first = lines.text().find("<nvidia_smi_log>");
     if (first == std::string_view::npos) return false;
     if (!imported.inventory.gpus.empty())
-        throw InputError("{}: an earlier file lists GPUs too. Import each machine's files by themselves.",
+        throw InputError("{}: an earlier file lists GPUs too. Import each machine's files separately.",
                          output.name());
     const std::string_view text = lines.text().substr(first);
     listing_limit.check(output.name(), text.size());
@@ -168,7 +168,7 @@ bool import_nvidia_smi(const ToolOutput& output, Imported& imported) {
         output.refuse(lines.line_at(first), "it lists no GPU, or holds several listings");
     for (const pugi::xml_node node : log.children("gpu")) {
         Gpu& gpu = imported.inventory.gpus.emplace_back(gpu_in(node));
-        // Senders blank the UUIDs, and the GPUs must still be told apart.
+        // People often redact the UUIDs, and the GPUs must still be told apart.
         if (std::ranges::count(imported.inventory.gpus, gpu.uuid, &Gpu::uuid) > 1 || !gpu.uuid)
             gpu.uuid = gpu.address;
         if (gpu.virtualization == "passthrough" || gpu.virtualization == "vgpu") note_platform(imported, true);

@@ -6,7 +6,7 @@ namespace assay::report {
 namespace {
 
 // From a title such as "# OSU MPI-CUDA Allreduce Latency Test v5.8".
-Measurement osu_figure(const ToolOutput& output, std::size_t line) {
+Measurement osu_measurement(const ToolOutput& output, std::size_t line) {
     const Words title = words_of(output.lines()[line]);
     const auto end = std::ranges::find(title, "Test");
     const std::string test =
@@ -23,64 +23,64 @@ Measurement osu_figure(const ToolOutput& output, std::size_t line) {
         {"gather latency", "gather"},        {"scatter latency", "scatter"},
         {"barrier latency", "barrier"}};
     const std::string library = test.empty() ? "" : lower(title[2].substr(0, title[2].find('-')));
-    if (library != "mpi" && library != "nccl") output.refuse(line, "this OSU test is of an unknown layout");
-    Measurement figure;
+    if (library != "mpi" && library != "nccl") output.refuse(line, "this OSU test has an unknown layout");
+    Measurement result;
     if (pairs.contains(test)) {
-        if (library == "nccl") figure.params["library"] = library;
-        std::tie(figure.probe, figure.metric) = pairs.at(test);
-        if (figure.probe == probes::mpi_bandwidth) figure.unit = Unit::bytes_per_second;
+        if (library == "nccl") result.params["library"] = library;
+        std::tie(result.probe, result.metric) = pairs.at(test);
+        if (result.probe == probes::mpi_bandwidth) result.unit = Unit::bytes_per_second;
     } else if (collectives.contains(test)) {
-        name_collective(figure, "mpi", collectives.at(test));
-        figure.probe.replace(0, figure.probe.find('.'), library);
-        if (output.hints().ranks) figure.details["ranks"] = *output.hints().ranks;
+        name_collective(result, "mpi", collectives.at(test));
+        result.probe.replace(0, result.probe.find('.'), library);
+        if (output.hints().ranks) result.details["ranks"] = *output.hints().ranks;
     } else {
-        output.refuse(line, "this OSU test is of an unknown layout");
+        output.refuse(line, "this OSU test has an unknown layout");
     }
-    if (title[2] != "MPI" && family_of(figure.probe) == Family::mpi) figure.params["buffers"] = "device";
-    return figure;
+    if (title[2] != "MPI" && family_of(result.probe) == Family::mpi) result.params["buffers"] = "device";
+    return result;
 }
 
-void read_osu_remark(const std::string& line, Measurement& figure) {
+void read_osu_remark(const std::string& line, Measurement& result) {
     if (line.starts_with("# Send Buffer on")) {
         const std::string from = lower(word_after(line, "Send Buffer on"));
         const std::string to = lower(word_after(line, "Receive Buffer on"));
-        figure.params["buffers"] = from == to ? from : from + "-to-" + to;
-        if (from == "host" && to == "host") figure.params.erase("buffers");
+        result.params["buffers"] = from == to ? from : from + "-to-" + to;
+        if (from == "host" && to == "host") result.params.erase("buffers");
     }
     if (const auto pairs = parse_number<int>(word_after(line, "pairs:")); pairs > 1)
-        figure.params["pairs"] = *pairs;
+        result.params["pairs"] = *pairs;
     if (const auto window = parse_number<int>(word_after(line, "window size:")); window && window != 64)
-        figure.params["window"] = *window;
+        result.params["window"] = *window;
     const std::string type = word_after(line, "# Datatype");
-    if (!type.empty() && type != "MPI_CHAR.") figure.details["variant"] = type.substr(0, type.find('.'));
+    if (!type.empty() && type != "MPI_CHAR.") result.details["variant"] = type.substr(0, type.find('.'));
 }
 
-void read_osu_row(ToolOutput& output, std::size_t line, const Words& columns, Measurement figure) {
+void read_osu_row(ToolOutput& output, std::size_t line, const Words& columns, Measurement result) {
     auto cells = output.row(line, columns);
     const std::int64_t bytes = cells.contains("Size") ? output.whole(line, cells["Size"]) : 0;
-    figure.params["bytes"] = bytes;
+    result.params["bytes"] = bytes;
     const bool checked = cells.contains("Validation");
     if (checked && cells["Validation"] != "Pass")
-        return output.add_missing(figure, Outcome::failed, Cause::wrong_result,
+        return output.add_missing(result, Outcome::failed, Cause::wrong_result,
                                   "its validation says " + cells["Validation"]);
-    const bool is_time = figure.unit == Unit::seconds;
+    const bool is_time = result.unit == Unit::seconds;
     const Words wanted = is_time ? Words{"Latency (us)", "Avg Latency(us)"} : Words{"Bandwidth (MB/s)", "MB/s"};
     const auto column = std::ranges::find_first_of(columns, wanted);
-    if (column == columns.end()) output.refuse(line, "no column fits the test's title");
+    if (column == columns.end()) output.refuse(line, "no column matches the test's title");
     for (const auto& [name, detail] :
          {std::pair{"Min Latency(us)", "least"}, {"Max Latency(us)", "most"}, {"P99 Tail Lat(us)", "p99"}}) {
-        if (cells.contains(name)) figure.details[detail] = output.number(line, cells[name]) / 1e6;
+        if (cells.contains(name)) result.details[detail] = output.number(line, cells[name]) / 1e6;
     }
-    figure.headline = bytes == (is_time ? 8 : mib);
+    result.headline = bytes == (is_time ? 8 : mib);
     const std::string& last = cells[columns.back()];
     if (!contains(cells[*column], ".") || last.ends_with('.')) output.refuse(line, "the row is cut short");
     const double value = output.number(line, cells[*column]);
     // Two decimals cannot show the bandwidth of a few bytes on a slow link.
-    if (is_time || value != 0 || bytes > 64) output.add(figure, is_time ? value / 1e6 : value * 1e6, checked);
+    if (is_time || value != 0 || bytes > 64) output.add(result, is_time ? value / 1e6 : value * 1e6, checked);
     if (cells.contains("Messages/s")) {
-        output.add({.probe = figure.probe,
+        output.add({.probe = result.probe,
                     .metric = "message-rate",
-                    .params = figure.params,
+                    .params = result.params,
                     .unit = Unit::ops_per_second},
                    output.number(line, cells["Messages/s"]), checked);
     }
@@ -108,14 +108,14 @@ void import_osu(ToolOutput& output) {
                       "P90 Tail BW(MB/s)",
                       "P95 Tail BW(MB/s)",
                       "P99 Tail BW(MB/s)"};
-    std::optional<Measurement> figure;
+    std::optional<Measurement> result;
     Words columns;
     std::size_t before = 0;
     const auto end_test = [&] {
-        if (figure && output.added() == before)
-            output.add_missing(*figure, Outcome::crashed, Cause::internal,
+        if (result && output.added() == before)
+            output.add_missing(*result, Outcome::crashed, Cause::internal,
                                "the test printed its title and no result");
-        figure.reset();
+        result.reset();
         columns.clear();
         before = output.added();
     };
@@ -124,17 +124,17 @@ void import_osu(ToolOutput& output) {
         const bool is_row = parse_number<double>(line.substr(0, line.find_first_of(" \t"))).has_value();
         if (line.starts_with("# OSU ")) {
             end_test();
-            figure = osu_figure(output, i);
-        } else if (figure && (line.starts_with("# Size") || line.starts_with("# Avg Latency"))) {
+            result = osu_measurement(output, i);
+        } else if (result && (line.starts_with("# Size") || line.starts_with("# Avg Latency"))) {
             columns = output.columns(i, line.substr(1), known);
-        } else if (figure && is_row) {
-            read_osu_row(output, i, columns, *figure);
-        } else if (figure && !columns.empty() &&
+        } else if (result && is_row) {
+            read_osu_row(output, i, columns, *result);
+        } else if (result && !columns.empty() &&
                    (line.starts_with("#-") || line.starts_with("---") || line.starts_with("START OF") ||
                     line.starts_with("# nThread") || line.starts_with("Running "))) {
             end_test();  // Another tool's output starts.
-        } else if (figure) {
-            read_osu_remark(line, *figure);
+        } else if (result) {
+            read_osu_remark(line, *result);
         }
     }
     end_test();

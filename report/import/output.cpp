@@ -62,7 +62,7 @@ void ToolOutput::for_each_json_object(const Words& skipped,
 }
 
 void ToolOutput::refuse(std::size_t line, const std::string& why) const {
-    throw InputError("{}:{}: {}. Nothing was imported. Give the output whole, as the tool wrote it.", name_,
+    throw InputError("{}:{}: {}. Nothing was imported. Give the complete output, as the tool wrote it.", name_,
                      line + 1, why);
 }
 
@@ -85,7 +85,7 @@ Words ToolOutput::columns(std::size_t line, std::string_view header, const Words
         const auto column =
             std::ranges::find_if(known, [&](const std::string& name) { return rest.starts_with(name + " "); });
         if (column == known.end())
-            refuse(line, fmt::format("the column at '{}' is of an unknown layout", shorten(trim(rest), 40)));
+            refuse(line, fmt::format("the column at '{}' has an unknown layout", shorten(trim(rest), 40)));
         found.push_back(*column);
     }
     return found;
@@ -105,44 +105,44 @@ std::map<std::string, std::string> ToolOutput::row(std::size_t line, const Words
     return cells;
 }
 
-void ToolOutput::add(Measurement figure, double value, bool checked) {
-    if (!std::isfinite(value) || value < 0 || (value == 0 && figure.unit != Unit::ratio))
-        return add_missing(std::move(figure), Outcome::failed, Cause::protocol,
+void ToolOutput::add(Measurement result, double value, bool checked) {
+    if (!std::isfinite(value) || value < 0 || (value == 0 && result.unit != Unit::ratio))
+        return add_missing(std::move(result), Outcome::failed, Cause::protocol,
                            fmt::format("the tool printed {}", value));
-    if (figure.unit == Unit::seconds) figure.better = Better::lower;
-    figure.mark(Mark::imported);
-    if (!checked) figure.mark(Mark::unchecked);
-    // JSON has no way to write these.
-    const auto is_wild = [](const Scalar& detail) {
+    if (result.unit == Unit::seconds) result.better = Better::lower;
+    result.mark(Mark::imported);
+    if (!checked) result.mark(Mark::unchecked);
+    // JSON cannot represent infinity or NaN.
+    const auto is_not_finite = [](const Scalar& detail) {
         return std::holds_alternative<double>(detail) && !std::isfinite(std::get<double>(detail));
     };
-    std::erase_if(figure.details, [&](const auto& detail) { return is_wild(detail.second); });
-    if (const auto& h = figure.histogram; h && !std::isfinite(h->p50 + h->p99 + h->p999 + h->max))
-        figure.histogram.reset();
-    figure.samples = {value};
-    keep(std::move(figure));
+    std::erase_if(result.details, [&](const auto& detail) { return is_not_finite(detail.second); });
+    if (const auto& h = result.histogram; h && !std::isfinite(h->p50 + h->p99 + h->p999 + h->max))
+        result.histogram.reset();
+    result.samples = {value};
+    keep(std::move(result));
 }
 
-void ToolOutput::add_missing(Measurement figure, Outcome outcome, Cause cause, const std::string& reason) {
-    if (figure.unit == Unit::seconds) figure.better = Better::lower;
-    figure.outcome = outcome;
-    figure.cause = cause;
-    figure.reason = shorten(reason, 300);
-    figure.headline = false;
-    figure.histogram.reset();
-    std::erase_if(figure.details,
+void ToolOutput::add_missing(Measurement result, Outcome outcome, Cause cause, const std::string& reason) {
+    if (result.unit == Unit::seconds) result.better = Better::lower;
+    result.outcome = outcome;
+    result.cause = cause;
+    result.reason = shorten(reason, 300);
+    result.headline = false;
+    result.histogram.reset();
+    std::erase_if(result.details,
                   [](const auto& detail) { return std::holds_alternative<double>(detail.second); });
-    figure.mark(Mark::imported);
-    keep(std::move(figure));
+    result.mark(Mark::imported);
+    keep(std::move(result));
 }
 
-void ToolOutput::keep(Measurement figure) {
-    figure.details["tool"] = tool;
-    if (hints_.hosts && (family_of(figure.probe) == Family::mpi || family_of(figure.probe) == Family::nccl))
-        figure.details.emplace("hosts", *hints_.hosts);
+void ToolOutput::keep(Measurement result) {
+    result.details["tool"] = tool;
+    if (hints_.hosts && (family_of(result.probe) == Family::mpi || family_of(result.probe) == Family::nccl))
+        result.details.emplace("hosts", *hints_.hosts);
     ++added_;
-    last_ = {.probe = figure.probe, .metric = figure.metric, .unit = figure.unit};
-    runs_.add(std::move(figure), name_);
+    last_ = {.probe = result.probe, .metric = result.metric, .unit = result.unit};
+    runs_.add(std::move(result), name_);
 }
 
 // No row of any tool is longer, and a word takes many times its length in memory.
@@ -159,15 +159,15 @@ std::string word_after(std::string_view line, std::string_view label) {
     return words.empty() ? "" : words[0];
 }
 
-void name_collective(Measurement& figure, const std::string& family, const std::string& operation) {
-    figure.probe = family + (operation == "all-reduce" ? ".allreduce" : ".collectives");
-    figure.metric = "time";
-    if (operation != "all-reduce") figure.params["operation"] = operation;
+void name_collective(Measurement& result, const std::string& family, const std::string& operation) {
+    result.probe = family + (operation == "all-reduce" ? ".allreduce" : ".collectives");
+    result.metric = "time";
+    if (operation != "all-reduce") result.params["operation"] = operation;
     // Our own probes and nccl-tests give the size of the whole buffer; the MPI benchmarks may give one rank's
     // part.
     if (family == "mpi" &&
         !contains(" all-reduce reduce broadcast barrier reduce-scatter ", " " + operation + " "))
-        figure.params["size_of"] = "one-rank";
+        result.params["size_of"] = "one-rank";
 }
 
 }  // namespace assay::report

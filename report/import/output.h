@@ -22,7 +22,7 @@ public:
     const Lines& lines() const { return lines_; }
     bool mentions(std::string_view text) const { return line_with({text}).has_value(); }
     std::optional<std::string> line_with(std::initializer_list<std::string_view> texts) const;
-    // Each JSON object that starts a line, whatever stands around it. Duplicate keys are accepted.
+    // Each JSON object that starts a line, whatever text surrounds it. Duplicate keys are accepted.
     // The members of those names are left empty.
     void for_each_json_object(const Words& skipped, const std::function<void(const Json&)>& visit) const;
 
@@ -37,19 +37,19 @@ public:
     std::map<std::string, std::string> row(std::size_t line, const Words& columns) const;
 
     // `checked` is whether the file shows that the tool checked its data.
-    void add(Measurement figure, double value, bool checked = false);
-    void add_missing(Measurement figure, Outcome outcome, Cause cause, const std::string& reason);
+    void add(Measurement result, double value, bool checked = false);
+    void add_missing(Measurement result, Outcome outcome, Cause cause, const std::string& reason);
     void note(const std::string& text) { notes.push_back(name_ + ": " + text); }
 
     // How many runs were added, and the probe, metric and unit of the last.
     std::size_t added() const { return added_; }
     const Measurement& last() const { return last_; }
 
-    std::string tool;  // The one whose reader is at work.
+    std::string tool;  // The tool whose output is being read.
     std::vector<std::string> notes;
 
 private:
-    void keep(Measurement figure);
+    void keep(Measurement result);
 
     std::string name_;
     ImportHints hints_;
@@ -64,8 +64,8 @@ Words words_of(std::string_view line);
 bool starts_with_count(std::string_view line);
 // The word that follows `label`, or nothing.
 std::string word_after(std::string_view line, std::string_view label);
-// Names `figure` as our own probes name that collective. `family` is "mpi" or "nccl".
-void name_collective(Measurement& figure, const std::string& family, const std::string& operation);
+// Names `result` as our own probes name that collective. `family` is "mpi" or "nccl".
+void name_collective(Measurement& result, const std::string& family, const std::string& operation);
 
 // Each does nothing if the file holds none of its tool's output.
 void import_osu(ToolOutput& output);

@@ -10,7 +10,7 @@ namespace assay::report {
 namespace {
 
 struct PerftestRun {
-    Measurement figure{.probe = probes::rdma_verbs.name};
+    Measurement result{.probe = probes::rdma_verbs.name};
     Words columns;
     std::set<std::string> ends;  // The addresses of the queue pairs, which client and server both print.
 };
@@ -22,16 +22,16 @@ std::optional<PerftestRun> perftest_run(const ToolOutput& output, std::size_t li
     std::string operation = lower(words_of(title)[0]);
     if (operation.starts_with("rdma_")) operation.erase(0, 5);
     if (operation != "write" && operation != "read" && operation != "send")
-        output.refuse(line, "this perftest is of an unknown layout");
+        output.refuse(line, "this perftest has an unknown layout");
     PerftestRun run;
-    run.figure.metric = operation + (is_time ? "-latency" : "-bandwidth");
-    run.figure.unit = is_time ? Unit::seconds : Unit::bytes_per_second;
-    if (contains(title, "Bidirectional")) run.figure.params["direction"] = "both";
-    if (contains(title, "Multicast")) run.figure.params["direction"] = "multicast";
+    run.result.metric = operation + (is_time ? "-latency" : "-bandwidth");
+    run.result.unit = is_time ? Unit::seconds : Unit::bytes_per_second;
+    if (contains(title, "Bidirectional")) run.result.params["direction"] = "both";
+    if (contains(title, "Multicast")) run.result.params["direction"] = "multicast";
     return run;
 }
 
-bool tells_of_gpu_buffers(const std::string& line) {
+bool mentions_gpu_buffers(const std::string& line) {
     return line.starts_with("initializing CUDA") || line.starts_with("cuMemAlloc") ||
            line.starts_with("Using ROCm Device") ||
            (line.starts_with("allocated ") && contains(line, "GPU buffer")) ||
@@ -40,37 +40,37 @@ bool tells_of_gpu_buffers(const std::string& line) {
 
 void read_perftest_setting(const std::string& line, PerftestRun& run) {
     if (line.starts_with("Dual-port") && contains(line, "Device"))
-        run.figure.subject = word_after(line, "Device");
+        run.result.subject = word_after(line, "Device");
     if (const auto pairs = parse_number<int>(word_after(line, "Number of qps")); pairs > 1)
-        run.figure.params["queue_pairs"] = *pairs;
+        run.result.params["queue_pairs"] = *pairs;
     if (const std::string type = word_after(line, "Connection type"); !type.empty() && type != "RC")
-        run.figure.params["connection"] = type;
-    if (word_after(line, "Dual-port") == "ON") run.figure.params["ports"] = 2;
+        run.result.params["connection"] = type;
+    if (word_after(line, "Dual-port") == "ON") run.result.params["ports"] = 2;
     if (const auto list = parse_number<int>(word_after(line, "Post List")); list > 1)
-        run.figure.params["post_list"] = *list;
-    if (line.starts_with("Mtu")) run.figure.details["variant"] = "mtu-" + word_after(line, "Mtu");
-    if (line.starts_with("Link type")) run.figure.details["link"] = word_after(line, "Link type");
+        run.result.params["post_list"] = *list;
+    if (line.starts_with("Mtu")) run.result.details["variant"] = "mtu-" + word_after(line, "Mtu");
+    if (line.starts_with("Link type")) run.result.details["link"] = word_after(line, "Link type");
     if (contains(line, "address: LID")) run.ends.insert(line.substr(line.find("LID")));
 }
 
 void read_perftest_row(ToolOutput& output, std::size_t line, const PerftestRun& run) {
     auto cells = output.row(line, run.columns);
     const auto number = [&](const std::string& column) { return output.number(line, cells[column]); };
-    Measurement figure = run.figure;
+    Measurement result = run.result;
     const std::int64_t bytes = output.whole(line, cells["#bytes"]);
-    figure.params["bytes"] = bytes;
-    if (figure.unit == Unit::seconds) {
+    result.params["bytes"] = bytes;
+    if (result.unit == Unit::seconds) {
         const double usual =
             number(cells.contains("t_typical[usec]") ? "t_typical[usec]" : "t_avg[usec]") / 1e6;
         if (cells.contains("99.9% percentile[usec]")) {
-            figure.histogram = {output.whole(line, cells["#iterations"]), usual,
+            result.histogram = {output.whole(line, cells["#iterations"]), usual,
                                 number("99% percentile[usec]") / 1e6, number("99.9% percentile[usec]") / 1e6,
                                 number("t_max[usec]") / 1e6};
         }
-        figure.headline = bytes <= 8;
-        return output.add(figure, usual);
+        result.headline = bytes <= 8;
+        return output.add(result, usual);
     }
-    // Its "MB/sec" is MiB/s. The message rate bears that out, or the row is refused.
+    // Its "MB/sec" is MiB/s. The row is refused unless the message rate confirms that.
     const bool in_bits = cells.contains("BW average[Gb/sec]");
     const double unit = in_bits ? 1e9 / 8 : 0x1p20;
     const double printed = number(in_bits                                ? "BW average[Gb/sec]"
@@ -79,15 +79,15 @@ void read_perftest_row(ToolOutput& output, std::size_t line, const PerftestRun& 
     const double rate = number("MsgRate[Mpps]") * 1e6;
     const double implied = rate * static_cast<double>(bytes);
     if (std::abs(printed * unit - implied) > 0.02 * implied + 0.01 * unit + static_cast<double>(bytes))
-        output.refuse(line, "the bandwidth does not fit the message rate, so its unit is not known");
-    figure.details["messages_per_second"] = rate;
-    figure.headline = bytes == 65536;
-    output.add(figure, printed >= 0.1 ? printed * unit : implied);
-    if (bytes == 8 && figure.metric == "write-bandwidth")
-        output.add({.probe = figure.probe,
+        output.refuse(line, "the bandwidth does not match the message rate, so its unit is not known");
+    result.details["messages_per_second"] = rate;
+    result.headline = bytes == 65536;
+    output.add(result, printed >= 0.1 ? printed * unit : implied);
+    if (bytes == 8 && result.metric == "write-bandwidth")
+        output.add({.probe = result.probe,
                     .metric = "message-rate",
-                    .subject = figure.subject,
-                    .params = figure.params,
+                    .subject = result.subject,
+                    .params = result.params,
                     .unit = Unit::ops_per_second},
                    rate);
 }
@@ -124,14 +124,14 @@ void import_perftest(ToolOutput& output) {
     for (std::size_t i = 0; i < output.lines().size(); ++i) {
         const std::string& line = output.lines()[i];
         if (auto next = perftest_run(output, i)) run = std::move(next);
-        on_gpu = on_gpu || tells_of_gpu_buffers(line);
+        on_gpu = on_gpu || mentions_gpu_buffers(line);
         if (!run) continue;
         if (line.starts_with("#bytes")) {
-            if (std::exchange(on_gpu, false)) run->figure.params["buffers"] = "device";
+            if (std::exchange(on_gpu, false)) run->result.params["buffers"] = "device";
             run->columns = output.columns(i, line, known);
         } else if (contains(line, "Completion with error") || contains(line, "Failed to ") ||
                    contains(line, "Unable to ")) {
-            output.add_missing(run->figure, Outcome::failed, Cause::internal, line);
+            output.add_missing(run->result, Outcome::failed, Cause::internal, line);
             run.reset();
             on_gpu = false;
         } else if (run->columns.empty()) {

@@ -11,7 +11,7 @@
 namespace assay::report {
 namespace {
 
-// Details that make two runs different work, and so no samples of one result.
+// Details that make two runs different work, so that they are not samples of one result.
 constexpr std::array work_details{"ranks", "hosts",   "depth", "order", "block",
                                   "grid",  "variant", "job",   "tool",  ran_on};
 constexpr double target_precision = 0.05;
@@ -27,7 +27,7 @@ std::string detail_of(const Measurement& m, const char* detail) {
     return m.details.contains(detail) ? to_text(m.details.at(detail)) : "";
 }
 
-// Where runs of one name differ in their work, what differs joins the name.
+// Where runs of one name differ in their work, the detail that differs is added to the name.
 void tell_work_apart(std::vector<Measurement>& results) {
     for (const char* detail : work_details) {
         std::map<std::string, std::set<std::string>> values;
@@ -54,8 +54,9 @@ void ImportedRuns::add(Measurement run, const std::string& file) {
                                                        : -run.samples[0];
     const auto [place, is_new] = places_.try_emplace(key, results_.size());
     if (is_new && results_.size() == most_results)
-        throw InputError("{}: brings the import past {} different results. Import fewer files at a time.", file,
-                         most_results);
+        throw InputError(
+            "{}: takes the import over the limit of {} different results. Import fewer files at a time.", file,
+            most_results);
     if (is_new) {
         if (!run.samples.empty()) run.details["slowest_in"] = fs::path(file).filename().string();
         results_.push_back(std::move(run));

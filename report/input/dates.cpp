@@ -17,7 +17,7 @@ constexpr std::int64_t day_seconds = 86400;
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
-// The place in `names`, from 1, of the name that `word` abbreviates; else 0.
+// The position in `names`, from 1, of the name that `word` abbreviates; else 0.
 template <std::size_t count>
 int place_among(const std::array<std::string_view, count>& names, std::string_view word) {
     for (std::size_t i = 0; i < count; ++i) {
@@ -36,10 +36,10 @@ constexpr std::array<std::string_view, 7> day_names{"monday", "tuesday",  "wedne
 class WrittenTime {
 public:
     explicit WrittenTime(std::string_view text) : rest_(text) {
-        while (sound && !rest_.empty()) take_piece();
+        while (valid && !rest_.empty()) take_piece();
     }
 
-    bool sound = true;
+    bool valid = true;
     std::array<int, 3> numbers{};
     std::size_t count = 0;
     bool year_first = false;
@@ -53,7 +53,7 @@ private:
         for (width_ = 0; !rest_.empty() && is_digit(rest_[0]); ++width_, rest_.remove_prefix(1)) {
             if (width_ < 9) value = value * 10 + (rest_[0] - '0');
         }
-        sound = sound && width_ > 0;
+        valid = valid && width_ > 0;
         return value;
     }
 
@@ -67,13 +67,13 @@ private:
         // Finnish and Italian write 10.05 for 10:05. A fraction of an hour or a minute is refused.
         const char mark = rest_.starts_with('.') ? '.' : ':';
         const int minutes = take(mark) ? take_number() : 0;
-        sound = sound && (mark == ':' || width_ == 2);
+        valid = valid && (mark == ':' || width_ == 2);
         const bool has_seconds = take(mark);
         const int seconds = has_seconds ? take_number() : 0;
         if (has_seconds && (take('.') || take(','))) take_number();
         const bool midnight = hours == 24 && minutes == 0 && seconds == 0;
-        sound = sound && (hours < 24 || midnight) && minutes < 60 && seconds <= 60;
-        if (sound) clock = hours * 3600 + minutes * 60 + seconds;
+        valid = valid && (hours < 24 || midnight) && minutes < 60 && seconds <= 60;
+        if (valid) clock = hours * 3600 + minutes * 60 + seconds;
     }
 
     void take_offset(int sign) {
@@ -81,8 +81,8 @@ private:
         int minutes = width_ > 2 ? hours % 100 : 0;
         if (width_ > 2) hours /= 100;
         if (take(':')) minutes = take_number();
-        sound = sound && hours <= 14 && minutes < 60;
-        if (sound) offset = sign * (hours * 3600 + minutes * 60);
+        valid = valid && hours <= 14 && minutes < 60;
+        if (valid) offset = sign * (hours * 3600 + minutes * 60);
     }
 
     void take_word() {
@@ -92,12 +92,12 @@ private:
         if (word == "z" || word == "utc" || word == "gmt") {
             offset = 0;
         } else if (clock && (word == "am" || word == "pm")) {
-            sound = *clock < 13 * 3600;
+            valid = *clock < 13 * 3600;
             clock = *clock % (12 * 3600) + (word == "pm" ? 12 * 3600 : 0);
         } else if (month == 0 && place_among(month_names, word) > 0) {
             month = place_among(month_names, word);
         } else {
-            sound = word == "t" || word == "st" || word == "nd" || word == "rd" || word == "th" ||
+            valid = word == "t" || word == "st" || word == "nd" || word == "rd" || word == "th" ||
                     place_among(day_names, word) > 0;
         }
     }
@@ -107,10 +107,10 @@ private:
             const int number = take_number();
             if (!clock && (rest_.starts_with(':') || count + (month > 0 ? 1 : 0) == 3))
                 return take_clock(number);
-            sound = count < 3 && width_ <= 4;
+            valid = count < 3 && width_ <= 4;
             if (count == 0) year_first = width_ == 4;
             if (count == 0) dotted = rest_.starts_with('.');
-            if (sound) numbers.at(count++) = number;
+            if (valid) numbers.at(count++) = number;
         } else if (clock && (rest_[0] == '+' || rest_[0] == '-')) {
             const int sign = rest_[0] == '+' ? 1 : -1;
             rest_.remove_prefix(1);
@@ -125,7 +125,7 @@ private:
 };
 
 std::optional<DateOrder> order_of(const WrittenTime& written) {
-    if (!written.sound || written.count != 3 || written.year_first) return std::nullopt;
+    if (!written.valid || written.count != 3 || written.year_first) return std::nullopt;
     if (written.numbers[0] > 12) return DateOrder::day_first;
     if (written.numbers[1] > 12) return DateOrder::month_first;
     return std::nullopt;
@@ -137,7 +137,7 @@ std::array<int, 3> year_month_day_of(const WrittenTime& written, DateOrder order
     if (written.month > 0) return {second, written.month, first};
     if (written.year_first) return {first, second, third};
     if (order == DateOrder::unknown) order = order_of(written).value_or(order);
-    // Only those who put the day first write dates with dots.
+    // A date that is written with dots always has the day first.
     if (order == DateOrder::unknown && !written.dotted && first != second) {
         throw InputError("'{}' is ambiguous: either number could be the month. Write dates as 2026-04-03.",
                          text);
@@ -157,7 +157,7 @@ std::tm calendar_of(std::int64_t seconds) {
 
 ClockTime read_time(std::string_view text, DateOrder order) {
     const WrittenTime written(text);
-    if (written.sound && written.count == (written.month > 0 ? 2U : 3U)) {
+    if (written.valid && written.count == (written.month > 0 ? 2U : 3U)) {
         const auto [year, month, day] = year_month_day_of(written, order, text);
         const std::chrono::year_month_day date =
             std::chrono::year(year < 100 ? 2000 + year : year) / month / day;
@@ -174,7 +174,7 @@ std::string read_date(std::string_view text, DateOrder order) {
     std::string date(text);
     if (date.size() == 8 && std::ranges::all_of(date, is_digit)) date.insert(6, "-").insert(4, "-");
     const WrittenTime written(date);
-    if (written.sound && written.year_first && written.count == (written.month > 0 ? 1U : 2U)) {
+    if (written.valid && written.year_first && written.count == (written.month > 0 ? 1U : 2U)) {
         const int month = written.month > 0 ? written.month : written.numbers[1];
         if (month >= 1 && month <= 12) return fmt::format("{}-{:02}", written.numbers[0], month);
     }

@@ -12,7 +12,7 @@
 // Dates as people write them. The readers throw InputError, without a place: the caller knows it.
 namespace assay::report {
 
-// What settles 03/04/2026.
+// Decides how to read a date such as 03/04/2026.
 enum class DateOrder { unknown, day_first, month_first };
 
 struct ClockTime {
@@ -24,7 +24,7 @@ struct ClockTime {
 ClockTime read_time(std::string_view text, DateOrder order = DateOrder::unknown);
 // The same, and "2026-04", "April 2026" or "20260403". Gives "2026-04-03" or "2026-04".
 std::string read_date(std::string_view text, DateOrder order = DateOrder::unknown);
-// The order that `text` proves its writer to use, if it proves any.
+// The date order of `text`, if only one order is possible.
 std::optional<DateOrder> order_shown(std::string_view text);
 // "2026-04-03 14:00"
 std::string shown_time(std::int64_t seconds);

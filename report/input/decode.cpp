@@ -9,7 +9,7 @@
 namespace assay::report {
 namespace {
 
-// What ICU gives UTF-8 for a text of ASCII alone. Any bytes at all get 10 as UTF-16.
+// ICU's confidence that pure ASCII text is UTF-8. It gives any input a confidence of 10 for UTF-16.
 constexpr int confidence_of_ascii = 15;
 constexpr std::size_t decoded_block_bytes = 65536;
 

@@ -13,7 +13,7 @@ struct Entry {
     bool quoted = false;
 };
 
-// What becomes of a table or a list that holds nothing.
+// How to treat an empty table or list.
 enum class Empties { ignored, refused };
 
 // In the order of the file. Throws InputError, naming the line.

@@ -58,8 +58,7 @@ std::optional<double> hours_in(std::string_view unit) {
 
 double parse_duration(std::string_view text, DefaultUnit default_unit) {
     std::string rest = lower(trim(with_plain_spaces(std::string(text))));
-    if (rest.starts_with('-'))
-        throw InputError("'{}' is negative. Give a length of time, such as 90min.", text);
+    if (rest.starts_with('-')) throw InputError("'{}' is negative. Give a duration, such as 90min.", text);
     double seconds = 0;
     for (bool is_first = true; is_first || !rest.empty(); is_first = false) {
         const std::string number = trim(take_front(rest, number_length(rest)));
@@ -70,7 +69,7 @@ double parse_duration(std::string_view text, DefaultUnit default_unit) {
                                        : seconds_in(unit == "m" ? "min" : unit);
         if (number.empty() || !each) {
             throw InputError("'{}' {}. Write it as 90s, 30min, 1h30min, 2d, 6w, 3mo or 4y.", text,
-                             !number.empty() && unit.empty() ? "has no unit" : "is not a length of time");
+                             !number.empty() && unit.empty() ? "has no unit" : "is not a duration");
         }
         seconds += read_number(number) * *each;
     }

@@ -48,7 +48,7 @@ bool has_two_readings(std::string_view number) {
            contains(".,", number.substr(mark, 1)) && number.find_first_not_of(digits, mark + 1) == none;
 }
 
-// Where both marks stand, the last is the decimal one. One that is repeated groups thousands.
+// If a number has both a point and a comma, the last is the decimal mark. A repeated mark groups thousands.
 std::optional<Decimal> mark_of(std::string_view number) {
     const auto last = number.find_last_of(".,");
     if (last == none || has_two_readings(number)) return std::nullopt;
@@ -138,7 +138,7 @@ double read_share(std::string_view text) {
     const Amount amount = read_amount(text);
     const double share = amount.unit == "%" ? amount.value / 100 : amount.value;
     if (share > 1 || !amount.currency.empty() || (!amount.unit.empty() && amount.unit != "%"))
-        throw InputError("'{}' is not a share from 0 to 1. Write it as 0.85 or 85%.", text);
+        throw InputError("'{}' is not a fraction from 0 to 1. Write it as 0.85 or 85%.", text);
     return share;
 }
 

@@ -9,8 +9,8 @@
 // Numbers as people write them. The readers throw InputError, without a place: the caller knows it.
 namespace assay::report {
 
-// What settles "1,234" and "1.234". Under `usual`, which is for flags, the second is a fraction and the first
-// is refused.
+// Decides how to read "1,234" and "1.234". Under `usual`, which is for flags, the second is a fraction and the
+// first is refused.
 enum class Decimal { unknown, usual, point, comma };
 
 struct Amount {
@@ -26,9 +26,9 @@ double read_number(std::string_view text, Decimal decimal = Decimal::usual);
 // "85%" or "0.85", from 0 to 1.
 double read_share(std::string_view text);
 
-// The decimal mark that `text` proves its writer to use, if it proves any.
+// The decimal mark of `text`, if only one reading is possible.
 std::optional<Decimal> decimal_shown(std::string_view text);
-// "eur" and "€" give "EUR". Nothing for what is no currency.
+// "eur" and "€" give "EUR". Nothing if `text` is not a currency.
 std::optional<std::string> currency_named(std::string_view text);
 // Empty, "-", "n/a" and the like.
 bool is_blank(std::string_view cell);

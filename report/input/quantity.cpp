@@ -14,7 +14,7 @@ struct Written {
     std::string unit;  // Without spaces.
 };
 
-// What word processors and web pages put in place of plain characters.
+// Replaces the special characters that word processors and web pages put in place of plain ones.
 std::string plain_characters(std::string text) {
     for (const std::string_view micro : {"\u00b5", "\u03bc"}) text = replace_all(std::move(text), micro, "u");
     text = with_plain_spaces(replace_all(std::move(text), "\u00b0", ""));
@@ -40,7 +40,7 @@ Written number_and_unit(const std::string& raw, const char* example) {
                      written.unit.empty() ? "no unit" : "a unit that does not fit here", examples);
 }
 
-// Nothing here is measured in thousandths but time, so m is mega too.
+// Only time is measured in thousandths here, so m means mega too.
 std::optional<double> prefix_factor(const std::string& prefix, double kilo = 1000) {
     const std::string letters = lower(prefix);
     if (letters.empty()) return 1;
@@ -50,7 +50,8 @@ std::optional<double> prefix_factor(const std::string& prefix, double kilo = 100
     return std::pow(binary ? 1024 : kilo, static_cast<double>(power + 1));
 }
 
-// Only the case of the b tells bits from bytes, and someone who wrote the prefix small may have meant either.
+// Only the case of the b tells bits from bytes, and someone who wrote the prefix in lower case may have meant
+// either.
 std::optional<double> bytes_per_second_in(const std::string& raw, const std::string& unit) {
     for (const std::string_view per_second : {"/s", "/sec", "ps"}) {
         if (!lower(unit).ends_with(per_second)) continue;
@@ -107,7 +108,7 @@ double parse_size(const std::string& text, Gigabyte gigabyte) {
 
 double parse_transfers(const std::string& text) {
     const Written written = number_and_unit(text, "4800 MT/s");
-    // Shops write MHz for MT/s.
+    // Vendors write MHz for MT/s.
     if (lower(written.unit) != "mt/s" && lower(written.unit) != "mhz")
         refuse_unit(text, written, R"("4800 MT/s")");
     return written.number;

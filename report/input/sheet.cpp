@@ -37,7 +37,7 @@ bool take_quoted(std::string_view& record, std::string& cell) {
     return true;
 }
 
-// "#17" may be a job's id, and "#REF!" a cell that went wrong.
+// "#17" may be a job's id, and "#REF!" a spreadsheet error.
 bool is_comment(const std::string& line, const std::string& delimiter) {
     return line.starts_with("# ") || line.starts_with("```") ||
            (line.starts_with('#') && !contains(line, delimiter));
@@ -79,7 +79,9 @@ void SheetOptions::add_column(const std::string& pair) {
     const auto equals = pair.find('=');
     if (equals == 0 || equals == std::string::npos || equals + 1 == pair.size())
         throw InputError(
-            "'{}' does not name a column. Write our name, '=' and the file's, as in gpus=num_cards.", pair);
+            "'{}' does not name a column. Write Assay's name for it, '=' and its name in the file, as in "
+            "gpus=num_cards.",
+            pair);
     const std::string ours = trim(pair.substr(0, equals));
     (lower(ours) == "ignore" ? ignored.emplace_back() : columns[ours]) = trim(pair.substr(equals + 1));
 }
@@ -114,7 +116,7 @@ bool split_cells(std::string_view record, std::string_view delimiter, Cells& cel
     const bool quotes = !delimiter.starts_with('|');  // sacct quotes nothing.
     for (std::size_t count = 1;; ++count) {
         if (count > most_columns)
-            throw InputError("the row has more than {} cells. Mend or remove it.", most_columns);
+            throw InputError("the row has more than {} cells. Fix or remove it.", most_columns);
         if (cells.size() < count) cells.emplace_back();
         std::string& cell = cells[count - 1];
         cell.clear();
@@ -184,7 +186,7 @@ bool Sheet::try_header(const std::string& line, const std::function<bool(const C
         header_ = cells;
         delimiter_ = delimiter;
     }
-    // A title such as "GPUs" is no header, if the next line has more columns.
+    // A title such as "GPUs" is not a header if the next line has more columns.
     const std::string_view next =
         file_.ahead().substr(0, file_.ahead().find('\n', file_.ahead().find_first_not_of('\n')));
     if (header_.size() == 1 && next.find_first_of(",;\t") != std::string_view::npos &&
@@ -216,7 +218,7 @@ bool Sheet::read_record(Row& row) {
     };
     for (int lines = 1; !is_whole(); ++lines) {
         if (lines == most_lines_in_a_row || !file_.next_line(line_)) {
-            throw InputError("{}: the row is cut short, or a quotation is not closed. Mend or remove it.",
+            throw InputError("{}: the row is cut short, or a quotation is not closed. Fix or remove it.",
                              place(row));
         }
         record_ += "\n" + line_;
@@ -235,7 +237,7 @@ bool Sheet::read_row(Row& row) {
         throw InputError(
             "{}: the row has {} cells, and the header {}. {}", place(row), row.cells.size(), columns,
             is_piped() ? "Export with --delimiter='|#', or without the fields that hold free text."
-                       : "Put quotes round a cell that holds the delimiter, such as a decimal comma.");
+                       : "Put quotes around a cell that contains the delimiter, such as a decimal comma.");
     }
     if (columns > 1 && std::all_of(row.cells.begin() + 1, row.cells.end(), is_empty)) add_remark(row.cells[0]);
     row.cells.resize(columns);

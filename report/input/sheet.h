@@ -12,7 +12,7 @@ namespace assay::report {
 
 using Cells = std::vector<std::string>;
 
-// What the user says of a file that cannot speak for itself.
+// The user's instructions for reading a file whose layout is ambiguous.
 struct SheetOptions {
     std::map<std::string, std::string> columns;  // From the name that we know to the name in the file.
     std::vector<std::string> ignored;            // Columns that change nothing.
@@ -35,7 +35,7 @@ struct Row {
 
 // "Instance Type", "instance_type" and "InstanceType" all give "instancetype".
 std::string squeezed(std::string_view name);
-// The first of `names`, which are squeezed and parted by spaces, that is in the header.
+// The first of `names`, which are squeezed and separated by spaces, that is in the header.
 std::optional<std::size_t> find_column(const Cells& header, std::string_view names);
 // Cuts one record at `delimiter`. False if a quotation is still open at its end.
 bool split_cells(std::string_view record, std::string_view delimiter, Cells& cells);
@@ -51,7 +51,7 @@ auto at_place(const std::string& place, const Read& read) {
 }
 
 // A table as spreadsheets and sacct write it, a row at a time. Title rows, blank rows, comments, totals and
-// repeated headers are passed over. Throws InputError.
+// repeated headers are skipped. Throws InputError.
 class Sheet {
 public:
     // The header is the first line that `is_header` accepts. `wanted` tells the user what it should hold.
@@ -66,7 +66,7 @@ public:
     bool next(Row& row);
     std::string place(const Row& row) const { return fmt::format("{}:{}", file_.name(), row.line); }
 
-    // The titles, comments and footnotes that were passed over so far, each in one cell.
+    // The titles, comments and footnotes that were skipped so far, each in one cell.
     const std::vector<Row>& remarks() const { return remarks_; }
 
     // How the first rows write numbers and dates in these columns.

@@ -6,7 +6,7 @@
 
 namespace assay::report {
 
-// However an editor saved it. Throws InputError, naming the line.
+// Accepts any text encoding and line ending that an editor may have used. Throws InputError, naming the line.
 toml::table parse_toml(const std::string& bytes, const std::string& source);
 
 }  // namespace assay::report

@@ -1,7 +1,7 @@
 #!/usr/bin/python3 -I
-"""xlsx_to_csv.py WORKBOOK SHEET OUT: one sheet as CSV, with what only its formats say, such as a currency.
+"""xlsx_to_csv.py WORKBOOK SHEET OUT: one sheet as CSV, with the units from its number formats, such as a currency.
 
-SHEET may be empty if only one has content. A fault of the workbook is printed, and ends with status 2.
+SHEET may be empty if only one has content. An error in the workbook is printed, and the exit status is 2.
 """
 
 import csv
@@ -79,13 +79,13 @@ def rows_of(file: str, name: str) -> list[list[str]]:
     rows = [[text_of(cell) for cell in row] for row in sheet.iter_rows()]
     # A cell that is merged downwards belongs to each of its rows.
     for merged in sheet.merged_cells.ranges:
-        for below in rows[merged.min_row : merged.max_row]:
+        for below in rows[merged.min_row: merged.max_row]:
             below[merged.min_col - 1] = rows[merged.min_row - 1][merged.min_col - 1]
     return rows
 
 
 def main(file: str, name: str, out: str) -> int:
-    warnings.simplefilter("ignore")  # Of styles and extensions that openpyxl would not write back.
+    warnings.simplefilter("ignore")  # About styles and extensions that openpyxl would not write back.
     try:
         rows = rows_of(file, name)
     except Refused as refusal:

@@ -5,25 +5,25 @@
 
 namespace assay::report {
 
-// One figure or sensor through a burn-in. The four lists have one item for each point.
+// One metric or sensor over the course of a burn-in. The four lists have one item for each point.
 struct TimeSeries {
     std::string probe;  // "sensor" for a temperature or a power.
     std::string metric;
     std::string subject;
     Scalars params;
-    std::string unit;             // A measurement's, or C or W.
+    std::string unit;             // A measurement's unit, or C or W.
     std::vector<double> seconds;  // From the start of the load to the start of the point.
     std::vector<double> low, mean, high;
-    std::int64_t windows = 0;  // The samples that the points sum up.
-    std::int64_t stalls = 0;   // Those that were far slower than the others of their round.
+    std::int64_t windows = 0;  // The number of samples that the points summarize.
+    std::int64_t stalls = 0;   // Samples that were far slower than the others in their round.
     ASSAY_FIELDS(probe, metric, subject, params, unit, seconds, low, mean, high, windows, stalls)
 };
 
 struct BurnLoad {
     std::string probe;
     std::string subject;
-    int rounds = 0;      // Those that it finished with every result checked.
-    int rounds_off = 0;  // Those in which another load had its GPUs.
+    int rounds = 0;      // Rounds that it finished with every result checked.
+    int rounds_off = 0;  // Rounds in which another load used its GPUs.
     ASSAY_FIELDS(probe, subject, rounds, rounds_off)
 };
 
@@ -49,7 +49,7 @@ struct BurnIn {
     std::vector<BurnLoad> loads;
     std::optional<Overheat> overheat;
     int disturbed_rounds = 0;
-    std::optional<std::string> disturbed_by;  // In the last of them.
+    std::optional<std::string> disturbed_by;  // What disturbed the last of those rounds.
     ASSAY_FIELDS(state, planned_seconds, seconds, rounds, loads, overheat, disturbed_rounds, disturbed_by)
 };
 

@@ -9,7 +9,7 @@ namespace assay::report {
 // Where the image's boot service leaves the instance's description, for the inventory.
 inline constexpr const char* instance_file = "run/assay/instance.json";
 
-// What a cloud's metadata says of an instance. It is the provider's word; nothing here is measured.
+// An instance as the cloud's metadata describes it. The provider states these values; none is measured.
 struct Instance {
     std::string source;  // aws, gcp, azure, openstack, config-drive or nocloud.
     std::optional<std::string> id, type, zone;

@@ -10,7 +10,7 @@ namespace assay::report {
 
 struct FabricHost {
     std::string name;
-    std::string leaf;  // Its switch. Empty if nobody said.
+    std::string leaf;  // Its leaf switch. Empty if unknown.
     ASSAY_FIELDS(name, leaf)
 };
 
@@ -19,9 +19,9 @@ constexpr auto names(RoundKind) { return std::array{"light", "survey", "switches
 
 struct PairTest {
     int round = 0;
-    int a = 0, b = 0;           // Places in `hosts`.
+    int a = 0, b = 0;           // Indexes into `hosts`.
     std::vector<double> rates;  // For each rail, the slower direction's B/s; 0 if nothing got through.
-    std::vector<int> corrupt;   // The rails on which data arrived changed.
+    std::vector<int> corrupt;   // The rails on which data arrived corrupted.
     ASSAY_FIELDS(round, a, b, rates, corrupt)
 };
 
@@ -34,14 +34,14 @@ constexpr auto names(FaultKind) {
 struct FabricFault {
     FaultKind kind = FaultKind::undecided;
     std::string subject;
-    std::optional<std::string> host;  // The one that is to blame, if one is.
+    std::optional<std::string> host;  // The faulty host, if the fault lies with one.
     std::string evidence;
     ASSAY_FIELDS(kind, subject, host, evidence)
 };
 
 struct FabricRail {
     std::string name;
-    double reference = 0;  // What a good port carries, in B/s.
+    double reference = 0;  // The rate of a healthy port, in B/s.
     double pass_mark = 0;  // A port that never reaches this is slow.
     ASSAY_FIELDS(name, reference, pass_mark)
 };

@@ -5,17 +5,17 @@
 namespace assay::report {
 
 inline constexpr const char* fleet_schema = "assay.fleet/1";
-// The label by which a report says which campaign it belongs to, and that which sets unlike nodes apart.
+// The first label names a report's campaign. The second separates nodes that must not be compared as peers.
 inline constexpr const char* campaign_label = "campaign";
 inline constexpr const char* class_label = "class";
 
 struct RosterEntry {
     std::string name;
-    std::vector<std::string> crashes;  // What it was doing, each time that it booted again unfinished.
+    std::vector<std::string> crashes;  // What it was doing each time that it rebooted before it had finished.
     ASSAY_FIELDS(name, crashes)
 };
 
-// Who should have reported.
+// The nodes that should have reported.
 struct Roster {
     std::string campaign;
     bool fabric = false;  // Whether the nodes were to be tested in pairs too.
@@ -40,12 +40,12 @@ struct RejectedPart {
     ASSAY_FIELDS(kind, serial, node, reason)
 };
 
-// One figure over like nodes.
+// The distribution of one result over identical nodes.
 struct Spread {
     std::string kind, figure;
     Unit unit = Unit::seconds;
     double median = 0;
-    double deviation = 0;  // Robust, and as a share of the median.
+    double deviation = 0;  // The robust standard deviation, as a fraction of the median.
     double low = 0, high = 0;
     std::vector<int> counts;  // In equal bins from `low` to `high`.
     ASSAY_FIELDS(kind, figure, unit, median, deviation, low, high, counts)
@@ -55,7 +55,7 @@ struct FleetReport {
     std::string schema = fleet_schema;
     MaybeText campaign;
     std::string made;
-    Verdict verdict;  // Its findings are those that are about no one node.
+    Verdict verdict;  // Holds only the findings that are not about a single node.
     std::vector<FleetNode> nodes;
     std::vector<RejectedPart> rejected_parts;
     std::vector<Price> rejected_cost;  // What the rejected nodes cost an hour, in each currency.

@@ -2,7 +2,7 @@
 
 #include "report/record/measurement.h"
 
-// What NVIDIA's driver says of a GPU. Anything that it does not say is null.
+// What NVIDIA's driver reports about a GPU. Anything that it does not report is null.
 namespace assay::report {
 
 struct NvLink {
@@ -27,7 +27,7 @@ struct GpuHealth {
     std::optional<std::int64_t> pcie_replays;
     std::vector<NvLink> nvlinks;
     std::optional<std::string> fabric;  // not-started, in-progress, ready, degraded or failed.
-    std::vector<std::string> unread;    // What the GPU has, and the driver failed to read.
+    std::vector<std::string> unread;    // Values that the GPU supports, but the driver failed to read.
     // Those of `remapped_rows` that had an uncorrectable error.
     std::optional<std::int64_t> remapped_uncorrected;
     std::optional<std::int64_t> retired_pages;   // Before Ampere, in place of remapped rows.
@@ -44,7 +44,7 @@ struct GpuHealth {
 };
 
 struct GpuPcie {
-    std::optional<int> generation, width;          // When the inventory was taken, so as a rule idle.
+    std::optional<int> generation, width;          // When the inventory was taken, so usually while idle.
     std::optional<int> max_generation, max_width;  // The most that the driver expects in this machine.
     std::optional<int> slot_generation, slot_width;
     ASSAY_FIELDS(generation, width, max_generation, max_width, slot_generation, slot_width)
@@ -56,7 +56,7 @@ struct GpuProblem {
     std::string reason;
     ASSAY_FIELDS(cause, reason)
 
-    // Else the software may be at fault.
+    // Whether the GPU itself is gone or faulty. Otherwise the software may be at fault.
     bool means_lost() const { return cause == Cause::device_error || cause == Cause::device_absent; }
 };
 
@@ -68,7 +68,7 @@ struct MigSlice {
     ASSAY_FIELDS(uuid, model, memory_bytes, compute_slices)
 };
 
-// Why a GPU is no part of a run: --gpus; CUDA_VISIBLE_DEVICES; a container or a cgroup.
+// Why a GPU is left out of a run: --gpus; CUDA_VISIBLE_DEVICES; a container or a cgroup.
 enum class GpuLeftOut { not_chosen, not_visible, not_given };
 constexpr auto names(GpuLeftOut) { return std::array{"not-chosen", "not-visible", "not-given"}; }
 
@@ -90,7 +90,7 @@ struct Gpu {
     std::optional<GpuProblem> problem;
     std::optional<double> memory_celsius_limit;
     std::vector<MigSlice> mig_slices;  // Those that this user can see.
-    std::optional<MigSlice> slice;     // The one that the run measures in its place.
+    std::optional<MigSlice> slice;     // The slice that the run measures instead of the whole GPU.
     std::optional<GpuLeftOut> left_out;
     ASSAY_FIELDS(address, vendor, device_id, driver, numa_node, uuid, model, serial, vbios, memory_bytes,
                  driver_version, cuda_version, compute_capability, virtualization, mig, power_limit_watts,
@@ -121,7 +121,7 @@ struct GpuCheck {
     std::optional<GpuHealth> health;
     std::optional<GpuProblem> problem;
     std::vector<XidCount> xids;  // NVML's events during the run.
-    bool xids_watched = false;   // From its start to its end.
+    bool xids_watched = false;   // Whether Xid events were monitored for the whole run.
     ASSAY_FIELDS(gpu, health, problem, xids, xids_watched)
 };
 
@@ -144,7 +144,8 @@ struct GpuTelemetry {
                  max_watts, max_celsius, power_limit_watts, pcie_generation, pcie_width, throttled,
                  max_memory_celsius)
 
-    // Of two loads the worse link counts, so that one which degrades is seen. Short of a load, the better does.
+    // Merges two readings of the PCIe link. If both were under load, the worse counts, so that a link that
+    // degrades is seen. If one was, it counts. If neither was, the better counts.
     void add_link(const GpuTelemetry& next) {
         const bool loaded = busy_samples >= fewest_busy_samples;
         const bool next_loaded = next.busy_samples >= fewest_busy_samples;

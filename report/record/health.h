@@ -3,7 +3,7 @@
 #include "report/record/counters.h"
 #include "report/record/machine.h"
 
-// What the machine said about itself before and after a run. Nothing here is a judgement.
+// What the machine reported about itself before and after a run. Nothing here is a judgement.
 namespace assay::report {
 
 enum class ReadStatus { read, absent, unread };
@@ -53,18 +53,19 @@ struct MemoryChannel {
 enum class LogOrigin { kernel, bmc_event, bmc_sensor };
 constexpr auto names(LogOrigin) { return std::array{"kernel", "bmc-event", "bmc-sensor"}; }
 
-// The first of `count` lines that tell of the same thing on the same part.
+// The first of `count` lines that report the same event on the same part.
 struct LoggedEvent {
     LogOrigin origin = LogOrigin::kernel;
     std::string text;
     std::int64_t count = 1;
-    bool during = false;  // Else it is from before the run.
+    bool during = false;  // False if it was logged before the run.
     ASSAY_FIELDS(origin, text, count, during)
 };
 
 struct Health {
     std::vector<HealthSource> sources;
-    std::vector<Counter> gauges;  // Counts and states. Those that say nothing, such as 0 and 0, are left out.
+    // Counts and states. Uninformative ones, such as 0 before and 0 after, are left out.
+    std::vector<Counter> gauges;
     std::vector<PcieHop> hops;
     std::vector<MemoryModule> memory_modules;
     std::vector<MemoryChannel> memory_channels;

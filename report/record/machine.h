@@ -9,7 +9,7 @@
 
 namespace assay::report {
 
-// Null in JSON where the machine does not say.
+// Null in JSON if the machine does not report it.
 using MaybeText = std::optional<std::string>;
 
 // Unknown in an imported report, and for a group from which no host reported.
@@ -78,7 +78,7 @@ struct Nic {
     ASSAY_FIELDS(name, address, mac, driver, firmware, state, sriov_role, bits_per_second, mtu, numa_node, kind)
 };
 
-// Why an RDMA port is no rail of the fabric, and so is not measured.
+// Why an RDMA port is not a rail of the fabric, and so is not measured.
 enum class NoRail { nvswitch_management, accelerated_nic, front_end, not_chosen };
 constexpr auto names(NoRail) {
     return std::array{"nvswitch-management", "accelerated-nic", "front-end", "not-chosen"};
@@ -97,7 +97,7 @@ struct RdmaPort {
 
     std::string name() const { return device + ":" + std::to_string(port); }
     bool has_link() const { return state != "DOWN"; }
-    bool is_efa() const { return link_layer == "Unknown"; }  // As its driver says.
+    bool is_efa() const { return link_layer == "Unknown"; }  // The EFA driver reports this link layer.
     bool is_rail() const { return !left_out && !iwarp; }
 };
 
@@ -159,7 +159,7 @@ struct Inventory {
                  iommu, fabrics, untestable, unread)
 };
 
-// A disk's name in measurements and findings: its serial, where that is enough.
+// A disk's name in measurements and findings: its serial, if that is unique.
 std::string disk_subject(const Disk& disk, const Inventory& inventory);
 
 struct Machine {

@@ -25,7 +25,7 @@ enum class Outcome { measured, skipped, failed, crashed, timed_out };
 constexpr auto names(Outcome) { return std::array{"measured", "skipped", "failed", "crashed", "timed-out"}; }
 constexpr Outcome if_unknown(Outcome) { return Outcome::failed; }
 
-// Why there is no figure. Only `wrong_result` and `device_error` are faults of the node.
+// Why a result has no value. Only `wrong_result` and `device_error` are faults of the node.
 enum class Cause {
     not_applicable,
     not_built,
@@ -50,7 +50,8 @@ constexpr auto names(Cause) {
 }
 constexpr Cause if_unknown(Cause) { return Cause::internal; }
 
-// Why a figure is not the hardware's own. A marked figure is never judged, but see `doubtful`.
+// Why a result may not show the hardware's real performance. A marked result is not judged, with the exceptions
+// in `doubts`.
 enum class Mark {
     emulated,
     unwritten_blocks,
@@ -64,7 +65,7 @@ enum class Mark {
     unchecked,
     disturbed,
     short_run,
-    unknown  // To this release.
+    unknown  // A mark that this release does not know.
 };
 constexpr auto names(Mark) {
     return std::array{"emulated",  "unwritten-blocks", "buffered",     "fits-cache", "shared-link",
@@ -73,9 +74,9 @@ constexpr auto names(Mark) {
 }
 constexpr Mark if_unknown(Mark) { return Mark::unknown; }
 
-// The detail that says who took the time from a disturbed result.
+// The detail that names what took CPU time from a disturbed measurement.
 inline constexpr const char* disturbed_by = "disturbed_by";
-// The one that says how many CPUs other processes used, where that was too little to disturb it.
+// The detail that gives how many CPUs other processes used, if that was too few to disturb the measurement.
 inline constexpr const char* other_cpus_used = "other_cpus";
 
 struct Interval {
@@ -99,7 +100,7 @@ struct Measurement {
     std::string probe;
     std::string metric;
     std::string subject = whole_node;
-    Scalars params;  // What was asked for: part of the figure's identity.
+    Scalars params;  // What was asked for: part of the result's identity.
     Phase phase = Phase::delivered;
     int method = 1;
     Unit unit = Unit::seconds;
@@ -113,15 +114,15 @@ struct Measurement {
     bool headline = false;
     std::vector<Mark> marks;
     std::optional<Percentiles> histogram;
-    Scalars details;  // What was chosen or achieved: may differ between runs of the same figure.
+    Scalars details;  // What was chosen or achieved: may differ between runs of the same measurement.
     std::vector<double> samples;
     ASSAY_FIELDS(probe, metric, subject, params, phase, method, unit, better, outcome, cause, reason, value,
                  interval, noisy, headline, marks, histogram, details, samples)
 
     bool measured() const { return outcome == Outcome::measured && value.has_value(); }
     bool has(Mark mark) const { return std::ranges::find(marks, mark) != marks.end(); }
-    // Another tool's result can be judged and compared, with its mark beside it, and so can a disk's that may
-    // be a burst. These marks rule that out.
+    // The marks that keep this result from being judged or compared. An imported result, or a disk result that
+    // may be a burst, can still be judged, with its mark shown beside it.
     std::vector<Mark> doubts() const {
         std::vector<Mark> others = marks;
         std::erase_if(

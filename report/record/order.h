@@ -3,7 +3,7 @@
 #include "report/record/machine.h"
 #include "report/record/measurement.h"
 
-// What was ordered, and what each figure was held against.
+// What was ordered, and what each result was checked against.
 namespace assay::report {
 
 // Where the expectation behind a finding comes from. `run` is the run's own completeness and correctness.
@@ -27,7 +27,7 @@ struct OrderedParts {
     ASSAY_FIELDS(kind, name, count, properties, place)
 };
 
-// The worst value that will do: the least for a rate, the most for a time.
+// The worst acceptable value: a minimum for a rate, a maximum for a time.
 struct Floor {
     std::string probe;
     std::string metric;
@@ -46,7 +46,7 @@ struct Order {
     std::vector<std::string> health;  // Sources that must have been read.
     std::optional<double> burn_in_seconds;
     std::vector<Floor> floors;
-    std::vector<std::string> intended;  // Rules whose findings the buyer wants, such as a power cap.
+    std::vector<std::string> intended;  // Rules that flag something that the buyer wants, such as a power cap.
     ASSAY_FIELDS(name, parts, probes, health, burn_in_seconds, floors, intended)
 
     bool intends(std::string_view rule) const { return std::ranges::count(intended, rule) > 0; }
@@ -59,13 +59,13 @@ struct Baseline {
     std::string metric;
     Unit unit = Unit::flops;
     double mark = 0;
-    std::optional<double> best;  // Of the healthy results that the mark was set from.
-    bool coarse = false;         // It catches only gross misses.
+    std::optional<double> best;  // The best of the healthy results that the mark was set from.
+    bool coarse = false;         // The mark catches only results that are far too slow.
     std::string source;
     ASSAY_FIELDS(part, probe, metric, unit, mark, best, coarse, source)
 };
 
-// A figure of the final phase beside what it should be.
+// A result of the final phase, compared with its expected value.
 struct Expectation {
     std::string probe;
     std::string metric;
@@ -85,13 +85,13 @@ struct Expectation {
     }
 };
 
-// What a job of the plan must account for.
+// The results that a job of the plan must report.
 struct PlannedResults {
     std::string probe;
     MaybeText subject;  // Nothing where the worker names the subjects.
     std::vector<std::string> metrics;
     std::int64_t records =
-        0;  // How many it gave in the final phase. The sizes of a sweep are the worker's choice.
+        0;  // How many it reported in the final phase. The sizes of a sweep are the worker's choice.
     ASSAY_FIELDS(probe, subject, metrics, records)
 
     bool covers(const Measurement& m) const { return m.probe == probe && (!subject || m.subject == subject); }

@@ -6,7 +6,7 @@
 namespace assay::report {
 namespace {
 
-// Under a stand-in for its unit, direction or phase, a value would be taken for something that it is not.
+// A value would be misread if an unknown unit, direction or phase were silently replaced by the fallback.
 void mark_unknown_results(const Json& json, Report& report) {
     for (const auto& [list, results] :
          {std::pair{"measurements", &report.measurements}, {"retests", &report.retests}}) {

@@ -43,7 +43,7 @@ struct Run {
     std::optional<double> cpu_quota;
     bool interrupted = false;
     bool tuned_before = false;         // A journal showed earlier changes still in force.
-    std::optional<std::string> fault;  // What cut the run short, if anything but a signal did.
+    std::optional<std::string> fault;  // What ended the run early, unless it was a signal.
     std::vector<std::string> ignored_settings;
     std::map<std::string, std::string> labels;
     std::optional<ImageIdentity> image;
@@ -92,7 +92,7 @@ struct Verdict {
 enum class Answer { cannot_tell, yes, no };
 constexpr auto names(Answer) { return std::array{"cannot-tell", "yes", "no"}; }
 
-// Whether the machine behaves as providers' claims would have it.
+// Whether the machine behaves as providers commonly claim.
 struct Assessment {
     std::string claim;
     Answer answer = Answer::cannot_tell;
@@ -112,7 +112,7 @@ struct Cost {
     double value = 0;
     std::string unit;
     Price price;
-    std::string basis;  // The figure that the price was divided by.
+    std::string basis;  // The result that the price was divided by.
     std::optional<Phase> phase;
     std::vector<Mark> marks;
     ASSAY_FIELDS(metric, value, unit, price, basis, phase, marks)
@@ -122,7 +122,7 @@ struct Cost {
 struct Member {
     std::string host;
     MaybeText node_id;
-    MaybeText folder;  // Its own report, within the group's. Nothing if it gave none.
+    MaybeText folder;  // Its own report, within the group's. Nothing if it sent none.
     Result result = Result::incomplete;
     ASSAY_FIELDS(host, node_id, folder, result)
 };
@@ -150,7 +150,7 @@ struct Report {
     std::optional<BurnIn> burn_in;
     std::vector<TimeSeries> series;
     std::optional<Fabric> fabric;     // In a host's report, only the faults that are its own.
-    std::vector<Baseline> baselines;  // The user's own.
+    std::vector<Baseline> baselines;  // Only the user's own baselines, not the built-in ones.
     ASSAY_FIELDS(schema, run, node, inventory, members, tuning, trials, advice, measurements, counters,
                  gpu_telemetry, gpus_after, assessment, verdict, cost, order, expectations, retests, health,
                  burn_in, series, fabric, baselines)
@@ -160,7 +160,7 @@ struct Report {
     // The phase that verdicts and costs use: the tuned one, where there is one. It reads every
     // result, so call it outside loops over them.
     Phase final_phase() const;
-    // The measured figures of that name in the final phase.
+    // The measured results of that probe and metric in the final phase.
     std::vector<const Measurement*> results(std::string_view probe, std::string_view metric) const;
 };
 

@@ -46,7 +46,7 @@ struct Trial {
     ASSAY_FIELDS(name, settings, pairs, gain, interval, kept, reason)
 };
 
-// What no knob can change while the machine runs.
+// Advice on a setting that cannot be changed while the machine runs.
 struct Advice {
     std::string where;  // firmware or kernel-parameter
     std::string message;

@@ -9,7 +9,7 @@ namespace assay::report {
 std::string sha256(std::string_view bytes);
 std::string hex(std::string_view bytes);
 std::string base64(std::string_view bytes);
-// Only the one spelling that `base64` gives, so that no byte of it can change unnoticed.
+// Accepts only the exact encoding that `base64` produces, so that no byte of it can change unnoticed.
 std::optional<std::string> from_base64(std::string_view text);
 std::string random_bytes(std::size_t count);
 

@@ -10,8 +10,8 @@
 namespace assay::report {
 namespace {
 
-// What a file manager leaves in a folder that it has shown.
-bool is_litter(const std::string& name) {
+// Files that a file manager creates in the folders that it opens.
+bool is_file_manager_file(const std::string& name) {
     return name == ".DS_Store" || name.starts_with("._") || lower(name) == "thumbs.db" ||
            lower(name) == "desktop.ini";
 }
@@ -39,10 +39,10 @@ Verification read_folder(const fs::path& folder) {
                              most_entries);
         const fs::file_status status = entry.symlink_status();
         const std::string name = entry.path().lexically_relative(folder);
-        // A kill can leave a half-written file in a staging folder. It is no part of the report.
+        // A killed process can leave a half-written file in a staging folder. It is not part of the report.
         const bool is_staged = name.starts_with(".assay-") && contains(name, "/");
         if (fs::is_directory(status)) continue;
-        if (is_staged || is_litter(entry.path().filename())) {
+        if (is_staged || is_file_manager_file(entry.path().filename())) {
             found.ignored.push_back(name);
         } else if (fs::is_regular_file(status)) {
             file_limit.check(entry.path(), entry.file_size());
@@ -94,7 +94,7 @@ void check_signatures(const Envelope& envelope, const std::vector<Key>& keys, Ve
                 {signature.key_id, std::ranges::count(keys, signature.key_id, &Key::fingerprint) > 0});
         } else {
             verification.problems.push_back(
-                fmt::format("{}: the signature of {} does not hold", envelope_file, signature.key_id));
+                fmt::format("{}: the signature of {} is not valid", envelope_file, signature.key_id));
         }
     }
 }
@@ -107,7 +107,8 @@ fs::path real_path(const fs::path& folder) {
     return path.has_filename() ? path : path.parent_path();
 }
 
-// An empty folder that exists may be a mount point, or stand where we cannot write, so it is filled in place.
+// An empty folder that exists may be a mount point, or have a parent that we cannot write to, so it is filled
+// in place.
 fs::path staging_parent(const fs::path& target) { return fs::exists(target) ? target : target.parent_path(); }
 
 }  // namespace
@@ -205,7 +206,7 @@ Signing sign_folder(const fs::path& folder, const Key& key) {
     std::vector<std::string>& problems = found.problems;
     if (!files.contains(report_file)) problems.push_back(fmt::format("{}: is missing", report_file));
     if (!problems.empty())
-        throw InputError("{}/{}. Put that right, then sign.", folder.string(), problems.front());
+        throw InputError("{}/{}. Fix that, then sign again.", folder.string(), problems.front());
     seal(files, key);
     for (const char* name : {signer_file, envelope_file}) replace_file(folder / name, files.at(name));
     return Signing::replaced;

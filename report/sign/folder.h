@@ -19,7 +19,7 @@ using Files = std::map<std::string, std::string>;
 void check_destination(const fs::path& folder);
 // Adds the signer's key and the envelope.
 void seal(Files& files, const Key& key);
-// The folder appears whole, or not at all.
+// Atomic: the folder appears complete, or not at all.
 void write_folder(const fs::path& folder, const Files& files);
 // Seals and writes them.
 void write_signed_folder(const fs::path& folder, Files files, const Key& key);
@@ -37,15 +37,15 @@ struct Verification {
     Trust result = Trust::broken;
     std::vector<Signer> signers;
     std::vector<std::string> problems;
-    std::vector<std::string> ignored;  // Unsigned files that a file manager or a kill has left.
+    std::vector<std::string> ignored;  // Unsigned files left by a file manager or a killed process.
     ASSAY_FIELDS(result, signers, problems, ignored)
 
     std::vector<std::string>
         strays;   // Files that the signature does not cover. Each is among the problems too.
-    Files files;  // The bytes that were checked, so that nobody need read them a second time.
+    Files files;  // The bytes that were checked, so that callers need not read them again.
 };
 
-// Throws InputError only where `folder` is no report folder at all.
+// Throws InputError only if `folder` is not a report folder at all.
 Verification verify_folder(const fs::path& folder, const std::vector<Key>& keys);
 
 Verification verify_files(Files files, const std::vector<Key>& keys);
@@ -53,7 +53,8 @@ Verification verify_files(Files files, const std::vector<Key>& keys);
 enum class Signing { added, already_signed, replaced };
 constexpr auto names(Signing) { return std::array{"added", "already-signed", "replaced"}; }
 
-// Adds to the signatures if they still hold. Else `key` becomes the only signer of the files as they are.
+// Adds a signature if the existing ones are still valid. Otherwise `key` becomes the only signer of the files
+// as they are.
 Signing sign_folder(const fs::path& folder, const Key& key);
 
 }  // namespace assay::report

@@ -66,7 +66,7 @@ Key Key::generate() {
 }
 
 Key Key::load_private(const fs::path& file) {
-    // The message for a missing file would repeat it.
+    // If the key itself was given as the file name, the message for a missing file would print the secret.
     const std::string name = file;
     const bool is_key =
         contains(name, "-----") || contains(name, "\n") || (name.starts_with('M') && name.size() >= 64);

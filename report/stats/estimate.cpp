@@ -73,10 +73,10 @@ void summarize(Measurement& measurement, double precision) {
     measurement.value = middle;
     measurement.interval = interval;
     if (measurement.unit == Unit::ratio && interval) {
-        // A share is often near zero, where a relative target means nothing.
+        // A ratio is often near zero, where a relative target means nothing.
         measurement.noisy = std::max(middle - interval->low, interval->high - middle) > precision;
     } else {
-        // A lone sample is a count over the whole probe, which has no spread to judge.
+        // A single sample is a count over the whole probe, which has no spread to judge.
         measurement.noisy = measurement.samples.size() > 1 && !is_precise(measurement.samples, precision);
     }
 }

@@ -12,7 +12,7 @@ inline constexpr std::size_t fewest_samples = 6;
 // Interpolates between ranks. `samples` must not be empty.
 double quantile(std::span<const double> samples, double fraction);
 double median(std::span<const double> samples);
-// The standard deviation that the median distance from the median implies. Outliers do not move it.
+// Estimates the standard deviation from the median absolute deviation (MAD), so outliers do not affect it.
 double robust_deviation(std::span<const double> samples);
 
 // The median's 95% interval, from order statistics: it assumes no distribution, as timings are skewed.

@@ -30,7 +30,7 @@ std::optional<std::size_t> find_fall(std::span<const double> rates, double share
     if (split == 0) return std::nullopt;
     const auto before = rates.first(split);
     const auto after = rates.subspan(split);
-    // A disk that works in fits and starts comes back to its first rate, again and again.
+    // A disk that stalls from time to time keeps returning to its first rate, which is not a lasting drop.
     const bool stays_down = quantile(after, 0.9) < std::sqrt(share) * median(before);
     return stays_down && mean_of(after) < share * median(before) ? std::optional(split) : std::nullopt;
 }

@@ -10,8 +10,8 @@ namespace assay::report {
 // more.
 std::optional<std::size_t> find_fall(std::span<const double> rates, double share);
 
-// The test of SNIA's Performance Test Specification, over five equal parts of the series: their range is within
-// 20% of their mean, and their best straight line changes by at most 10% of it.
+// The steady-state test of SNIA's Performance Test Specification, over five equal parts of the series: their
+// range is within 20% of their mean, and their least-squares line changes by at most 10% of it.
 bool is_steady(std::span<const double> rates);
 
 }  // namespace assay::report

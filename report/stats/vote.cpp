@@ -21,18 +21,21 @@ std::optional<Dissent> dissent_among(const std::vector<std::pair<std::string, st
     }
     const std::string list = shorten(join({suspects.begin(), suspects.end()}, ", "), 200);
     if (!is_majority)
-        return Dissent{whole_node, list + " disagree on the same sums, and no majority says which is wrong"};
-    return Dissent{*suspects.begin(),
-                   fmt::format("{} got another result than {} others did from the same sums", list, count)};
+        return Dissent{
+            whole_node,
+            list + " disagree on the same computation, and there is no majority to show which is wrong"};
+    return Dissent{
+        *suspects.begin(),
+        fmt::format("{} got a different result than {} others did from the same computation", list, count)};
 }
 
 std::vector<Measurement> wrong_digests_among(
-    const std::vector<Measurement>& figures,
-    const std::function<std::optional<std::string>(const Measurement&)>& sums_of) {
+    const std::vector<Measurement>& results,
+    const std::function<std::optional<std::string>(const Measurement&)>& computation_of) {
     std::map<std::pair<std::string, std::string>, std::vector<std::pair<std::string, std::string>>> ballots;
-    for (const Measurement& m : figures) {
-        if (const auto sums = m.details.contains("digest") ? sums_of(m) : std::nullopt)
-            ballots[{m.probe, *sums}].emplace_back(m.subject, to_text(m.details.at("digest")));
+    for (const Measurement& m : results) {
+        if (const auto computation = m.details.contains("digest") ? computation_of(m) : std::nullopt)
+            ballots[{m.probe, *computation}].emplace_back(m.subject, to_text(m.details.at("digest")));
     }
     std::vector<Measurement> failures;
     for (const auto& [question, answers] : ballots) {

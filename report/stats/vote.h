@@ -14,10 +14,10 @@ struct Dissent {
 // Each pair is a part and its answer to a computation that all of them did. Nothing if they agree.
 std::optional<Dissent> dissent_among(const std::vector<std::pair<std::string, std::string>>& answers);
 
-// A failure for each computation on whose digests the parts disagree. `sums_of` names the computation of a
-// figure that has a digest, or gives nothing to leave it out.
+// A failure for each computation on whose digests the parts disagree. `computation_of` names the computation
+// behind a result that has a digest, or returns nothing to leave it out.
 std::vector<Measurement> wrong_digests_among(
-    const std::vector<Measurement>& figures,
-    const std::function<std::optional<std::string>(const Measurement&)>& sums_of);
+    const std::vector<Measurement>& results,
+    const std::function<std::optional<std::string>(const Measurement&)>& computation_of);
 
 }  // namespace assay::report

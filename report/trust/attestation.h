@@ -3,7 +3,7 @@
 #include "report/record/machine.h"
 #include "report/sign/folder.h"
 
-// The records of a TPM's testimony. Digests are SHA-256, in hexadecimal.
+// The records of TPM attestation. Digests are SHA-256, in hexadecimal.
 namespace assay::report {
 
 inline constexpr const char* attestation_file = "attestation.json";
@@ -18,8 +18,9 @@ inline constexpr std::array quoted_pcrs{0,         driver_pcr,       boot_code_p
 
 // What a quote is about.
 struct Claim {
-    std::string report;  // Of report.json.
-    std::string files;   // Of the list of all files but the attestation, the signer's key and the envelope.
+    std::string report;  // The digest of report.json.
+    // The digest of the list of all files except the attestation, the signer's key and the envelope.
+    std::string files;
     std::string signer;  // A fingerprint.
     MaybeText nonce;
     ASSAY_FIELDS(report, files, signer, nonce)
@@ -42,7 +43,7 @@ struct Input {
 inline constexpr const char* end_of_credentials = "credentials";
 inline constexpr const char* end_of_settings = "settings";
 
-// A collector's word that one TPM holds both keys.
+// A collector's signed statement that one TPM holds both keys.
 struct Endorsement {
     std::string attestation_key;  // A fingerprint.
     std::string endorsement_key;  // PEM.
@@ -61,7 +62,7 @@ struct Attestation {
     MaybeText certificate;
     std::optional<Endorsement> endorsement;
     std::map<std::string, std::string> pcrs;
-    std::vector<std::string> boot_code;  // What PCR 4 was extended with, by the firmware's log.
+    std::vector<std::string> boot_code;  // What PCR 4 was extended with, according to the firmware's log.
     std::vector<Input> inputs;
     ASSAY_FIELDS(schema, claim, quote, signature, attestation_key, certificate, endorsement, pcrs, boot_code,
                  inputs)

@@ -1,4 +1,4 @@
-// The quoted PCRs against the published image.
+// Checks the quoted PCRs against the published image.
 #include "report/base/json.h"
 #include "report/input/decode.h"
 #include "report/sign/encoding.h"
@@ -24,7 +24,7 @@ void check_boot_code(const Attestation& attestation, const BootPolicy& policy, D
     std::vector<std::string> digests(attestation.boot_code.size());
     std::ranges::transform(attestation.boot_code, digests.begin(), from_hex);
     if (replay(digests) != pcr_of(attestation, boot_code_pcr)) {
-        differences.emplace_back("the firmware's log does not account for PCR 4");
+        differences.emplace_back("the firmware's event log does not match PCR 4");
         return;
     }
 
@@ -35,7 +35,7 @@ void check_boot_code(const Attestation& attestation, const BootPolicy& policy, D
     const auto& code = attestation.boot_code;
     const auto uki = std::find(std::ranges::find(code, separator), code.end(), image.uki);
     if (uki == code.end()) {
-        differences.emplace_back("the firmware started another image than the published one (PCR 4)");
+        differences.emplace_back("the firmware started an image other than the published one (PCR 4)");
         return;
     }
 
@@ -51,7 +51,7 @@ void check_boot_code(const Attestation& attestation, const BootPolicy& policy, D
                 fmt::format("the boot ran a program that is not published (PCR 4, {})", *step));
     }
     // iPXE could have loaded the image, dropped it, and started its kernel with another initrd. Under Secure
-    // Boot it cannot, and there the firmware does not measure the kernel apart.
+    // Boot it cannot, and there the firmware does not measure the kernel separately.
     if (has_loader && std::count(uki, code.end(), image.kernel) > 0)
         differences.emplace_back(
             "a loader ran with Secure Boot off, and so could have replaced the initrd (PCR 4)");
@@ -70,7 +70,7 @@ void check_inputs(const Attestation& attestation, const BootPolicy& policy, Diff
     std::vector<std::string> digests(inputs.size());
     std::ranges::transform(inputs, digests.begin(), &Input::digest);
     if (replay(digests) != pcr_of(attestation, input_pcr)) {
-        differences.emplace_back("the list of measured settings does not account for PCR 15");
+        differences.emplace_back("the list of measured settings does not match PCR 15");
         return;
     }
     for (const char* end : {end_of_credentials, end_of_settings}) {
@@ -78,7 +78,7 @@ void check_inputs(const Attestation& attestation, const BootPolicy& policy, Diff
             differences.push_back(fmt::format("the {} were not measured", end));
     }
     for (const Input& input : inputs) {
-        // Assay's own credentials are settings, and the settings that can run commands are listed apart.
+        // Assay's own credentials are settings, and the settings that can run commands are listed separately.
         const bool harmless = input.name == end_of_credentials || input.name == end_of_settings ||
                               input.name.starts_with("credential:assay.");
         if (!harmless && !is_allowed(policy, input.sha256)) {

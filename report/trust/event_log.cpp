@@ -65,7 +65,7 @@ std::vector<std::string> logged_digests(std::string_view log, int pcr) {
         const bool extends = reader.number(4) != no_action;
         for (std::uint32_t count = reader.number(4); count > 0; --count) {
             const auto bank = sizes.find(reader.number(2));
-            expect_of_log(bank != sizes.end(), "names a bank that it did not announce");
+            expect_of_log(bank != sizes.end(), "uses a PCR bank that its header does not list");
             const std::string_view digest = reader.take(bank->second);
             if (is_ours && extends && bank->first == TPM2_ALG_SHA256) digests.emplace_back(digest);
         }

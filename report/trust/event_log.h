@@ -9,7 +9,7 @@ namespace assay::report {
 
 // The SHA-256 digests that the firmware's event log gives for one PCR.
 std::vector<std::string> logged_digests(std::string_view log, int pcr);
-// A PCR that started at zero, after it was extended with each.
+// The value of a PCR that started at zero and was extended with each digest in turn.
 std::string replay(const std::vector<std::string>& digests);
 
 }  // namespace assay::report

@@ -12,7 +12,7 @@ LevelResult outcome_of(TrustLevel level, LevelState state, const std::string& re
 
 LevelResult check_signer(const Verification& verification, const TrustPolicy& policy) {
     if (verification.result == Trust::verified)
-        return outcome_of(TrustLevel::signer, LevelState::holds, "a key that you named vouches for it");
+        return outcome_of(TrustLevel::signer, LevelState::holds, "a key that you named has signed it");
     return outcome_of(TrustLevel::signer, LevelState::not_shown,
                       policy.keys.empty() ? "name a public key that you trust with --key"
                                           : "no key that you named has signed it");
@@ -39,15 +39,15 @@ LevelResult check_measured(const Files& files, const TrustPolicy& policy) {
         const Attestation attestation = check_quote(files);
         if (!policy.boot)
             return result(LevelState::not_shown,
-                          "it has a TPM quote; name the image's values with --measurements");
+                          "it has a TPM quote; give the image's published measurements with --measurements");
         if (auto differences = boot_differences(attestation, *policy.boot); !differences.empty())
             return {
                 .level = TrustLevel::measured, .state = LevelState::fails, .reasons = std::move(differences)};
-        const Standing standing = standing_of_key(attestation, policy.anchors);
-        if (!standing.counts)
-            return result(LevelState::not_shown, "the quote matches the image, but " + standing.reason);
+        const KeyTrust key_trust = trust_in_key(attestation, policy.anchors);
+        if (!key_trust.counts)
+            return result(LevelState::not_shown, "the quote matches the image, but " + key_trust.reason);
         return result(LevelState::holds, fmt::format("a TPM quoted it after booting image {}, and {}",
-                                                     policy.boot->image.image, standing.reason));
+                                                     policy.boot->image.image, key_trust.reason));
     } catch (const InputError& error) {
         return result(LevelState::fails, error.what());
     }
@@ -68,7 +68,7 @@ TrustResult check_trust(const fs::path& folder, const TrustPolicy& policy) {
     Verification& verification = result.verification;
     MaybeText nonce;
     try {
-        // A signature over something that is no report vouches for nothing.
+        // A valid signature means nothing if the signed file is not a report.
         if (verification.problems.empty() && !is_fleet_report(verification.files.at(report_file)))
             nonce = parse_report(verification.files.at(report_file), report_file).run.nonce;
     } catch (const InputError& error) {

@@ -10,7 +10,7 @@ namespace assay::report {
 enum class TrustLevel { intact, signer, fresh, measured };
 constexpr auto names(TrustLevel) { return std::array{"intact", "signer", "fresh", "measured"}; }
 
-// Not shown is weaker than fails: nothing speaks against it, and nothing for it.
+// `not_shown` is weaker than `fails`: there is no evidence either way.
 enum class LevelState { not_shown, holds, fails };
 constexpr auto names(LevelState) { return std::array{"not-shown", "holds", "fails"}; }
 
@@ -37,7 +37,7 @@ struct TrustResult {
     ExitCode exit_code() const;
 };
 
-// Throws InputError only where `folder` is no report folder at all.
+// Throws InputError only if `folder` is not a report folder at all.
 TrustResult check_trust(const fs::path& folder, const TrustPolicy& policy);
 
 }  // namespace assay::report

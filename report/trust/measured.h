@@ -8,11 +8,11 @@ namespace assay::report {
 // What the verifier expects of the boot.
 struct BootPolicy {
     Published image;
-    MaybeText command_line;            // Nothing for the image's own.
+    MaybeText command_line;            // Nothing if the image's built-in one is expected.
     std::vector<std::string> allowed;  // Digests of further inputs and boot programs.
 };
 
-// Whom the verifier trusts to say that a key is a TPM's.
+// The trust anchors that can show that a key belongs to a TPM.
 struct Anchors {
     std::vector<Key> attestation_keys, endorsement_keys, collectors;
     std::vector<std::string> authorities, certificates;  // PEM.
@@ -26,10 +26,10 @@ Attestation check_quote(const Files& files);
 // Each way in which the quoted boot differs from the policy.
 std::vector<std::string> boot_differences(const Attestation& attestation, const BootPolicy& policy);
 
-struct Standing {
+struct KeyTrust {
     bool counts = false;
     std::string reason;
 };
-Standing standing_of_key(const Attestation& attestation, const Anchors& anchors);
+KeyTrust trust_in_key(const Attestation& attestation, const Anchors& anchors);
 
 }  // namespace assay::report

@@ -1,4 +1,4 @@
-// The quote against the report, and its key against the verifier's anchors.
+// Checks the quote against the report, and its key against the verifier's trust anchors.
 #include "report/base/json.h"
 #include "report/sign/encoding.h"
 #include "report/trust/certificate.h"
@@ -20,12 +20,12 @@ void check_claim(const Claim& quoted, const Claim& actual) {
                          actual.signer);
     }
     if (quoted.files != actual.files) throw InputError("a file was changed or added after the quote was made");
-    if (quoted.nonce != actual.nonce) throw InputError("the quote carries another nonce than the report");
+    if (quoted.nonce != actual.nonce) throw InputError("the quote has a different nonce from the report");
 }
 
 void check_pcrs(const Attestation& attestation, const Quote& quote) {
     if (!std::ranges::equal(quote.pcrs, quoted_pcrs))
-        throw InputError("the quote covers other PCRs than Assay's do");
+        throw InputError("the quote does not cover the set of PCRs that Assay quotes");
     std::string values;
     for (const int pcr : quoted_pcrs) {
         const auto listed = attestation.pcrs.find(std::to_string(pcr));
@@ -85,16 +85,16 @@ Attestation check_quote(const Files& files) {
     const std::string message = from_base64(attestation.quote).value_or("");
     const std::string signature = plain_signature(from_base64(attestation.signature).value_or(""));
     if (!key_in(attestation.attestation_key, "attestation key").verifies(message, signature))
-        throw InputError("the quote's signature does not hold");
+        throw InputError("the quote's signature is not valid");
     const Quote quote = parse_quote(message);
     if (quote.qualifying_data != attestation.claim.digest())
-        throw InputError("the quote was made for another report, signer or nonce than its claim says");
+        throw InputError("the quote was made for another report, signer or nonce than the one in its claim");
     check_claim(attestation.claim, Claim::about(files, key_in(files.at(signer_file), "signer's key")));
     check_pcrs(attestation, quote);
     return attestation;
 }
 
-Standing standing_of_key(const Attestation& attestation, const Anchors& anchors) {
+KeyTrust trust_in_key(const Attestation& attestation, const Anchors& anchors) {
     const Key key = key_in(attestation.attestation_key, "attestation key");
     std::vector<std::string> flaws{"it is not pinned"};
     if (is_among(key, anchors.attestation_keys)) return {true, "you pinned its attestation key"};
@@ -102,8 +102,8 @@ Standing standing_of_key(const Attestation& attestation, const Anchors& anchors)
         return {true, "your CA certified its attestation key"};
     if (attestation.endorsement && is_endorsed(key, *attestation.endorsement, anchors, flaws))
         return {true, "your collector tied its attestation key to an endorsement key that you trust"};
-    return {false, fmt::format("nothing shows that the attestation key {} is a TPM's: {}", key.fingerprint(),
-                               join(flaws, "; "))};
+    return {false, fmt::format("nothing shows that the attestation key {} belongs to a TPM: {}",
+                               key.fingerprint(), join(flaws, "; "))};
 }
 
 }  // namespace assay::report

@@ -43,7 +43,7 @@ void expect_of(const char* what, bool holds, const char* otherwise) {
 template <class Structure>
 Structure unmarshal(TSS2_RC (*read)(const std::uint8_t*, std::size_t, std::size_t*, Structure*),
                     std::string_view bytes, const char* what) {
-    setenv("TSS2_LOG", "all+none", 0);  // The library would log its own account of bad input.
+    setenv("TSS2_LOG", "all+none", 0);  // Otherwise the library logs its own errors for bad input.
     Structure structure{};
     std::size_t offset = 0;
     const TSS2_RC result = read(octets(bytes), bytes.size(), &offset, &structure);
@@ -92,7 +92,7 @@ Quote parse_quote(std::string_view bytes) {
     const TPMS_QUOTE_INFO& info = attest.attested.quote;
     const TPMS_PCR_SELECTION& bank = info.pcrSelect.pcrSelections[0];
     expect_of(what, info.pcrSelect.count == 1 && bank.hash == TPM2_ALG_SHA256,
-              "is not of the SHA-256 bank alone");
+              "does not use only the SHA-256 bank");
     Quote quote{.qualifying_data = bytes_of(attest.extraData), .pcr_digest = bytes_of(info.pcrDigest)};
     for (unsigned pcr = 0; pcr < 8U * bank.sizeofSelect; ++pcr) {
         if ((bank.pcrSelect[pcr / 8] >> pcr % 8 & 1U) != 0) quote.pcrs.push_back(static_cast<int>(pcr));

@@ -22,7 +22,7 @@ std::string plain_signature(std::string_view bytes);
 struct PublicArea {
     Key key;
     std::string name;
-    // Made in the TPM, unable to leave it, and unwilling to sign a look-alike of a quote.
+    // The key was made in the TPM, cannot leave it, and is restricted, so it cannot sign a forged quote.
     bool attests = false;
 };
 // TPMT_PUBLIC

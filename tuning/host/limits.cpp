@@ -51,7 +51,7 @@ std::optional<double> cpu_quota(const Root& root, const fs::path& folder) {
 std::optional<std::int64_t> memory_room(const Root& root, const fs::path& folder, const char* limit_file) {
     const auto limit = root.number(folder / limit_file);
     if (!limit) return std::nullopt;
-    // Page cache gives way, so only what cannot be dropped counts as used.
+    // The page cache can be reclaimed, so only what cannot be dropped counts as used.
     std::int64_t used = 0;
     for (const char* key :
          {"anon", "total_rss", root.exists(folder / "memory.max") ? "shmem" : "total_shmem"}) {

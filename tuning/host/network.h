@@ -24,7 +24,7 @@ struct Interface {
     int mtu() const;
 };
 
-// One of the kernel's calls about an interface. Its socket is only a handle, never bound or connected.
+// An ioctl on a network interface. Its socket is only a handle, never bound or connected.
 bool interface_ioctl(const std::string& name, unsigned long call, ifreq& request);
 
 enum class Links { up, all };
@@ -34,12 +34,12 @@ std::optional<std::uint32_t> resolve_host(const std::string& host);
 std::optional<Interface> find_interface(const std::string& name_or_subnet);
 // A socket that is connected to `address`, and has sent nothing.
 Descriptor socket_towards(std::uint32_t address);
-// The one that packets to `address` would leave by. Sends none.
+// The interface that packets to `address` would leave by. Sends none.
 std::optional<Interface> interface_towards(std::uint32_t address);
 
 // A NIC, and the bonds, VLANs and bridges on top of it.
 std::vector<std::string> with_uppers(const Root& root, const std::string& nic);
-// That of the IPv4 default route with the lowest metric.
+// The interface of the IPv4 default route with the lowest metric.
 std::optional<std::string> default_route_interface(const Root& root);
 // The interface that shares its link with that port of an RDMA device: RoCE's NIC, or IPoIB's.
 std::optional<std::string> rdma_interface(const Root& root, const std::string& device, int port);

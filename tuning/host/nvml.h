@@ -5,7 +5,7 @@
 #include "report/record/gpu.h"
 #include "tuning/layer.h"
 
-// NVML, through the worker that alone calls it. Every question has a deadline.
+// Access to NVML through a worker process, which is its only caller. Every query has a deadline.
 namespace assay::tuning {
 
 inline constexpr double nvml_timeout = 60;
@@ -19,12 +19,12 @@ struct GpuSurvey {
 // The GPUs that the driver lists; and those of `addresses` that it does not, each with the reason.
 GpuSurvey survey_gpus(const std::vector<std::string>& addresses, double seconds);
 
-// A worker that stays, and answers with a line of JSON when it is ready and whenever it is asked.
+// A long-running worker that answers with a line of JSON when it is ready and whenever it is asked.
 class NvmlSession {
 public:
     NvmlSession(const std::string& verb, const std::vector<std::string>& uuids);
 
-    // The first call waits for it to be ready. Nothing if it does not answer in time, then or ever after.
+    // The first call waits for it to be ready. After one timeout, that call and all later ones return nothing.
     template <class Item>
     std::optional<std::vector<Item>> ask(double seconds) try {
         const auto line = next_line(seconds);

@@ -7,7 +7,7 @@
 // A PCI device's configuration space, and its place in the tree.
 namespace assay::tuning {
 
-// Past the first 64 bytes it takes root.
+// Reading past the first 64 bytes needs root privileges.
 std::optional<std::uint32_t> config_word(const Root& root, const std::string& address, unsigned offset);
 // The addresses from the root port down to this one.
 std::vector<std::string> route_to(const Root& root, const std::string& address);

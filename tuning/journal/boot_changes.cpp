@@ -42,7 +42,7 @@ bool has_tuning(const Root& root) try {
         return from_json<JournalEntry>(line, journal_file).owner != boot_owner;
     });
 } catch (const InputError&) {
-    return true;  // A damaged line may stand for any change.
+    return true;  // A damaged line could have been any change.
 }
 
 }  // namespace assay::tuning

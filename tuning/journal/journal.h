@@ -24,7 +24,7 @@ public:
 
     static bool has_entries(const Root& root);
     const std::vector<JournalEntry>& entries() const { return entries_; }
-    // Returns once the entry would outlive this process.
+    // Returns once the entry is stored, so that it survives a crash of this process.
     void append(const JournalEntry& entry);
     // Atomically.
     void replace(std::vector<JournalEntry> entries);

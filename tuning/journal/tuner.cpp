@@ -26,7 +26,7 @@ Tuner::Tuner(Root root, std::string owner) : root_(std::move(root)), owner_(std:
     try {
         journal_.emplace(root_);
     } catch (const std::system_error& error) {
-        refusal_ = fmt::format("cannot keep the journal {}", error.what());
+        refusal_ = fmt::format("cannot write the journal {}", error.what());
     }
 }
 
@@ -35,7 +35,7 @@ std::size_t Tuner::owners_checkpoint() const {
     return std::ranges::find(journal_->entries(), owner_, &JournalEntry::owner) - journal_->entries().begin();
 }
 
-// `undisturbed` has what controls held before an earlier change moved them in passing.
+// `undisturbed` has the original values of controls that an earlier change altered as a side effect.
 Change Tuner::change(const Knob& knob, const Target& target, Values& undisturbed) {
     const MaybeText before = read_control(root_, target.file);
     Change change{.knob = knob.name,
@@ -65,7 +65,7 @@ Change Tuner::change(const Knob& knob, const Target& target, Values& undisturbed
         }
         journal_->append({target.file, *before, owner_});
     } catch (const std::system_error& error) {
-        return ending(ChangeOutcome::denied, fmt::format("cannot keep the journal {}", error.what()));
+        return ending(ChangeOutcome::denied, fmt::format("cannot write the journal {}", error.what()));
     }
     if (undisturbed.contains(target.file)) change.before = undisturbed.at(target.file);
     const std::error_code error = write_control(root_, target.file, target.wanted);
@@ -77,7 +77,7 @@ Change Tuner::change(const Knob& knob, const Target& target, Values& undisturbed
         return ending(ChangeOutcome::partial, "the kernel gave less than was asked for");
     restore(start);  // A write that failed may have done part of its work.
     if (error) return ending(outcome_of(error), error.message());
-    return ending(ChangeOutcome::failed, "the write was accepted, and the old value was read back");
+    return ending(ChangeOutcome::failed, "the write was accepted, but the old value was read back");
 }
 
 std::vector<Change> Tuner::apply(const std::vector<Setting>& settings) {
@@ -102,7 +102,7 @@ std::vector<Change> Tuner::apply(const std::vector<Setting>& settings) {
 std::vector<Restored> Tuner::restore(std::size_t checkpoint) {
     if (!journal_ || checkpoint >= journal_->entries().size()) return {};
     const std::vector<JournalEntry> entries = journal_->entries();
-    // A file that changed twice ends with its oldest entry, which alone decides how it went.
+    // A file that changed twice ends with its oldest entry, which alone decides whether it was restored.
     std::map<std::string, Restored> by_file;
     for (std::size_t i = entries.size(); i-- > checkpoint;) {
         const auto& [file, before, owner] = entries[i];
@@ -133,7 +133,7 @@ TuningScope::~TuningScope() {
 
 void read_back(const Root& root, std::vector<Change>& changes) {
     for (Change& change : changes) {
-        if (change.knob == acs_knob) continue;  // It outlasts the run.
+        if (change.knob == acs_knob) continue;  // It stays in force after the run.
         if (change.took_effect() && !change.restored) change.restored = read_control(root, key_of(change.file));
     }
 }

@@ -17,14 +17,14 @@ struct Restored {
 // The life cycle of every knob: read, journal, write, read back, and restore in reverse.
 class Tuner {
 public:
-    // Without permission to keep a journal it changes nothing, and says so in each Change.
+    // Without permission to write a journal it changes nothing, and says so in each Change.
     explicit Tuner(Root root, std::string owner = "");
 
     std::vector<Change> apply(const std::vector<Setting>& settings);
     std::size_t checkpoint() const { return journal_ ? journal_->entries().size() : 0; }
-    // Where the changes begin that any Tuner made for this owner.
+    // The checkpoint before the first change that any Tuner made for this owner.
     std::size_t owners_checkpoint() const;
-    // Undoes all that came after `checkpoint`. What does not go back stays in the journal.
+    // Undoes all that came after `checkpoint`. What cannot be restored stays in the journal.
     std::vector<Restored> restore(std::size_t checkpoint = 0);
     const Root& root() const { return root_; }
     // Why there is no journal, if there is none.
@@ -40,7 +40,7 @@ private:
     std::string refusal_;
 };
 
-// Undoes what is tuned while it lives, however it ends.
+// Its destructor undoes all the changes made during its lifetime.
 class TuningScope {
 public:
     explicit TuningScope(Tuner& tuner) : tuner_(tuner), start_(tuner.checkpoint()) {}

@@ -29,8 +29,8 @@ bool moves_data_to_peers(const std::string& pci_class) {
                                [&](const char* prefix) { return pci_class.starts_with(prefix); });
 }
 
-// A device without an IOMMU group shows that the kernel asked for nothing: what is set above it is firmware's.
-// A port with no device below it is left, as it sleeps, and the kernel sets ACS again on each wake-up.
+// If a device has no IOMMU group, the kernel did not enable ACS: the settings above it come from firmware.
+// A port with no device below it is skipped, because it sleeps and the kernel sets ACS again on each wake-up.
 std::vector<Target> redirecting_ports(const Root& root, const std::string& /*value*/) {
     std::set<std::string> ports, above_translated;
     for (const std::string& address : root.list(pci_folder)) {
@@ -45,7 +45,7 @@ std::vector<Target> redirecting_ports(const Root& root, const std::string& /*val
     std::vector<Target> targets;
     for (const std::string& port : ports) {
         if (read_acs_control(root, port).value_or("none") == "none") continue;
-        // A switch would take a translated address for a physical one.
+        // A switch would mistake a translated address for a physical one.
         const bool translated = above_translated.contains(port);
         targets.push_back({.name = port,
                            .file = "acs:" + port,
@@ -55,7 +55,7 @@ std::vector<Target> redirecting_ports(const Root& root, const std::string& /*val
     return targets;
 }
 
-std::vector<Target> ports_above_loans(const Root& root, const std::string& value) {
+std::vector<Target> ports_above_dpdk_nics(const Root& root, const std::string& value) {
     std::set<std::string> ports;
     for (const std::string& address : split(value, ",")) {
         if (read_pci_driver(root, address) != "vfio-pci") continue;
@@ -86,7 +86,7 @@ std::error_code write_acs_control(const Root& root, const std::string& port, con
 
 std::vector<Knob> acs_knobs() {
     return {{.name = acs_knob, .targets = redirecting_ports},
-            {.name = acs_loan_knob, .targets = ports_above_loans}};
+            {.name = acs_loan_knob, .targets = ports_above_dpdk_nics}};
 }
 
 }  // namespace assay::tuning

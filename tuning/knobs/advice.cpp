@@ -10,7 +10,8 @@ namespace {
 void advise_on_firmware(const Root& root, const Inventory& inventory, std::vector<Advice>& advice) {
     const Processor& cpu = inventory.cpu;
     if (!inventory.kernel.cpufreq_driver) {
-        advice.push_back({"firmware", "The firmware keeps the CPU's frequency to itself.",
+        advice.push_back({"firmware",
+                          "The firmware controls the CPU's frequency, so the operating system cannot.",
                           "Choose its maximum-performance profile, or hand control to the operating system."});
     }
     if (cpu.smt == "notsupported" && std::ranges::count(cpu.features, "ht") > 0) {

@@ -5,7 +5,7 @@
 
 namespace assay::tuning {
 
-// What costs performance here, and only firmware or a kernel parameter can change.
+// Settings that cost performance on this machine, and that only firmware or a kernel parameter can change.
 std::vector<Advice> advise(const Root& root, const Machine& machine);
 
 }  // namespace assay::tuning

@@ -3,7 +3,7 @@
 #include "tuning/host/root.h"
 
 // Whatever a knob reads and writes, by the key that the journal keeps. A key is a file under sys/, proc/sys/
-// or proc/irq/, or else starts with the prefix of a kind of control that is no file.
+// or proc/irq/, or else starts with the prefix of a kind of control that is not a file.
 namespace assay::tuning {
 
 struct ControlKind {
@@ -16,7 +16,7 @@ struct ControlKind {
 bool is_control(const std::string& key);
 std::optional<std::string> read_control(const Root& root, const std::string& key);
 std::error_code write_control(const Root& root, const std::string& key, const std::string& value);
-// An interrupt goes with the queue that raised it, and then has nothing to restore.
+// An interrupt disappears when its queue is removed, and then there is nothing to restore.
 bool has_lapsed(const Root& root, const std::string& key);
 
 // How reports show a key: a file by its absolute path. `key_of` undoes it.

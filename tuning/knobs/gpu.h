@@ -6,7 +6,8 @@
 namespace assay::tuning {
 
 std::vector<Knob> gpu_knobs();
-// Where a run leaves some GPUs out, ends the values of GPU settings with "@UUID,UUID", to keep them off those.
+// If a run leaves some GPUs out, appends "@UUID,UUID" to the values of GPU settings, so that they apply only to
+// the GPUs in the run.
 void keep_to_gpus(const std::vector<Gpu>& gpus, std::vector<Setting>& settings);
 
 // The controls "gpu:UUID:NAME", where NAME is persistence, clocks or power-limit. A captured machine has none.

@@ -49,7 +49,7 @@ std::vector<Target> single(const Root& root, const fs::path& file, const std::st
     return {{"node", file, value}};
 }
 
-// A version 1 cpuset loses for good each CPU that goes offline.
+// A version 1 cpuset permanently loses each CPU that goes offline.
 bool has_fragile_cpusets(const Root& root) {
     return std::ranges::any_of(read_mounts(root), [&](const Mount& mount) {
         if (mount.type != "cgroup" || !contains(mount.options, "cpuset") ||
@@ -73,7 +73,7 @@ std::vector<fs::path> cpu_switches(const Root& root) {
 
 std::vector<Target> smt(const Root& root, const std::string& value) {
     const fs::path file = fs::path(cpu_folder) / "smt/control";
-    // Else "forceoff", "notsupported" or "notimplemented", which cannot be left.
+    // Else "forceoff", "notsupported" or "notimplemented", which cannot be changed at run time.
     if (!is_switch(root.text(file).value_or(""))) return {};
     return {{.name = "node",
              .file = file,
@@ -113,7 +113,7 @@ std::vector<Target> transparent_hugepages(const Root& root, const std::string& v
     return single(root, "sys/kernel/mm/transparent_hugepage/enabled", value);
 }
 
-// A node that gives all its memory to hugepages starves everything else, so a third is the most.
+// A node that gives all its memory to hugepages starves everything else, so the limit is a third.
 std::vector<Target> hugepages(const Root& root, const std::string& value) {
     const fs::path nodes = "sys/devices/system/node";
     std::vector<Target> targets;
@@ -129,7 +129,7 @@ std::vector<Target> hugepages(const Root& root, const std::string& value) {
         if (value == "auto") asked = std::max(held, std::min(most, 8 * gib / hugepage_bytes));
         Target target{"numa:" + id, file, std::to_string(std::min(asked, most))};
         if (asked > most)
-            target.note = fmt::format("{} pages were asked for; a third of free memory is the most", asked);
+            target.note = fmt::format("{} pages were asked for; the limit is a third of free memory", asked);
         targets.push_back(target);
     }
     return targets;
@@ -174,8 +174,9 @@ std::vector<Knob> machine_knobs() {
 const std::vector<Knob>& all_knobs() {
     static const std::vector<Knob> knobs = [] {
         std::vector<Knob> all;
-        // ACS follows the loan, as it depends on the driver that the NIC then has.
-        for (const auto& family : {machine_knobs(), nic_knobs(), gpu_knobs(), loan_knobs(), acs_knobs()})
+        // ACS comes after the DPDK binding, as it depends on the driver that the NIC then has.
+        for (const auto& family :
+             {machine_knobs(), nic_knobs(), gpu_knobs(), dpdk_binding_knobs(), acs_knobs()})
             all.insert(all.end(), family.begin(), family.end());
         return all;
     }();

@@ -9,7 +9,7 @@ struct Setting {
     std::string value;
 };
 
-// One control (see control.h) that a setting comes down to on this machine.
+// One control (see control.h) that a setting writes on this machine.
 struct Target {
     std::string name;
     fs::path file;

@@ -64,7 +64,7 @@ std::vector<fs::path> affinity_files(const Root& root, const std::string& nic) {
     return files;
 }
 
-// Any of these settings can make a driver reset the port, and place its interrupts anew.
+// Any of these settings can make a driver reset the port, and place its interrupts again.
 Target resetting(const Root& root, const std::string& nic, const std::string& control,
                  const std::string& wanted) {
     const std::string need = why_needed(root, nic);
@@ -116,7 +116,7 @@ std::vector<Target> nic_interrupts(const Root& root, const std::string& value) {
     std::vector<Target> targets;
     std::set<fs::path> seen;  // Ports of one function share its interrupts.
     for (const std::string& nic : linked_nics(root, value)) {
-        // Moving an interrupt drops no link, but a trial leaves one that is in use wholly alone.
+        // Moving an interrupt drops no link, but a trial changes nothing at all on a NIC that is in use.
         const std::string need = contains(value, "@") ? why_needed(root, nic) : "";
         const std::vector<std::string> cores = local_cores(root, nic);
         for (const fs::path& file : affinity_files(root, nic)) {
@@ -131,7 +131,7 @@ std::vector<Target> nic_interrupts(const Root& root, const std::string& value) {
     return targets;
 }
 
-// Only the ceilings, and only upwards.
+// Changes only the maximum sizes, and never lowers them.
 std::vector<Target> socket_buffers(const Root& root, const std::string& value) {
     std::vector<Target> targets;
     for (const char* name : {"core/rmem_max", "core/wmem_max", "ipv4/tcp_rmem", "ipv4/tcp_wmem"}) {
@@ -150,12 +150,13 @@ std::vector<Target> nic_mtu(const Root& root, const std::string& value) {
     for (const std::string& nic : linked_nics(root)) {
         Target& target = targets.emplace_back(resetting(root, nic, "mtu", without_networks(value)));
         if (!lies_under_networks(root, nic, value))
-            target.refusal = "only a group run can prove an MTU, on the NICs that --interface names";
+            target.refusal = "only a group run can verify an MTU, on the NICs that --interface names";
     }
     return targets;
 }
 
-// Only upwards. Below gc_thresh2 the kernel drops no entry that is in use; at gc_thresh3 it makes no new one.
+// Never lowers the limits. Below gc_thresh2 the kernel drops no entry that is in use; at gc_thresh3 it makes no
+// new one.
 std::vector<Target> neighbour_table(const Root& root, const std::string& value) {
     std::vector<Target> targets;
     for (const char* name : {"gc_thresh3", "gc_thresh2"}) {

@@ -3,7 +3,7 @@
 #include "tuning/host/network.h"
 #include "tuning/knobs/knobs.h"
 
-// The knobs of network interfaces, and the loan of a NIC to DPDK.
+// The knobs of network interfaces, and the binding of a NIC to DPDK.
 namespace assay::tuning {
 
 inline const fs::path net_folder = "sys/class/net";
@@ -27,14 +27,15 @@ std::string why_needed(const Root& root, const std::string& nic);
 bool has_rdma_connection(const std::string& queue_pairs);
 
 std::vector<Knob> nic_knobs();
-std::vector<Knob> loan_knobs();
+std::vector<Knob> dpdk_binding_knobs();
 
 // Room for this many IPv4 neighbours.
 inline constexpr const char* neighbour_knob = "neighbour-table";
 inline const fs::path neighbour_limit_file = "proc/sys/net/ipv4/neigh/default/gc_thresh3";
 
 inline constexpr const char* loan_knob = "dpdk-nic";
-// What hands these PCI devices to DPDK. Hugepages need `may_tune`; only the image allows DMA without an IOMMU.
+// The settings that bind these PCI devices to DPDK. Hugepages need `may_tune`; only the image allows DMA
+// without an IOMMU.
 std::vector<Setting> loan_settings(const std::vector<std::string>& addresses, bool may_tune, bool in_image);
 
 }  // namespace assay::tuning

@@ -1,4 +1,4 @@
-// A NIC's settings that are no files: ethtool's, through its ioctl, and whether the interface is up.
+// A NIC's settings that are not files: ethtool's, through its ioctl, and whether the interface is up.
 #include <fmt/core.h>
 #include <linux/ethtool.h>
 #include <linux/sockios.h>

@@ -1,4 +1,4 @@
-// Lends a NIC to DPDK. Its driver is a knob like any other, so the journal brings it back after a crash too.
+// Binds a NIC to DPDK. Its driver is a knob like any other, so the journal restores it after a crash too.
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -31,11 +31,11 @@ bool has_vfio(const Root& root, const std::string& address) {
     return has_iommu(root, address) || root.text(no_iommu_switch) == "Y";
 }
 
-bool is_kernels(const std::string& driver) {
+bool is_kernel_driver(const std::string& driver) {
     return driver != user_driver && driver != unguarded_driver && driver != no_driver;
 }
 
-// Link-local addresses come by themselves, and come back by themselves.
+// Link-local addresses do not count: the kernel assigns them again by itself.
 bool has_address(const Root& root, const std::string& nic) {
     for (const std::string& line : split(root.text("proc/net/if_inet6").value_or(""), "\n")) {
         if (line.ends_with(" " + nic) && !line.starts_with("fe80")) return true;
@@ -45,13 +45,13 @@ bool has_address(const Root& root, const std::string& nic) {
            });
 }
 
-// A NIC comes back from DPDK without its configuration, so only one that has none is lent.
-std::string why_not_lent(const Root& root, const std::string& address, const std::string& driver) {
-    if (!root.text(pci_folder / address / "class").value_or("").starts_with("0x02")) return "it is no NIC";
+// A NIC comes back from DPDK without its configuration, so only one that has none is bound.
+std::string why_not_bindable(const Root& root, const std::string& address, const std::string& driver) {
+    if (!root.text(pci_folder / address / "class").value_or("").starts_with("0x02")) return "it is not a NIC";
     if (root.number(pci_folder / address / "sriov_numvfs") > 0) return "it has virtual functions";
     const std::vector<std::string> nics = interfaces_of(root, address);
-    if (nics.empty() && is_kernels(driver))
-        return "its interface is not in sight, and may be in use in another network namespace";
+    if (nics.empty() && is_kernel_driver(driver))
+        return "its interface is not visible, and may be in use in another network namespace";
     for (const std::string& nic : nics) {
         if (std::string need = why_needed(root, nic); !need.empty()) return need;
         if (const auto stack = with_uppers(root, nic); stack.size() > 1) return "it belongs to " + stack[1];
@@ -60,12 +60,12 @@ std::string why_not_lent(const Root& root, const std::string& address, const std
     return "";
 }
 
-std::vector<Target> lent_nics(const Root& root, const std::string& value) {
+std::vector<Target> dpdk_nic_targets(const Root& root, const std::string& value) {
     std::vector<Target> targets;
     for (const std::string& address : split(value.substr(0, value.find('@')), ",")) {
         const std::string driver = read_pci_driver(root, address).value_or("");
         Target target{address, "driver:" + address, has_vfio(root, address) ? user_driver : unguarded_driver};
-        target.refusal = driver.empty() ? "there is no such NIC" : why_not_lent(root, address, driver);
+        target.refusal = driver.empty() ? "there is no such NIC" : why_not_bindable(root, address, driver);
         if (target.refusal.empty() && stays_bound(driver)) target.wanted = driver;
         if (target.refusal.empty() && target.wanted == unguarded_driver && !value.ends_with(unguarded_mark))
             target.refusal = "there is no IOMMU; enable it, or vfio's no-IOMMU mode";
@@ -113,7 +113,7 @@ std::optional<std::string> read_pci_driver(const Root& root, const std::string& 
 
 std::error_code write_pci_driver(const Root& root, const std::string& address, const std::string& driver) {
     const fs::path device = pci_folder / address;
-    if (root.is_live() && driver != no_driver && !is_kernels(driver))
+    if (root.is_live() && driver != no_driver && !is_kernel_driver(driver))
         run_command({{"/sbin/modprobe", driver}}, 60);
     // The override keeps the old driver from taking the device again. It is cleared whatever happens.
     std::error_code error = root.write(device / "driver_override", driver);
@@ -125,14 +125,15 @@ std::error_code write_pci_driver(const Root& root, const std::string& address, c
 
     // The interface appears a little later, and udev then gives it its name.
     for (const double end = now() + 20;
-         is_kernels(driver) && interfaces_of(root, address).empty() && now() < end;)
+         is_kernel_driver(driver) && interfaces_of(root, address).empty() && now() < end;)
         usleep(50000);
     run_command({{"udevadm", "settle", "--timeout=20"}}, 25);
     return {};
 }
 
-std::vector<Knob> loan_knobs() {
-    return {{.name = "dpdk-hugepages", .targets = packet_pages}, {.name = loan_knob, .targets = lent_nics}};
+std::vector<Knob> dpdk_binding_knobs() {
+    return {{.name = "dpdk-hugepages", .targets = packet_pages},
+            {.name = loan_knob, .targets = dpdk_nic_targets}};
 }
 
 std::vector<Setting> loan_settings(const std::vector<std::string>& addresses, bool may_tune, bool in_image) {

@@ -135,7 +135,7 @@ std::string why_needed(const Root& root, const std::string& nic) {
     if (is_among(connected(root))) return "it carries open connections";
     if (is_among(towards_file_servers(root))) return "it carries a mounted file system";
     if (std::string why = why_rdma_needs(root, stack); !why.empty()) return why;
-    // A bridge forwards traffic that shows in neither.
+    // A bridge forwards traffic that shows in neither the routes nor the connections.
     const auto is_bridge = [&](const std::string& name) { return root.exists(net_folder / name / "bridge"); };
     return std::ranges::any_of(stack, is_bridge) ? "it belongs to a bridge" : "";
 }

@@ -77,7 +77,7 @@ Profile parse_profile(const std::string& text, const std::string& source) {
             }
             add_setting(profile.trials.back().settings, entry);
         } else {
-            throw InputError("{}: '{}' is in no known table. Put it under [settings] or [trials.NAME].",
+            throw InputError("{}: '{}' is not in a known table. Put it under [settings] or [trials.NAME].",
                              entry.place, join(entry.path, "."));
         }
     }
@@ -99,8 +99,8 @@ Profile load_profile(const std::string& name) {
     return parse_profile(read_file(name, written_limit), name);
 }
 
-// tuned's sysfs plug-in takes the very files that were written, so nothing is lost in translation.
-// Interrupts are left out: their numbers do not outlast a boot.
+// tuned's sysfs plug-in takes the same files that were written, so the profile reproduces the changes exactly.
+// Interrupts are left out: their numbers change at each boot.
 std::string tuned_profile(const std::vector<Change>& changes) {
     std::string sysfs;
     std::string sysctl;

@@ -10,7 +10,7 @@ struct Candidate {
     std::string name;
     std::vector<Setting> settings;
 
-    // Then only traffic between hosts can score it.
+    // Whether it sets only network knobs, so that only traffic between hosts can score it.
     bool is_for_the_network() const;
 };
 

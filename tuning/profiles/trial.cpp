@@ -10,15 +10,15 @@
 namespace assay::tuning {
 namespace {
 
-// A smaller gain is not worth a change; a larger loss in any one figure is not worth the gain in the others.
+// A smaller gain is not worth a change; a larger loss in any one result is not worth the gain in the others.
 constexpr double least_gain = 1.005;
 constexpr double greatest_loss = 0.97;
 
-using RatiosByFigure = std::map<std::string, std::vector<double>>;
+using RatiosByResult = std::map<std::string, std::vector<double>>;
 
-void decide(Trial& trial, const RatiosByFigure& ratios) {
+void decide(Trial& trial, const RatiosByResult& ratios) {
     std::vector<double> overall(static_cast<std::size_t>(trial.pairs), 1.0);
-    for (const auto& [figure, series] : ratios) {
+    for (const auto& [result, series] : ratios) {
         for (std::size_t pair = 0; pair < overall.size(); ++pair) {
             overall[pair] *= std::pow(series.at(pair), 1.0 / static_cast<double>(ratios.size()));
         }
@@ -27,20 +27,20 @@ void decide(Trial& trial, const RatiosByFigure& ratios) {
     trial.gain = gain.value;
     trial.interval = gain.interval;
     trial.kept = gain.interval.low > least_gain;
-    trial.reason = trial.kept               ? "it won"
-                   : gain.interval.high < 1 ? "it lost"
-                                            : "it did not win beyond the noise";
-    for (const auto& [figure, series] : ratios) {
+    trial.reason = trial.kept               ? "it was faster"
+                   : gain.interval.high < 1 ? "it was slower"
+                                            : "any gain was within the noise";
+    for (const auto& [result, series] : ratios) {
         if (!trial.kept || paired_ratio(series).interval.high >= greatest_loss) continue;
         trial.kept = false;
-        trial.reason = fmt::format("it won overall, but lost in {}", figure);
+        trial.reason = fmt::format("it was faster overall, but slower in {}", result);
     }
 }
 
-bool add_pair(const Scores& with, const Scores& without, RatiosByFigure& ratios) {
+bool add_pair(const Scores& with, const Scores& without, RatiosByResult& ratios) {
     const auto usable = [&](const auto& score) { return score.second > 0 && with.contains(score.first); };
     if (with.empty() || with.size() != without.size() || !std::ranges::all_of(without, usable)) return false;
-    for (const auto& [figure, base] : without) ratios[figure].push_back(with.at(figure) / base);
+    for (const auto& [result, base] : without) ratios[result].push_back(with.at(result) / base);
     return true;
 }
 
@@ -67,8 +67,8 @@ Trial run_trial(const TrialBench& bench, const Candidate& candidate, int pairs) 
     };
 
     if (changes_anything) {
-        RatiosByFigure ratios;
-        // With, without; without, with: a steady drift falls on both sides alike.
+        RatiosByResult ratios;
+        // With, without; without, with: a steady drift affects both sides equally.
         for (; trial.pairs < pairs; ++trial.pairs) {
             const Scores first = bench.measure();
             put(!in_force);

@@ -7,7 +7,7 @@
 
 namespace assay::tuning {
 
-// Named figures of the machine as it stands, where more is better. Empty if it could not be measured.
+// Named results of the machine in its current state, where higher is better. Empty if it could not be measured.
 using Scores = std::map<std::string, double>;
 
 // Whether any of these settings would change something here.
@@ -20,7 +20,7 @@ struct TrialBench {
     std::function<Scores()> measure;
 };
 
-// Measures with and without the candidate, `pairs` times, and leaves it in force only if it wins beyond the
+// Measures with and without the candidate, `pairs` times, and leaves it in force only if its gain exceeds the
 // noise.
 Trial run_trial(const TrialBench& bench, const Candidate& candidate, int pairs);
 // The same on this machine. Its changes are added to `changes`.
