@@ -6,7 +6,7 @@ clouds=() signing_key='' signing_certificate='' collector_key='' collector_url='
 release_usage="[--cloud aws|gcp|azure|openstack]... [--secure-boot-key FILE --secure-boot-cert FILE]
     [--collector-key FILE.pub [--collector-url URL]]"
 
-# The scripts have left the caller's folder by now.
+# Resolves a path against the caller's folder, because the scripts have changed directory.
 given_file() { (cd "${ASSAY_CALLER:-.}" && realpath -e -- "$1" 2>/dev/null) || die "$1: does not exist."; }
 
 # release_option NAME VALUE: fails if it is none of these.
@@ -68,10 +68,10 @@ sign_release() {
     image/sign "$ASSAY_SIGNING/db.key" "$ASSAY_SIGNING/db.crt" "$1/assay.efi" "$1/ipxe.efi"
 }
 
-# finish_release FOLDER: once the disk is whole.
+# finish_release FOLDER: after the disk image is complete.
 finish_release() {
     local cloud
-    # What an earlier build left would pass for this one's.
+    # Files from an earlier build would be mistaken for this build's.
     rm -f "$1"/assay-{aws.raw,gcp.tar.gz,azure.vhd,openstack.qcow2}
     ((${#clouds[@]} == 0)) || ci/install cloud
     for cloud in "${clouds[@]}"; do

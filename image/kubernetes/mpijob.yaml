@@ -9,7 +9,7 @@ spec:
   launcherCreationPolicy: WaitForWorkersReady
   runPolicy:
     cleanPodPolicy: Running
-    backoffLimit: 0 # A reject is a result, and is not to be tried again.
+    backoffLimit: 0 # A reject is a result, so the job must not be retried.
   mpiReplicaSpecs:
     Launcher:
       replicas: 1

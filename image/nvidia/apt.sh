@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# An apt of its own, for packages that are unpacked and never installed. The machine's apt is left as it is.
+# A private apt configuration, for packages that are unpacked and never installed. The machine's apt is left as it is.
 
 # private_apt FOLDER SOURCE_LINE...: from here on, apt-get and apt-cache see those sources alone.
 private_apt() {

@@ -20,7 +20,7 @@ std::string ask_tpm(const std::string& command, const std::string& argument = "-
     return finished.output;
 }
 
-std::string tell_collector(const std::string& url, const std::string& json) {
+std::string post_to_collector(const std::string& url, const std::string& json) {
     const HttpAnswer answer = send_http({.method = "POST",
                                          .url = url,
                                          .headers = {"Content-Type: application/json"},
@@ -43,7 +43,7 @@ std::vector<Input> inputs_of(const BootPlan& plan) {
         const auto [setting, value] = parse_run_flag(flag);
         if (const MaybeText code = setting->code(value)) add(std::string("command:") + setting->name, *code);
     }
-    // A group's leader has a root shell on each member, and takes the members' word for their reports.
+    // A group's leader has a root shell on each member, and trusts the reports that the members send.
     if (!plan.rendezvous.hosts.empty()) add("command:hosts", join(plan.rendezvous.hosts, ","));
     add(end_of_settings, join(plan.run_flags, "\n"));
     return inputs;
@@ -59,9 +59,9 @@ void Attester::seek_endorsement(const std::string& url) const {
     if (!has_tpm_) return;
     ChallengeAnswer answer{from_json<TpmIdentity>(ask_tpm("identity"), "the TPM's keys")};
     answer.secret =
-        trim(ask_tpm("activate", trim(tell_collector(url + "/tpm/challenge", to_json(answer.identity)))));
+        trim(ask_tpm("activate", trim(post_to_collector(url + "/tpm/challenge", to_json(answer.identity)))));
     const auto endorsement =
-        from_json<Endorsement>(tell_collector(url + "/tpm/answer", to_json(answer)), "the endorsement");
+        from_json<Endorsement>(post_to_collector(url + "/tpm/answer", to_json(answer)), "the endorsement");
     replace_file(Root() / endorsement_file, to_json(endorsement));
     console_.say("The collector has challenged the TPM.");
 }
@@ -83,7 +83,7 @@ void Attester::attest(const fs::path& folder) {
     const Key key = Key::load_private(key_);
     Verification state = verify_folder(folder, {key});
     if (state.result != Trust::verified)
-        throw InputError("The report is not as this boot signed it, so the TPM does not quote it.");
+        throw InputError("The report has changed since this boot signed it, so the TPM will not quote it.");
     Files& files = state.files;
     files[attestation_file] = ask_tpm("quote", to_json(Claim::about(files, key)));
     seal(files, key);

@@ -6,24 +6,25 @@
 
 namespace assay::suite {
 
-// Those of the plan's settings that can run commands, and then a digest of all its flags.
+// What is measured into the TPM: each setting that can run commands, and then a digest of all the flags.
 std::vector<Input> inputs_of(const BootPlan& plan);
 
-// The image's use of a TPM. Without one, reports are signed and no more. Its members throw InputError.
+// Attests the image's reports with the TPM. Without a TPM, reports are only signed. Methods throw InputError.
 class Attester {
 public:
     explicit Attester(const Console& console);
 
-    // Before any of them is acted on.
+    // Call this before any setting takes effect.
     void measure_settings(const BootPlan& plan) const;
-    // Has the collector at `url` tie the attestation key to the endorsement key. The network must be up.
+    // Asks the collector at `url` to certify that the attestation key and the endorsement key are in the same
+    // TPM. The network must be up.
     void seek_endorsement(const std::string& url) const;
 
-    // The flag that gives `assay run` the key which will also sign the quote's file.
+    // The --key flag for `assay run`. The same key later signs the file that holds the quote.
     std::string key_flag(const BootPlan& plan);
-    // Only for a folder that was measured in this boot.
+    // Adds a TPM quote to the report. Use it only for a report that was measured in this boot.
     void attest(const fs::path& folder);
-    // Signs a part of the report, with a quote of its own if the whole had one.
+    // Signs a subset of the report's files. The subset gets its own quote if the full report had one.
     void reseal(Files& files, const BootPlan& plan);
 
 private:

@@ -30,7 +30,8 @@ struct Interim {
     Files hosts;  // A group's folders under nodes/.
 };
 
-// Anybody could have written to the partition, so the named key signs only what it signed before.
+// Anybody could have written to the partition. So if a key was given, only an interim report that this key
+// signed is accepted and signed again.
 std::optional<Interim> trusted_interim(const fs::path& folder, const std::vector<Key>& named) try {
     Verification verification = verify_folder(folder, named);
     if (verification.result == Trust::broken || (!named.empty() && verification.result != Trust::verified))
@@ -44,7 +45,7 @@ std::optional<Interim> trusted_interim(const fs::path& folder, const std::vector
 }
 
 // A machine without a serial or a UUID is named by a digest, which differs at each boot of the image.
-bool is_made_up(std::string_view node) {
+bool is_generated_name(std::string_view node) {
     constexpr std::size_t prefix = std::string_view("assay-").size();
     return node.size() == prefix + 32 &&
            node.find_first_not_of("0123456789abcdef", prefix) == std::string_view::npos;
@@ -56,13 +57,13 @@ bool is_interim_of_node(const std::string& folder, const std::string& own_report
     if (folder.find(interim_suffix) != own_report.size()) return false;
     const std::string own = own_report.substr(0, own_report.size() - stamp_length);
     const std::string other = folder.substr(0, own.size());
-    return other == own || (is_made_up(other) && is_made_up(own));
+    return other == own || (is_generated_name(other) && is_generated_name(own));
 }
 
 BurnInMonitor::BurnInMonitor(const Console& console, std::optional<Partition> results, fs::path report)
     : console_(console), results_(std::move(results)), report_(std::move(report)) {}
 
-// This node's alone, and the oldest first: one stick may go from machine to machine.
+// Oldest first. It lists only this node's reports, because one USB stick may be used on several machines.
 std::vector<fs::path> BurnInMonitor::interims_in(const fs::path& partition) const {
     std::vector<fs::path> interims;
     for (const std::string& name : Root(partition).list("")) {
@@ -71,28 +72,28 @@ std::vector<fs::path> BurnInMonitor::interims_in(const fs::path& partition) cons
     return interims;
 }
 
-bool BurnInMonitor::report_death(BootPlan& plan) {
+bool BurnInMonitor::report_crash(BootPlan& plan) {
     const MaybeText key_file = flag_value(plan, "key");
     std::vector<Key> named;
     if (key_file) named.push_back(Key::load_private(*key_file));
     std::optional<Interim> last;
-    bool died = burns_in(plan) && Watchdog::caused_this_boot();
+    bool crashed = burns_in(plan) && Watchdog::caused_this_boot();
     try {
         const auto results = results_ ? std::make_unique<Mounted>(*results_, Writing::forbidden) : nullptr;
         for (const fs::path& folder : results ? interims_in(results->path()) : std::vector<fs::path>()) {
-            died = true;
+            crashed = true;
             if (auto interim = trusted_interim(folder, named)) last = std::move(interim);
         }
     } catch (const InputError& error) {
         console_.say(error.what());
     }
     if (!last) {
-        if (died)
+        if (crashed)
             plan.problems.emplace_back(
-                "An earlier burn-in of this node never ended, and left no report that verifies.");
+                "An earlier burn-in of this node never ended, and left no report with a valid signature.");
         return false;
     }
-    console_.say("This node's last burn-in never ended. It is reported, and not started again.");
+    console_.say("This node's last burn-in never ended. That is reported, and it is not started again.");
     Report& report = last->report;
     if (report.burn_in) {
         report.burn_in->state = Watchdog::caused_this_boot() ? BurnState::watchdog : BurnState::restarted;
@@ -102,12 +103,13 @@ bool BurnInMonitor::report_death(BootPlan& plan) {
     report.verdict = judge(report);
     last->hosts.merge(report_files(report));
     write_signed_folder(report_, std::move(last->hosts), named.empty() ? Key::generate() : named.front());
-    // Another reboot would start it again after all.
+    // Another reboot would start the burn-in again.
     if (plan.finish == Finish::reboot) plan.finish.reset();
     return true;
 }
 
-// The old one goes only once the new one is whole: FAT has no journal, and the power may fail at any moment.
+// The old interim report is removed only after the new one is complete: FAT has no journal, and the power may
+// fail at any moment.
 void BurnInMonitor::keep_interim() {
     const Verification current = verify_folder(report_, {});
     if (!results_ || current.result == Trust::broken) return;
@@ -126,7 +128,7 @@ void BurnInMonitor::keep_interim() {
 }
 
 void BurnInMonitor::save_interim(const std::function<void()>& upload) {
-    if (!watchdog_) console_.say(watchdog_.emplace().news());
+    if (!watchdog_) console_.say(watchdog_.emplace().message());
     for (const std::function<void()>& deliver : {std::function<void()>([this] { keep_interim(); }), upload}) {
         try {
             deliver();

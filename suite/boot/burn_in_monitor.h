@@ -8,21 +8,22 @@
 
 namespace assay::suite {
 
-// Machines that have no name of their own cannot be told apart, and count as one.
+// Machines without a serial number or UUID cannot be told apart, so they count as one node.
 bool is_interim_of_node(const std::string& folder, const std::string& own_report);
 
-// The image's care of a burn-in: a watchdog, interim reports off the machine, and a report of one that died.
+// Supervises a burn-in in the image: arms a watchdog, saves and uploads interim reports, and reports a burn-in
+// that crashed.
 class BurnInMonitor {
 public:
     // `report` is the folder that the run is to write, named assay-NODE-DATE-TIME-RANDOM.
     BurnInMonitor(const Console& console, std::optional<Partition> results, fs::path report);
 
-    // If this node's last burn-in never ended, writes `report` to say so and returns true. Then nothing is to
-    // be measured: a second attempt that passed would hide the first.
-    bool report_death(BootPlan& plan);
-    // Call it when the run has written an interim report. `upload` sends the report as it stands.
+    // If this node's last burn-in never ended, writes `report` to say so and returns true. The caller must then
+    // measure nothing: a second attempt that passed would hide the first.
+    bool report_crash(BootPlan& plan);
+    // Call it when the run has written an interim report. `upload` sends that report.
     void save_interim(const std::function<void()>& upload);
-    // Once the final report is safe.
+    // Call it after the final report has been saved.
     void forget_interims() const;
 
 private:

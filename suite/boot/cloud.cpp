@@ -17,7 +17,8 @@ namespace {
 
 constexpr double spare_seconds = 7200;
 
-// A unit of its own, so that it outlives this program, and a shutdown that hangs.
+// The timer is a separate systemd unit, so that it still fires after this program ends or if the shutdown
+// hangs.
 void arm_time_limit(const Console& console, double seconds) {
     run_command({{"systemctl", "stop", "assay-time-limit"}}, 60);
     if (seconds == 0) return;
@@ -26,7 +27,8 @@ void arm_time_limit(const Console& console, double seconds) {
           "--property=OOMScoreAdjust=-1000", "/usr/lib/assay/time-limit", fmt::format("{:.0f}", seconds)}},
         60);
     console.say(started.ok()
-                    ? fmt::format("It powers off {:.0f} minutes after it started, at the latest.", seconds / 60)
+                    ? fmt::format("This machine powers off {:.0f} minutes after it started, at the latest.",
+                                  seconds / 60)
                     : "The time limit could NOT be set: " + trim(started.output));
 }
 
@@ -75,14 +77,14 @@ Metadata Cloud::ask(const Endpoints& endpoints) const {
 }
 
 void Cloud::add_settings(Sources& sources, std::vector<std::string>& problems) {
-    // Only to learn the endpoints. What is wrong in these is said below.
+    // This first pass only finds the endpoints. The second pass, below, reports mistakes in the settings.
     Sources local = sources;
-    std::vector<std::string> unsaid;
-    settings_ = take_cloud_settings(local, unsaid);
+    std::vector<std::string> ignored_problems;
+    settings_ = take_cloud_settings(local, ignored_problems);
 
     const Platform platform = read_machine().node.platform;
     const auto endpoints = endpoints_for(platform, settings_);
-    // On a server of one's own, such a disk is a leftover of some earlier installation.
+    // On a bare-metal server, a seed disk is left over from an earlier installation.
     const bool may_have_seed =
         platform.provider ? platform.provider == "openstack" : platform.kind != PlatformKind::bare_metal;
     std::optional<Metadata> metadata = settings_.asks && may_have_seed ? read_seed_disk(Root()) : std::nullopt;
@@ -91,11 +93,13 @@ void Cloud::add_settings(Sources& sources, std::vector<std::string>& problems) {
     const bool was_asked = endpoints && !metadata;
     if (was_asked) metadata = ask(*endpoints);
     if (settings_.metadata && settings_.asks && !metadata)
-        problems.emplace_back("metadata: DMI names no cloud here. Name it, as in aws=URL.");
+        problems.emplace_back(
+            "metadata: this machine's DMI data does not identify a cloud provider. Name it, as in aws=URL.");
 
     if (metadata) {
         problems.insert(problems.end(), metadata->problems.begin(), metadata->problems.end());
-        // Whoever gave the address chose what it says.
+        // The user who gave the address controls its answers, so the report must not credit them to the
+        // provider.
         if (metadata->instance && settings_.metadata && was_asked) metadata->instance->source = "given-address";
         if (metadata->instance) replace_file(Root() / instance_file, to_json(*metadata->instance));
         try {
@@ -124,7 +128,7 @@ void Cloud::limit_time(const BootPlan& plan) const {
         arm_time_limit(console_, spare_seconds + 2 * planned.value("predicted_seconds", 0.0));
 }
 
-// An instance's disk is hard to get at, and often goes with it.
+// A cloud instance's disk is hard to reach, and is often deleted with the instance.
 bool Cloud::wants_console_report(bool uploaded, bool delivered) const {
     return settings_.console_report.value_or(on_cloud_ ? !uploaded : !delivered);
 }

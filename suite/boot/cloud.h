@@ -9,18 +9,20 @@
 
 namespace assay::suite {
 
-// What the image does for a machine that nobody can walk up to: metadata, a time limit, and the console report.
+// What the image does on a cloud instance: reads its metadata, sets a time limit, and prints the report on the
+// serial console.
 class Cloud {
 public:
     explicit Cloud(const Console& console) : console_(console) {}
 
-    // Takes its own settings out of `sources`, and adds the user data's before the last source.
+    // Takes the cloud settings out of `sources`, and inserts the settings from the user data before the last
+    // source.
     void add_settings(Sources& sources, std::vector<std::string>& problems);
     void limit_time(const BootPlan& plan) const;
 
     bool wants_console_report(bool uploaded, bool delivered) const;
     void print_report(const fs::path& folder, const std::function<void(Files&)>& reseal) const;
-    // Returns whether it gave somebody time to read the console.
+    // Waits so that somebody can read the console. Returns false if it did not wait.
     bool await_reader(const BootPlan& plan) const;
 
 private:

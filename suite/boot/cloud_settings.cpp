@@ -7,10 +7,10 @@
 namespace assay::suite {
 namespace {
 
-// Returns whether it is one of the cloud's. Throws InputError, without a place.
+// Returns whether it is a cloud setting. Throws InputError; the caller adds where the setting came from.
 bool apply_cloud_setting(Settings& settings, const std::string& name, const std::string& value) {
-    // The image asks the metadata service itself, and may be told not to. So this one does not go on to the
-    // run.
+    // The image queries the metadata service itself, unless told not to, so this setting is not passed on to
+    // `assay run`.
     if (name == "metadata") {
         CloudSettings& cloud = settings.image.cloud;
         cloud.asks = false;  // A mistyped address must not fall back to the real one.
@@ -43,13 +43,13 @@ CloudSettings take_cloud_settings(Sources& sources, std::vector<std::string>& pr
 }
 
 std::optional<Endpoints> endpoints_for(const Platform& platform, const CloudSettings& settings) {
-    // No cloud emulates its CPUs: such a guest only borrows a cloud's DMI strings.
+    // No cloud emulates its CPUs, so an emulated guest is not in a cloud, whatever its DMI strings say.
     if (!settings.asks || (!settings.metadata && platform.kind == PlatformKind::emulated)) return std::nullopt;
     Endpoints endpoints{settings.metadata.value_or(MetadataService{.url = "http://169.254.169.254"})};
     if (endpoints.metadata.provider.empty()) endpoints.metadata.provider = platform.provider.value_or("");
     if (endpoints.metadata.provider.empty()) return std::nullopt;
     if (endpoints.metadata.provider != "azure") return endpoints;
-    // Whoever replaces one address does not want the other to be the real one.
+    // A user who overrides the metadata address does not want the real WireServer to be contacted either.
     endpoints.wireserver =
         settings.wireserver.value_or(settings.metadata ? endpoints.metadata.url : "http://168.63.129.16");
     return endpoints;

@@ -50,7 +50,8 @@ Console::Console(const Root& root, Terminals which) {
 void Console::write(std::string_view text) const {
     if (text.empty()) return;
     for (const Terminal& terminal : terminals_) {
-        // A serial line that nobody drains is waited for once. Then it loses text, until it takes some again.
+        // A blocked serial line is waited for only once. After that its text is dropped, until it accepts data
+        // again.
         pollfd ready{terminal.device.get(), POLLOUT, 0};
         std::string_view left = text;
         double end = now() + 2;

@@ -16,7 +16,7 @@ public:
 
     // Text that is already safe for a terminal.
     void write(std::string_view text) const;
-    // One line of Assay's own.
+    // Writes one line that starts with "assay: ".
     void say(std::string_view message) const;
 
 private:

@@ -11,8 +11,8 @@
 namespace assay::suite {
 namespace {
 
-// A group's archive holds a report for each host. This is the most that a report's folder may have, with tar's
-// headers.
+// A group's archive holds a report for each host. The limit is the largest size of a report folder, plus room
+// for tar's headers.
 constexpr SizeLimit archive_limit{8192 + 256, "a report's archive"};
 
 }  // namespace
@@ -35,7 +35,7 @@ void save_report(const fs::path& folder, const Partition& partition, const Conso
     console.say(fmt::format("Saved {} on the boot disk's partition ASSAY.", name.string()));
 }
 
-// Ports that are no rail come up only now, as they have no part in the figures.
+// Ports that are not rails get an address only for the upload, because they take no part in the measurements.
 bool send_report(const fs::path& folder, const std::string& url, const std::vector<double>& pauses,
                  const Console& console) {
     const fs::path archive = folder.string() + ".tar";

@@ -19,7 +19,7 @@ void configure_network(const std::map<std::string, std::string>& files) {
     run_command({{"systemctl", "start", "systemd-resolved"}}, 120);
 }
 
-// Empty once the rail is as it was asked to be.
+// How the rail differs from its settings. Empty if it matches them.
 std::string rail_shortfall(const Rail& rail, const std::string& interface) {
     const Root root;
     const fs::path folder = "sys/class/net/" + interface;
@@ -38,7 +38,7 @@ std::string rail_shortfall(const Rail& rail, const std::string& interface) {
     return rail.mtu > mtu ? fmt::format("has an MTU of {}, as its NIC refuses {}", mtu, *rail.mtu) : "";
 }
 
-// NVIDIA's own subnet manager sees to these.
+// NVIDIA's own subnet manager configures these ports.
 bool leads_to_nvswitches(const Root& root, const std::string& device) {
     return std::ranges::any_of(read_machine({.root = root / ""}).inventory.rdma_ports,
                                [&](const RdmaPort& port) {
@@ -121,7 +121,7 @@ void await_subnet_manager(double seconds) {
 
 std::list<Process> start_subnet_managers() {
     std::list<Process> managers;
-    await_subnet_manager(20);  // The site's own sweeps every ten seconds.
+    await_subnet_manager(20);  // A site's own subnet manager sweeps every ten seconds.
     for (const std::string& guid : unmanaged_ports(Root())) {
         const auto still_waits = [&] { return std::ranges::count(unmanaged_ports(Root()), guid) > 0; };
         if (!still_waits()) continue;

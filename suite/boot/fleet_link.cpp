@@ -15,7 +15,7 @@ namespace {
 // Long enough for somebody to notice that the collector has stopped, and to start it again.
 constexpr double a_day = 86400;
 
-bool is_the_collectors(const std::string& name) {
+bool is_collector_setting(const std::string& name) {
     const SettingInfo* setting = find_setting(name);
     return setting != nullptr && setting->used_by == UsedBy::collector;
 }
@@ -26,10 +26,11 @@ std::unique_ptr<FleetLink> FleetLink::named_in(std::vector<Assignment>& paramete
     std::map<std::string, std::string> given;
     for (const Assignment& parameter : parameters) given[parameter.name] = parameter.value;
     if (!given.contains("collector")) return nullptr;
-    std::erase_if(parameters, [](const Assignment& parameter) { return is_the_collectors(parameter.name); });
+    std::erase_if(parameters, [](const Assignment& parameter) { return is_collector_setting(parameter.name); });
     if (given["collector-key"].empty() || given["nonce"].empty())
         throw InputError(
-            "assay.collector: needs collector-key and nonce too. Boot by the script that assay serve gives.");
+            "assay.collector: needs collector-key and nonce too. Boot with the iPXE script that assay serve "
+            "provides.");
     return std::make_unique<FleetLink>(given["collector"], given["collector-key"], given["nonce"], console);
 }
 
@@ -55,7 +56,7 @@ std::string FleetLink::ask(const char* method, const std::string& route, const s
             text = message->text;
             return true;
         }
-        why = answer.ok() ? "the answer is not signed by its key"
+        why = answer.ok() ? "the answer is not signed by the collector's key"
                           : trim(answer.describe() + " " + shorten(printable(trim(answer.body)), 200));
         if (answer.status / 100 == 4) throw InputError("collector: {} failed: {}.", route, why);
         if (++failures == 3) console_.say(fmt::format("The collector does not answer: {}. Trying again.", why));
@@ -70,14 +71,14 @@ std::vector<Assignment> FleetLink::join(const std::string& ssh_key) {
     const std::string key_file = "this-boot.key";
     fs::remove(key_file);
     create_file(key_file, key.private_pem(), 0600);
-    const auto orders = from_json<NodeSettings>(
+    const auto received = from_json<NodeSettings>(
         ask("POST", "join", to_json(NodeKeys{key.fingerprint(), ssh_key}), 3600), "collector");
-    unpack_files(orders.files, ".");
-    start_at_ = now() + orders.start_in;
-    teller_ = std::jthread([this](const std::stop_token& stop) { keep_telling(stop); });
+    unpack_files(received.files, ".");
+    start_at_ = now() + received.start_in;
+    status_thread_ = std::jthread([this](const std::stop_token& stop) { send_status_updates(stop); });
 
     std::vector<Assignment> settings{{"key", key_file, "collector"}};
-    for (const std::string& setting : orders.settings)
+    for (const std::string& setting : received.settings)
         settings.push_back(
             {setting.substr(0, setting.find('=')), setting.substr(setting.find('=') + 1), "collector"});
     return settings;
@@ -85,52 +86,52 @@ std::vector<Assignment> FleetLink::join(const std::string& ssh_key) {
 
 void FleetLink::await_turn() {
     if (now() >= start_at_) return;
-    tell({"waiting for its turn"});
+    set_stage({"waiting for its turn"});
     sleep_seconds(start_at_ - now());
 }
 
-void FleetLink::tell(const StageEvent& stage) {
+void FleetLink::set_stage(const StageEvent& stage) {
     const std::scoped_lock lock(mutex_);
     status_.stage = stage.label;
     needs_quiet_ = stage.needs_quiet;
-    news_.notify_one();
+    status_changed_.notify_one();
 }
 
-void FleetLink::tell_problems(const std::vector<std::string>& problems) {
+void FleetLink::set_problems(const std::vector<std::string>& problems) {
     const std::scoped_lock lock(mutex_);
     status_.problems = shorten(report::join(problems, " "), 400);
-    news_.notify_one();
+    status_changed_.notify_one();
 }
 
-void FleetLink::keep_telling(const std::stop_token& stop) {
+void FleetLink::send_status_updates(const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
     const auto status = [&] { return to_json(status_); };
     while (!stop.stop_requested()) {
-        const std::string told = status();
+        const std::string sent = status();
         lock.unlock();
         send_http({.method = "POST",
                    .url = url_ + "/status/" + nonce_,
                    .headers = {"Content-Type: application/json"},
-                   .body = told});
+                   .body = sent});
         lock.lock();
-        // The probes of jitter would count this thread's work.
+        // The jitter probes would count this thread's work as noise, so it wakes less often while they run.
         const std::chrono::seconds pause(needs_quiet_ ? 150 : 60);
-        news_.wait_for(lock, stop, pause, [&] { return status() != told; });
+        status_changed_.wait_for(lock, stop, pause, [&] { return status() != sent; });
     }
 }
 
 void FleetLink::follow(const RunEvent& event) {
-    if (const auto* stage = std::get_if<StageEvent>(&event)) tell(*stage);
+    if (const auto* stage = std::get_if<StageEvent>(&event)) set_stage(*stage);
 }
 
 void FleetLink::upload(UploadKind kind, const fs::path& folder) {
     Upload upload;
     for (const auto& [name, bytes] : verify_folder(folder, {}).files) upload.files[name] = base64(bytes);
-    // A burn-in goes on meanwhile, and brings a newer one.
+    // An interim report gets a short timeout: the burn-in continues meanwhile, and will produce a newer one.
     ask("PUT", std::string(name_of(kind)), to_json(upload), kind == UploadKind::interim ? 10 : a_day);
     console_.say(fmt::format("The collector has stored the {}.",
                              kind == UploadKind::report ? "report" : std::string(name_of(kind)) + " report"));
-    if (kind != UploadKind::interim) tell({});
+    if (kind != UploadKind::interim) set_stage({});
 }
 
 NextStep FleetLink::await_next_step() {

@@ -11,11 +11,11 @@
 
 namespace assay::suite {
 
-// A booted node's line to its collector. It believes only answers that the pinned key has signed for that
-// request, and waits by counting seconds, never by the date. Its members throw InputError.
+// A booted node's connection to its collector. It trusts only answers that the pinned key has signed for that
+// request. Timeouts use elapsed time, never the date. Methods throw InputError.
 class FleetLink {
 public:
-    // Takes its own settings out of `parameters`. Null if they name no collector.
+    // Takes the collector's settings out of `parameters`. Returns null if they name no collector.
     static std::unique_ptr<FleetLink> named_in(std::vector<Assignment>& parameters, const Console& console);
     FleetLink(std::string url, std::string pinned_key, std::string nonce, const Console& console);
 
@@ -24,28 +24,28 @@ public:
     // Returns this node's settings, with the files that they name written to the current folder.
     std::vector<Assignment> join(const std::string& ssh_key);
     void await_turn();
-    // So that the operator need not wait for the end of a burn-in to hear of them.
-    void tell_problems(const std::vector<std::string>& problems);
+    // Sends the settings that were not applied, so that the operator sees them before a long burn-in ends.
+    void set_problems(const std::vector<std::string>& problems);
     // Passes the current stage of a run on to the collector.
     void follow(const RunEvent& event);
     void upload(UploadKind kind, const fs::path& folder);
-    // Waits while the collector says so.
+    // Polls until the collector answers with something other than `wait`.
     NextStep await_next_step();
 
 private:
     std::string ask(const char* method, const std::string& route, const std::string& body,
                     double timeout) const;
-    void tell(const StageEvent& stage);
-    void keep_telling(const std::stop_token& stop);
+    void set_stage(const StageEvent& stage);
+    void send_status_updates(const std::stop_token& stop);
 
     std::string url_, pinned_key_, nonce_;
     const Console& console_;
     double start_at_ = 0;
     std::mutex mutex_;
-    std::condition_variable_any news_;
+    std::condition_variable_any status_changed_;
     StatusUpdate status_;
     bool needs_quiet_ = false;
-    std::jthread teller_;
+    std::jthread status_thread_;
 };
 
 }  // namespace assay::suite

@@ -14,7 +14,8 @@
 namespace assay::suite {
 namespace {
 
-// Most servers have a spare Ethernet port, and each pays the first. Fast optical links can train for a minute.
+// Most servers have an unplugged Ethernet port, so most boots wait for the whole Ethernet timeout. Fast optical
+// links can take a minute to train.
 constexpr double ethernet_timeout = 30;
 constexpr double fabric_timeout = 120;
 
@@ -26,7 +27,7 @@ std::vector<std::string> ethernet_ports(const Root& root) {
     return nics;
 }
 
-bool is_raised(const Root& root, const std::string& nic) {
+bool is_port_up(const Root& root, const std::string& nic) {
     const std::string flags = root.text(net_folder / nic / "flags").value_or("0");
     return (std::strtoul(flags.c_str(), nullptr, 16) & IFF_UP) != 0;
 }
@@ -67,7 +68,7 @@ void add_starting_drivers(const Root& root, std::vector<PendingLink>& pending) {
 
 }  // namespace
 
-void raise_port(const Root& root, const std::string& nic, RocePeers peers) {
+void bring_port_up(const Root& root, const std::string& nic, RocePeers peers) {
     const bool is_roce = has_rdma(root, nic);
     const fs::path ipv6 = "proc/sys/net/ipv6/conf";
     // A port that comes back from DPDK is a new interface, and takes the defaults. Where DHCP is asked for,
@@ -88,7 +89,7 @@ void raise_port(const Root& root, const std::string& nic, RocePeers peers) {
 std::vector<std::string> lowered_ports(const Root& root) {
     std::vector<std::string> nics = ethernet_ports(root);
     std::erase_if(nics, [&](const std::string& nic) {
-        return is_raised(root, nic) || root.exists(net_folder / nic / "master");
+        return is_port_up(root, nic) || root.exists(net_folder / nic / "master");
     });
     return nics;
 }
@@ -96,7 +97,7 @@ std::vector<std::string> lowered_ports(const Root& root) {
 std::vector<PendingLink> pending_links(const Root& root) {
     std::vector<PendingLink> pending;
     for (const std::string& nic : ethernet_ports(root)) {
-        if (is_raised(root, nic) && root.text(net_folder / nic / "carrier") != "1")
+        if (is_port_up(root, nic) && root.text(net_folder / nic / "carrier") != "1")
             pending.push_back({nic, has_rdma(root, nic) ? fabric_timeout : ethernet_timeout});
     }
     add_infiniband_links(root, pending);
@@ -106,24 +107,24 @@ std::vector<PendingLink> pending_links(const Root& root) {
 
 void await_links(const Root& root, RocePeers peers, const std::function<void(const std::string&)>& say) {
     const double start = now();
-    std::map<std::string, bool>
-        raised;  // Whether each had RDMA then: that driver can come after the NIC's own.
+    // Whether each port had RDMA when it was brought up. The RDMA driver can load after the NIC's driver.
+    std::map<std::string, bool> raised;
     std::map<std::string, double> first_seen;
     for (bool said = false;; usleep(250000)) {
         for (const std::string& nic : lowered_ports(root)) {
-            if (raised.emplace(nic, has_rdma(root, nic)).second) raise_port(root, nic, peers);
+            if (raised.emplace(nic, has_rdma(root, nic)).second) bring_port_up(root, nic, peers);
         }
         for (auto& [nic, had_rdma] : raised) {
             if (had_rdma || !has_rdma(root, nic)) continue;
             had_rdma = true;
-            raise_port(root, nic, peers);
+            bring_port_up(root, nic, peers);
         }
         std::vector<std::string> awaited;
         for (const auto& [name, timeout] : pending_links(root)) {
             if (now() < first_seen.emplace(name, now()).first->second + timeout) awaited.push_back(name);
         }
-        // The ports of a late driver get their full time, but a device that comes and goes must not hold the
-        // run.
+        // The ports of a late driver get their full time, but a device that comes and goes must not delay the
+        // run for ever.
         if (awaited.empty() || now() > start + 2 * fabric_timeout) return;
         if (!std::exchange(said, true)) say("Waiting for a link on " + shorten(join(awaited, ", "), 200) + ".");
     }

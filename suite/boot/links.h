@@ -10,21 +10,23 @@ namespace assay::suite {
 
 enum class RocePeers { none, other_hosts };
 
-// Raises an Ethernet port without making it send anything. RoCE v2 finds even its own GID through the IP
-// stack, so such a port gets a link-local IPv6 address. Only for other hosts to reach it does it take part in
-// neighbour discovery, and so announce one multicast group.
-void raise_port(const Root& root, const std::string& nic, RocePeers peers);
+// Brings an Ethernet port up without making it send anything. RoCE v2 finds even its own GID through the IP
+// stack, so a RoCE port gets a link-local IPv6 address. It takes part in neighbour discovery, which announces
+// one multicast group, only if other hosts must reach it.
+void bring_port_up(const Root& root, const std::string& nic, RocePeers peers);
 // The Ethernet ports that are down, and belong to no other interface.
 std::vector<std::string> lowered_ports(const Root& root);
 
-// A port, or a driver, that may yet give a link. No portable sign tells training from a missing cable.
+// A port or driver whose link may still come up. There is no portable way to tell link training from a missing
+// cable.
 struct PendingLink {
     std::string name;
     double timeout = 0;  // Seconds.
 };
 std::vector<PendingLink> pending_links(const Root& root);
 
-// Raises ports as they appear, until each has a link or its timeout has passed. Tells `say` what it waits for.
+// Brings ports up as they appear, and waits until each has a link or has timed out. Calls `say` with a message
+// that lists the ports it waits for.
 void await_links(const Root& root, RocePeers peers, const std::function<void(const std::string&)>& say);
 
 }  // namespace assay::suite

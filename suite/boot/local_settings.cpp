@@ -42,7 +42,7 @@ void note_too_large(const std::vector<std::string>& files, const std::vector<std
         const auto names_it = [&](const std::vector<Assignment>& source) {
             return std::ranges::count(source, file, &Assignment::value) > 0;
         };
-        // Any other is no business of ours.
+        // A file that no setting names is ignored.
         if (std::ranges::count(own_files, file) == 0 && std::ranges::none_of(sources, names_it)) continue;
         problems.push_back(
             fmt::format("{}: is larger than {} MiB, the most that the image reads. Check that it is the right "

@@ -42,8 +42,10 @@ public:
         try {
             attester_.measure_settings(plan_);
         } catch (const std::exception& error) {
-            // Unmeasured, nothing of the user's may run: it could measure harmless settings in their place.
-            fall_back(Fallback::unattested, fmt::format("they could not be measured: {}", error.what()));
+            // If the settings are not in the TPM, no user code may run: it could extend the PCR with harmless
+            // settings instead of the real ones.
+            fall_back(Fallback::unattested,
+                      fmt::format("they could not be measured into the TPM: {}", error.what()));
             plan_.rendezvous.hosts.clear();
         }
         attempt([&] { cloud_.limit_time(plan_); });
@@ -58,11 +60,12 @@ public:
             return console_.say("The leader has this node's report.");
         }
         BurnInMonitor monitor(console_, results_, report());
-        const bool died = monitor.report_death(plan_);
+        const bool crashed = monitor.report_crash(plan_);
         for (const std::string& problem : plan_.problems) console_.say("Not applied: " + problem);
         if (link_) link_->await_turn();
-        MaybeText refusal = died ? std::nullopt : measure(name, monitor);
-        // A price is the likeliest to fail for one node alone, and the least loss.
+        MaybeText refusal = crashed ? std::nullopt : measure(name, monitor);
+        // Drop the price settings first: they are the most likely to fail on just one node, and the least
+        // important.
         const auto is_price = [](const std::string& flag) {
             return parse_run_flag(flag).first->pricing != Pricing::none;
         };
@@ -75,7 +78,7 @@ public:
             measure(name, monitor);
         }
         if (!fs::exists(report() / envelope_file)) throw InputError("The run left no report.");
-        if (!died) attempt([&] { attester_.attest(report()); });
+        if (!crashed) attempt([&] { attester_.attest(report()); });
         if (mesh_) mesh_->dismiss();
         mesh_.reset();
         deliver(monitor);
@@ -83,7 +86,7 @@ public:
 
     void restore() const {
         for (const Restored& result : restore_boot_changes(root_)) {
-            if (!result.ok()) console_.say(result.file + " would not go back. A reboot restores it.");
+            if (!result.ok()) console_.say(result.file + " could not be restored. A reboot restores it.");
         }
     }
 
@@ -108,7 +111,7 @@ public:
 private:
     fs::path report() const { return fs::path(reports_folder) / folder_; }
 
-    // USB sticks and some controllers turn up seconds after udev has gone quiet.
+    // USB sticks and some controllers appear seconds after udev has settled.
     void wait_for_devices() {
         const auto uuid = boot_partition_uuid(root_);
         retry(listed_pauses(std::vector<double>(30, 1)), [&] {
@@ -118,7 +121,8 @@ private:
         if (uuid) attempt([&] { results_ = find_results_partition(list_partitions(root_), *uuid); });
     }
 
-    // Here and not in the run, as a member's runs are started by its leader. NVIDIA's driver comes after it.
+    // This is done here and not in `assay run`, because a member's runs are started by its leader. It must
+    // happen before NVIDIA's driver loads.
     void undo_kernel_defaults(PlatformKind platform) {
         attempt([&] { make_boot_changes(root_, platform); });
         const MaybeText missing = missing_kernel_parameter(root_.text("proc/cmdline").value_or(""));
@@ -136,12 +140,12 @@ private:
         std::vector<std::vector<Assignment>> sources = local_settings(results_, problems);
         add_signed_settings(sources, problems, console_, attester_);
         cloud_.add_settings(sources, problems);
-        enlist(sources, problems);
+        join_collector(sources, problems);
         plan_ = plan_boot(sources, problems);
     }
 
-    // Without an answer the node measures itself all the same, and says so.
-    void enlist(std::vector<std::vector<Assignment>>& sources, std::vector<std::string>& problems) {
+    // If the collector does not answer, the node still measures itself, and its report records the problem.
+    void join_collector(std::vector<std::vector<Assignment>>& sources, std::vector<std::string>& problems) {
         try {
             link_ = FleetLink::named_in(sources.back(), console_);
             if (!link_) return;
@@ -157,16 +161,16 @@ private:
     void report_to_collector() {
         link_->upload(UploadKind::report, report());
         delivered_ = uploaded_ = true;
-        // From here on a leader may have a root shell, so no later quote may pass for one of an untouched
-        // image.
+        // From here on a leader may have a root shell on this node. Record that in the TPM, so that no later
+        // quote looks like one from an unmodified image.
         plan_.rendezvous.hosts = {link_->url()};
         attester_.measure_settings(plan_);
         join_pair_tests(*link_, {attester_.key_flag(plan_), "--nonce=" + link_->nonce()}, subnets_, console_);
     }
 
     void start_gpus(bool networked) {
-        const MaybeText hopeless = why_gpus_cannot_be_served(root_, read_machine().inventory);
-        if (hopeless && cut_short_for_gpus(plan_, *hopeless)) return console_.say(*hopeless);
+        const MaybeText unsupported = why_gpus_cannot_be_served(root_, read_machine().inventory);
+        if (unsupported && cut_short_for_gpus(plan_, *unsupported)) return console_.say(*unsupported);
         if (const auto problem = start_nvidia(plan_.nvidia, results_, networked, console_))
             plan_.problems.push_back(*problem);
     }
@@ -181,8 +185,9 @@ private:
         const bool networked = !plan_.rails.empty() || !rendezvous.hosts.empty() || link_ != nullptr;
         start_gpus(networked);
         await_links(root_, rendezvous.hosts.empty() && !link_ ? RocePeers::none : RocePeers::other_hosts,
-                    [&](const std::string& news) { console_.say(news); });
-        // A leader that is to manage the subnet does so before any run starts.
+                    [&](const std::string& message) { console_.say(message); });
+        // With subnet-manager set, there is nothing to wait for yet: the leader starts OpenSM before any run
+        // starts.
         if (!plan_.subnet_manager) await_subnet_manager(sweep_seconds);
         try {
             const std::string self = rendezvous.hosts.empty() ? "" : own_address(rendezvous);
@@ -211,7 +216,8 @@ private:
             members.push_back({host, host, join_request.host_key});
             for (const std::string& problem : join_request.problems) hosts_by_problem[problem].push_back(host);
         }
-        // Each becomes an argument of the run, and one mistake in the settings is every host's.
+        // Group the hosts by problem: each problem becomes an argument of the run, and all hosts usually share
+        // the same mistake in the settings.
         for (const auto& [problem, hosts] : hosts_by_problem)
             plan_.problems.push_back(fmt::format("on {}, {}", some_of(hosts), problem));
         mesh_.emplace(members);
@@ -222,7 +228,7 @@ private:
         for (const std::string& host : plan_.rendezvous.hosts) plan_.run_flags.push_back("--hosts=" + host);
     }
 
-    // Returns what `assay run` said, if it refused the settings.
+    // Returns the error message of `assay run` if it refused the settings.
     MaybeText measure(const std::string& node_name, BurnInMonitor& monitor) {
         Command command{
             {"assay", "run", "--name=" + (mesh_ ? "group" : node_name), "--out=" + report().string()}};
@@ -230,7 +236,7 @@ private:
         command.arguments.push_back(attester_.key_flag(plan_));
         for (const std::string& problem : plan_.problems)
             command.arguments.push_back("--ignored-setting=" + problem);
-        if (link_) link_->tell_problems(plan_.problems);
+        if (link_) link_->set_problems(plan_.problems);
         const auto upload_interim = [&] {
             if (link_) link_->upload(UploadKind::interim, report());
             if (!plan_.url.empty()) send_report(report(), plan_.url, {2, 5, 15}, console_);
@@ -261,7 +267,7 @@ private:
             if (!sent && send_report(report(), plan_.url, pauses, console_))
                 sent = uploaded_ = delivered_ = true;
         };
-        // The console comes before the long pauses, for which a time limit may leave no room.
+        // Print the report on the console before the slow retries, because the time limit may cut them short.
         attempt([&] { send({2}); });
         bool printed = false;
         if (cloud_.wants_console_report(uploaded_, delivered_))

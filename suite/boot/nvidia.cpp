@@ -22,7 +22,8 @@ void must_run(const std::vector<std::string>& arguments) {
     if (!run.ok()) throw InputError("The extension cannot be mounted: {}", shorten(trim(run.output), 200));
 }
 
-// A copy that nothing can change between its check and its use, and that no probe has to share a disk with.
+// A copy of the extension in memory. Nothing can change it between its check and its use, and reading it does
+// not disturb a disk probe.
 class ExtensionCopy {
 public:
     explicit ExtensionCopy(std::size_t bytes) : bytes_(bytes) {
@@ -51,7 +52,8 @@ public:
             count = read(source.get(), static_cast<char*>(data_) + filled_, bytes_ - filled_);
     }
 
-    // Returns why it failed, in words that hold no part of the address. Redirects are not followed.
+    // Returns why it failed. The message never quotes the URL, which may hold a secret. Redirects are not
+    // followed.
     std::optional<std::string> fetch(const std::string& url) {
         const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle(curl_easy_init(), curl_easy_cleanup);
         CURL* curl = handle.get();
@@ -68,7 +70,8 @@ public:
         long status = 0;
         curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
         if (status != 0 && status != 200) return fmt::format("the server answered with status {}", status);
-        if (result == CURLE_WRITE_ERROR) return "it is longer than the one that this image was built with";
+        if (result == CURLE_WRITE_ERROR)
+            return "the file is longer than the one that this image was built with";
         return result == CURLE_OK ? std::nullopt : MaybeText(curl_easy_strerror(result));
     }
 
@@ -124,8 +127,8 @@ void mount_extension(const NvidiaPlan& plan, const std::optional<Partition>& res
     }
     if (copy.digest() != root.field(nvidia_manifest, "sha256")) {
         throw InputError(
-            "The extension was refused: it is not the one that this image was built with. Use the files of one "
-            "build.");
+            "The extension was refused: it is not the one that this image was built with. Use an image and an "
+            "extension from the same build.");
     }
     const std::string tree = fs::path(nvidia_folder) / "tree";
     fs::create_directory(tree);
@@ -177,7 +180,7 @@ std::optional<std::string> why_gpus_cannot_be_served(const Root& root, const Inv
 
 std::optional<std::string> start_nvidia(const NvidiaPlan& plan, const std::optional<Partition>& results,
                                         bool keep_network, const Console& console) try {
-    // An image without the extension is not at fault until a GPU probe is asked for. The verdict then says so.
+    // A missing extension is not an error unless a GPU probe is requested. The verdict reports that case.
     const Inventory inventory = read_machine().inventory;
     const bool useful = Root().exists(nvidia_manifest) && std::ranges::any_of(inventory.gpus, &Gpu::is_nvidia);
     if (plan.when == "never" || (plan.when == "auto" && !useful)) return std::nullopt;

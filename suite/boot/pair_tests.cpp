@@ -18,7 +18,7 @@ void join_pair_tests(FleetLink& link, const std::vector<std::string>& flags,
     replace_file("/etc/hosts", names);
     const std::string self = own_address(rendezvous);
     if (next.action == Action::serve) {
-        console.say(fmt::format("Serving {}, which leads the pair tests.", next.peers.at(0).name));
+        console.say(fmt::format("Joining the pair tests, which {} leads.", next.peers.at(0).name));
         return serve_leader(next.peers.at(0), self, rendezvous.wait + connect_seconds(next.peers.size()));
     }
 

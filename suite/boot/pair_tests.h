@@ -4,8 +4,8 @@
 
 namespace assay::suite {
 
-// A node's part in its fleet's pair tests: leading them, serving the leader, or none. `flags` are added to the
-// leader's run, which takes `subnets` for its rails. Throws InputError.
+// Does this node's part in the fleet's pair tests: it leads them, takes part as a member, or does nothing.
+// `flags` are added to the leader's run, which uses `subnets` as its rails. Throws InputError.
 void join_pair_tests(FleetLink& link, const std::vector<std::string>& flags,
                      const std::vector<std::string>& subnets, const Console& console);
 

@@ -16,25 +16,25 @@
 namespace assay::suite {
 namespace {
 
-constexpr std::size_t proof_digits = 64;
+constexpr std::size_t hmac_digits = 64;
 
-std::string proof_of(const Rendezvous& rendezvous, const std::string& context, const std::string& text) {
+std::string hmac_of(const Rendezvous& rendezvous, const std::string& context, const std::string& text) {
     const std::string message = context + "\n" + text;
-    std::string digest(proof_digits / 2, '\0');
+    std::string digest(hmac_digits / 2, '\0');
     HMAC(EVP_sha256(), rendezvous.secret.data(), static_cast<int>(rendezvous.secret.size()), octets(message),
          message.size(), writable_octets(digest), nullptr);
     return hex(digest);
 }
 
-std::string with_proof(const Rendezvous& rendezvous, const std::string& context, const std::string& text) {
-    return proof_of(rendezvous, context, text) + text;
+std::string with_hmac(const Rendezvous& rendezvous, const std::string& context, const std::string& text) {
+    return hmac_of(rendezvous, context, text) + text;
 }
 
-std::optional<std::string> proven(const Rendezvous& rendezvous, const std::string& context,
-                                  const std::string& body) {
-    if (body.size() < proof_digits) return std::nullopt;
-    std::string text = body.substr(proof_digits);
-    if (CRYPTO_memcmp(body.data(), proof_of(rendezvous, context, text).data(), proof_digits) != 0)
+std::optional<std::string> authenticated_text(const Rendezvous& rendezvous, const std::string& context,
+                                              const std::string& body) {
+    if (body.size() < hmac_digits) return std::nullopt;
+    std::string text = body.substr(hmac_digits);
+    if (CRYPTO_memcmp(body.data(), hmac_of(rendezvous, context, text).data(), hmac_digits) != 0)
         return std::nullopt;
     return text;
 }
@@ -49,12 +49,12 @@ std::map<std::string, JoinRequest> gather_members(const Rendezvous& rendezvous, 
     server.set_payload_max_length(65536);
     server.Post("/join", [&](const httplib::Request& request, httplib::Response& response) {
         response.status = 403;
-        const auto text = proven(rendezvous, "greeting", request.body);
+        const auto text = authenticated_text(rendezvous, "greeting", request.body);
         if (!text) return;
-        const auto join_request = from_json<JoinRequest>(*text, "a greeting");
+        const auto join_request = from_json<JoinRequest>(*text, "a join request");
         if (std::count(rendezvous.hosts.begin() + 1, rendezvous.hosts.end(), join_request.host) == 0) return;
         response.status = 200;
-        response.set_content(with_proof(rendezvous, "welcome " + join_request.host_key, leader_key),
+        response.set_content(with_hmac(rendezvous, "welcome " + join_request.host_key, leader_key),
                              "text/plain");
         const std::scoped_lock lock(mutex);
         members[join_request.host] = join_request;
@@ -86,7 +86,7 @@ std::string join_leader(const Rendezvous& rendezvous, const JoinRequest& join_re
     const HttpRequest request{.method = "POST",
                               .url = fmt::format("http://{}:{}/join", leader, rendezvous.port),
                               .headers = {"Content-Type: text/plain"},
-                              .body = with_proof(rendezvous, "greeting", to_json(join_request)),
+                              .body = with_hmac(rendezvous, "greeting", to_json(join_request)),
                               .seconds = 30};
     HttpAnswer answer;
     const auto gets_an_answer = [&] {
@@ -94,9 +94,11 @@ std::string join_leader(const Rendezvous& rendezvous, const JoinRequest& join_re
         return answer.status != 0;
     };
     if (retry(every(0.5, rendezvous.wait), gets_an_answer)) {
-        if (auto key = proven(rendezvous, "welcome " + join_request.host_key, answer.body)) return *key;
-        throw InputError("hosts: {} turned this node away. Give every node the same hosts and group-secret.",
-                         leader);
+        if (auto key = authenticated_text(rendezvous, "welcome " + join_request.host_key, answer.body))
+            return *key;
+        throw InputError(
+            "hosts: {} refused to let this node join. Give every node the same hosts and group-secret.",
+            leader);
     }
     throw InputError("hosts: the leader, {}, did not answer within {:.0f} s. Boot it, or raise group-wait.",
                      leader, rendezvous.wait);

@@ -8,8 +8,9 @@
 #include "report/base/fields.h"
 #include "suite/config/image_settings.h"
 
-// How booted images trade the SSH keys that they have just made. Only public keys travel, each under an HMAC
-// of the group's secret; the leader's answer covers the member's new key, so an old answer is of no use.
+// How booted images exchange their newly generated SSH keys. Only public keys are sent, each with an HMAC keyed
+// by the group's secret. The HMAC of the leader's answer covers the member's new key, so an old answer cannot
+// be replayed.
 namespace assay::suite {
 
 struct JoinRequest {
@@ -19,7 +20,7 @@ struct JoinRequest {
     ASSAY_FIELDS(host, host_key, problems)
 };
 
-// Listens on the leader's address until every other host has come, or the wait is over. Throws InputError.
+// Listens on the leader's address until every other host has joined, or the wait is over. Throws InputError.
 std::map<std::string, JoinRequest> gather_members(const Rendezvous& rendezvous, const std::string& leader_key);
 // Returns the leader's key. Throws InputError if it refuses, or does not answer within the wait.
 std::string join_leader(const Rendezvous& rendezvous, const JoinRequest& join_request);

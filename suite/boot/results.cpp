@@ -35,8 +35,9 @@ Partition find_results_partition(const std::vector<Partition>& partitions, const
     const auto copies = std::ranges::count(partitions, boot_uuid, &Partition::uuid);
     if (copies == 0) throw InputError("The disk that the image booted from cannot be found.");
     if (copies > 1)
-        throw InputError("{} disks are copies of the boot disk, so none is written. Remove the others.",
-                         copies);
+        throw InputError(
+            "{} disks are copies of the boot disk, so Assay writes to none of them. Remove the other copies.",
+            copies);
     const Partition& boot = *std::ranges::find(partitions, boot_uuid, &Partition::uuid);
     for (const Partition& partition : partitions) {
         if (partition.disk == boot.disk && partition.name == "assay-results") return partition;

@@ -16,13 +16,14 @@ struct Partition {
 std::vector<Partition> list_partitions(const Root& root);
 // The partition that the firmware loaded the image from. Nothing after a network boot.
 std::optional<std::string> boot_partition_uuid(const Root& root);
-// The results partition beside that one. A label alone proves nothing, as any disk can carry it; and if two
-// disks are copies of one image, nobody can say which one booted. Throws InputError with the reason.
+// The results partition on the same disk as the boot partition. A label alone proves nothing, as any disk can
+// carry it; and if two disks are copies of one image, nobody can say which one booted. Throws InputError with
+// the reason.
 Partition find_results_partition(const std::vector<Partition>& partitions, const std::string& boot_uuid);
 
 enum class Writing { forbidden, allowed };
 
-// A FAT partition, mounted while this lives. Throws InputError.
+// A FAT partition, mounted for the lifetime of this object. Throws InputError.
 class Mounted {
 public:
     Mounted(const Partition& partition, Writing writing);

@@ -45,7 +45,7 @@ MaybeText collector_in_leases(const Root& root) {
     for (const std::string& name : root.list(leases)) {
         for (const std::string& line : split(root.text(leases / name).value_or(""), "\n")) {
             std::string url = line.starts_with(start) ? from_hex(line.substr(start.size())) : "";
-            std::erase(url, '\0');  // Some servers end their text with one.
+            std::erase(url, '\0');  // Some DHCP servers end the text with a NUL.
             if (url.starts_with("http://") || url.starts_with("https://")) return url;
         }
     }

@@ -6,13 +6,14 @@
 // Under Secure Boot the image ignores its loader's command line, so it fetches those parameters itself.
 namespace assay::suite {
 
-// From systemd-networkd's leases.
+// The collector's URL, from systemd-networkd's DHCP leases.
 MaybeText collector_in_leases(const Root& root);
 
-// Throws InputError unless `key` signed them for this very request.
+// Throws InputError unless `key` signed the parameters for this request.
 std::string fetch_parameters(const std::string& url, const Key& key, const std::vector<std::string>& macs);
 
-// Adds them to `sources`, if the image was built with a collector's key and was given no parameters.
+// Adds the fetched parameters to `sources`, if the image was built with a collector's key and was given no
+// parameters.
 void add_signed_settings(Sources& sources, std::vector<std::string>& problems, const Console& console,
                          const Attester& attester);
 

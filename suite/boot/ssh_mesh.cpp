@@ -38,7 +38,7 @@ Command server_command(const std::string& self) {
     return {.arguments = {"/usr/sbin/sshd", "-D", "-f", mesh_folder / "sshd_config"}, .isolate = true};
 }
 
-// Waits until it has printed `word`, has ended, or `end` has come.
+// Waits until the process prints `word` or exits, or until the time `end`.
 void await_word(Process& process, std::string_view word, double end) {
     for (std::string output; !contains(output, word) && !process.exit() && now() < end;
          output += process.read_output()) {
@@ -63,7 +63,7 @@ std::string own_address(const Rendezvous& rendezvous) {
     for (const std::string& host : rendezvous.hosts) {
         const auto address = resolve_host(host);
         if (!address || std::ranges::count(list_interfaces(), *address, &Interface::address) == 0) continue;
-        // Open MPI takes hosts of one name for one machine, and knows its own host by that name.
+        // Open MPI treats hosts with the same name as one machine, and recognises the local host by its name.
         const bool is_number = host.find_first_not_of("0123456789.") == std::string::npos;
         const std::string name = is_number ? "assay-" + join(split(host, "."), "-") : host;
         if (sethostname(name.data(), name.size()) != 0) throw std::system_error(last_error(), "sethostname");
@@ -107,13 +107,13 @@ void serve_leader(const Peer& leader, const std::string& self, double wait) {
         const Process server(server_command(self));
         const double end = now() + wait;
         while (!fs::exists(mesh_folder / "began") && !server.exit() && now() < end) sleep(1);
-        // Asleep, not polling: this machine's jitter is about to be measured.
+        // Block instead of polling: this machine's jitter is about to be measured.
         const Descriptor keepalive = open_file(mesh_folder / "lifeline", O_RDONLY);
         if (keepalive) flock(keepalive.get(), LOCK_EX);
     }
     const bool finished = Root().text(mesh_folder / "last-word") == "done";
     fs::remove_all(mesh_folder);
-    if (!finished) throw InputError("hosts: the leader, {}, went away before it had a report.", leader.name);
+    if (!finished) throw InputError("hosts: the leader, {}, disconnected before it had a report.", leader.name);
 }
 
 }  // namespace assay::suite

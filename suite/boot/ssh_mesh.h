@@ -6,19 +6,21 @@
 #include "suite/boot/rendezvous.h"
 #include "suite/serve/protocol/messages.h"
 
-// SSH between booted images, for one group run. Its keys are made in memory at boot, and end with the run.
+// SSH between booted images, for one group run. Its keys are generated in memory at boot, and deleted after the
+// run.
 namespace assay::suite {
 
 // Which of the hosts this machine is. Throws InputError if it is none.
 std::string own_address(const Rendezvous& rendezvous);
 
-// This boot's one key, for either role. Returns its public half. Throws InputError.
+// Generates this boot's SSH key, used as both host key and client key. Returns the public key. Throws
+// InputError.
 std::string make_ssh_key();
 
 // How long a leader gives its SSH sessions to start. It starts them all at once, and each costs it CPU time.
 double connect_seconds(std::size_t hosts);
 
-// While this lives, plain `ssh HOST` reaches each member that came.
+// While this object exists, plain `ssh HOST` reaches each member that joined.
 class SshMesh {
 public:
     explicit SshMesh(const std::vector<Peer>& members);
@@ -26,7 +28,7 @@ public:
     SshMesh& operator=(const SshMesh&) = delete;
     ~SshMesh();
 
-    // Tells the members that their reports are with the leader.
+    // Tells the members that the leader has their reports.
     void dismiss();
 
 private:
@@ -39,8 +41,8 @@ private:
     std::list<Keepalive> keepalives_;
 };
 
-// Lets the leader in until it has finished. Throws InputError if it does not come within `wait`
-// seconds, or goes without a report.
+// Runs sshd for the leader until the leader has finished. Throws InputError if the leader does not connect
+// within `wait` seconds, or disconnects without a report.
 void serve_leader(const Peer& leader, const std::string& self, double wait);
 
 }  // namespace assay::suite

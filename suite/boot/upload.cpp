@@ -10,13 +10,14 @@ namespace {
 
 std::vector<std::string> upload_headers(const std::string& address) {
     const std::string query = lower(address.substr(std::min(address.find('?'), address.size())));
-    // S3 and Google take a content type into the signature, and the signer gave none.
+    // S3 and Google include the content type in the signature, and a presigned URL is signed without one.
     if (contains(query, "signature=")) return {"Content-Type:"};
-    // Azure's blob store requires the last; other servers ignore it.
+    // Azure's blob store requires x-ms-blob-type; other servers ignore it.
     return {"Content-Type: application/x-tar", "x-ms-blob-type: BlockBlob"};
 }
 
-// All three stores name the reason in <Code>. The rest of their answer can repeat the signature.
+// S3, Google and Azure all give the reason in <Code>. The rest of the response is not shown, because it can
+// repeat the signature.
 std::string error_code_in(const std::string& body) {
     const auto start = body.find("<Code>");
     if (start == std::string::npos) return "";

@@ -26,18 +26,18 @@ void reboot_on_panic(bool wanted) {
 
 Watchdog::Watchdog() {
     reboot_on_panic(true);
-    // The kernel's own timer still catches a machine on which no process runs any more.
+    // Without a hardware watchdog, the kernel's softdog still catches a machine on which no process can run.
     if (!Root().exists("dev/watchdog")) run_command({{"modprobe", "softdog"}}, 60);
     device_ = open_file("/dev/watchdog", O_WRONLY);
     if (!device_) {
-        news_ =
-            fmt::format("No watchdog could be armed ({}): a lock-up will not reboot.", last_error().message());
+        message_ = fmt::format("No watchdog could be armed ({}): the machine will not reboot if it locks up.",
+                               last_error().message());
         return;
     }
     int seconds = watchdog_seconds;
     ioctl(device_.get(), WDIOC_SETTIMEOUT, &seconds);
     ioctl(device_.get(), WDIOC_GETTIMEOUT, &seconds);
-    news_ =
+    message_ =
         fmt::format("The watchdog {} is armed, for {} s.",
                     Root().text("sys/class/watchdog/watchdog0/identity").value_or("of this machine"), seconds);
     feeder_ = std::jthread([this](const std::stop_token& stop) {
@@ -51,7 +51,7 @@ Watchdog::Watchdog() {
 
 Watchdog::~Watchdog() {
     feeder_ = {};
-    if (device_) std::ignore = write_all(device_.get(), "V");  // Closing it disarms it only after this letter.
+    if (device_) std::ignore = write_all(device_.get(), "V");  // Without this "magic close", it stays armed.
     reboot_on_panic(false);
 }
 

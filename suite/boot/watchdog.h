@@ -7,7 +7,7 @@
 
 namespace assay::suite {
 
-// While this lives, a machine that locks up or panics reboots.
+// While this object exists, a machine that locks up or panics reboots.
 class Watchdog {
 public:
     Watchdog();
@@ -16,14 +16,14 @@ public:
     ~Watchdog();
 
     // For the console: which watchdog is armed, or why none is.
-    const std::string& news() const { return news_; }
+    const std::string& message() const { return message_; }
 
     // Whether a watchdog says that it caused this boot. Many cannot tell.
     static bool caused_this_boot();
 
 private:
     Descriptor device_;
-    std::string news_;
+    std::string message_;
     std::jthread feeder_;
 };
 

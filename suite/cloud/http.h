@@ -18,9 +18,9 @@ struct HttpRequest {
 };
 
 struct HttpAnswer {
-    long status = 0;  // 0 if there was no whole answer.
+    long status = 0;  // 0 if there was no complete response.
     std::string body;
-    std::string failure;  // Why not, in words that hold no part of the address.
+    std::string failure;  // Why there was no response. It never quotes the URL.
     bool too_large = false;
     double retry_after = 0;
 
@@ -29,7 +29,7 @@ struct HttpAnswer {
     std::string describe() const;
 };
 
-// Straight to that address: through no proxy, and after no redirect.
+// Connects directly to the URL. It uses no proxy and follows no redirect.
 HttpAnswer send_http(const HttpRequest& request);
 
 }  // namespace assay::suite

@@ -11,7 +11,7 @@ int main(int count, char** words) try {
     Timeouts timeouts;
     if (arguments.size() == 3) {
         timeouts.total = parse_number<double>(arguments[2]).value_or(0);
-        if (!(timeouts.total >= 1)) throw InputError("Give it a second or more.");
+        if (!(timeouts.total >= 1)) throw InputError("SECONDS must be 1 or more.");
         timeouts.request = std::min(timeouts.request, timeouts.total / 4);
     }
     Metadata metadata = read_metadata(parse_metadata_service(arguments[0] + "=" + arguments[1]), timeouts);

@@ -25,7 +25,8 @@ MaybeText text_at(const Json& json, const char* pointer) {
 
 Json document_of(const std::string& text, const char* name) {
     Json json = Json::parse(text, nullptr, false);
-    if (!json.is_object()) throw InputError("metadata: {} is no JSON object. Check where it came from.", name);
+    if (!json.is_object())
+        throw InputError("metadata: {} is not a JSON object. Check where it came from.", name);
     return json;
 }
 
@@ -81,7 +82,7 @@ Instance openstack_instance(const char* source, const std::string& document, con
 
 void read_openstack(Session& session, Metadata& metadata) {
     const std::string document = session.require("/openstack/latest/meta_data.json");
-    // Only the part that mimics EC2 names the flavour.
+    // Only OpenStack's EC2-compatible API gives the flavour.
     metadata.instance =
         openstack_instance("openstack", document, session.get("/latest/meta-data/instance-type"));
     metadata.user_data = session.get("/openstack/latest/user_data", openstack_limit).value_or("");

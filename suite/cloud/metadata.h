@@ -3,19 +3,19 @@
 #include "report/base/files.h"
 #include "suite/config/cloud.h"
 
-// Clients of the providers' metadata services. None of them knows an address of its own.
+// Clients of the providers' metadata services. None of them has a built-in address.
 namespace assay::suite {
 
 struct Timeouts {
     double request = 10;
-    double total = 120;  // Azure may be away for 70 s while it updates its service.
+    double total = 120;  // Azure's service may be down for 70 s during an update.
     double first_pause = 0.25;
 };
 
-// What cannot be had goes into `problems`.
+// Anything that cannot be read adds a message to the result's `problems`.
 Metadata read_metadata(const MetadataService& service, const Timeouts& timeouts = {});
 
-// Azure restarts a VM that does not do this. Throws InputError.
+// Tells Azure that the VM is ready. Azure restarts a VM that does not. Throws InputError.
 void report_ready(const std::string& wireserver, const Timeouts& timeouts = {});
 
 // From a mounted OpenStack config drive or NoCloud seed.

@@ -24,7 +24,7 @@ HttpAnswer Session::try_once(HttpRequest request) {
                                         .headers = {"X-aws-ec2-metadata-token-ttl-seconds: 600"},
                                         .seconds = timeouts_.request});
         token_ = granted.ok() ? trim(granted.body) : "";
-        // A 404 here must not read as an absent item.
+        // A 404 for the token must not be mistaken for a missing metadata item.
         if (granted.status == 404 || printable(token_) != token_)
             throw InputError("metadata: the service grants no IMDSv2 token. Check its address.");
         if (!granted.ok()) return granted;
@@ -35,15 +35,15 @@ HttpAnswer Session::try_once(HttpRequest request) {
     return answer;
 }
 
-bool Session::may_pass(const HttpAnswer& answer) const {
+bool Session::is_transient(const HttpAnswer& answer) const {
     if (answer.too_large) return false;
     if (answer.status == 401) return service_.provider == "aws";
-    // Azure gives these while it sets a VM up, and while it updates the service.
+    // Azure returns these while it sets a VM up, and while it updates the service.
     if (answer.status == 404 || answer.status == 410) return service_.provider.starts_with("azure");
     return answer.status == 0 || answer.status == 408 || answer.status == 429 || answer.status >= 500;
 }
 
-HttpAnswer Session::persist(const std::string& path, HttpRequest request) {
+HttpAnswer Session::send_with_retries(const std::string& path, HttpRequest request) {
     request.url = service_.url + path;
     HttpAnswer answer;
     const Pauses doubling = backoff({.first = timeouts_.first_pause, .longest = 8, .timeout = timeouts_.total});
@@ -55,15 +55,15 @@ HttpAnswer Session::persist(const std::string& path, HttpRequest request) {
     };
     retry(pauses, [&] {
         answer = try_once(request);
-        return !may_pass(answer);
+        return !is_transient(answer);
     });
     return answer;
 }
 
 MaybeText Session::get(const std::string& path, std::size_t most_bytes) {
-    HttpAnswer answer = persist(path, {.most_bytes = most_bytes});
+    HttpAnswer answer = send_with_retries(path, {.most_bytes = most_bytes});
     if (answer.ok()) return std::move(answer.body);
-    if (answer.status == 404 && !may_pass(answer)) return std::nullopt;
+    if (answer.status == 404 && !is_transient(answer)) return std::nullopt;
     if (answer.too_large)
         throw InputError("metadata: {} is larger than the provider allows. Shorten it.", path);
     throw InputError("metadata: cannot read {}: {}. Check that the instance's metadata service is on.", path,
@@ -71,7 +71,7 @@ MaybeText Session::get(const std::string& path, std::size_t most_bytes) {
 }
 
 std::string Session::require(const std::string& path, const HttpRequest& request) {
-    HttpAnswer answer = persist(path, request);
+    HttpAnswer answer = send_with_retries(path, request);
     if (answer.ok()) return std::move(answer.body);
     throw InputError("metadata: {} {} failed: {}. Check that the instance's metadata service is on.",
                      request.method, path, answer.describe());

@@ -5,19 +5,20 @@
 
 namespace assay::suite {
 
-// Requests to one metadata service, by that provider's rules and under one deadline.
+// Sends requests to one metadata service, with that provider's headers and retry rules. All requests share one
+// deadline.
 class Session {
 public:
     Session(MetadataService service, const Timeouts& timeouts);
 
-    // Nothing if the service has no such item. These throw InputError.
+    // `get` returns nothing if the service has no such item. Both methods throw InputError.
     MaybeText get(const std::string& path, std::size_t most_bytes = 1U << 20U);
     std::string require(const std::string& path, const HttpRequest& request = {});
 
 private:
-    HttpAnswer persist(const std::string& path, HttpRequest request);
+    HttpAnswer send_with_retries(const std::string& path, HttpRequest request);
     HttpAnswer try_once(HttpRequest request);
-    bool may_pass(const HttpAnswer& answer) const;
+    bool is_transient(const HttpAnswer& answer) const;
 
     MetadataService service_;
     Timeouts timeouts_;

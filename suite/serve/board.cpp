@@ -20,7 +20,7 @@ std::string tally_of(const std::vector<NodeStatus>& nodes) {
 }
 
 Table table_of(const std::vector<NodeStatus>& nodes) {
-    Table table{"", {"Node", "State", "Doing", "Crashes", "Not applied"}, {}};
+    Table table{"", {"Node", "State", "Stage", "Crashes", "Not applied"}, {}};
     for (const NodeStatus& node : nodes)
         table.rows.push_back({node.name, node.state, node.detail,
                               node.crashes > 0 ? std::to_string(node.crashes) : "", node.problem});
@@ -38,7 +38,7 @@ std::string board_html(const std::vector<NodeStatus>& nodes) {
 void Board::show(const std::vector<NodeStatus>& nodes) {
     std::string text;
     if (winsize screen{}; ioctl(STDERR_FILENO, TIOCGWINSZ, &screen) == 0 && screen.ws_row > 5) {
-        // Where not all fit, those that need somebody come first.
+        // If the nodes do not all fit on the screen, those that need attention come first.
         std::vector<NodeStatus> some = nodes;
         if (const std::size_t room = screen.ws_row - 5U; some.size() > room) {
             std::ranges::stable_sort(some, {}, [](const NodeStatus& node) {

@@ -8,7 +8,8 @@ namespace assay::suite {
 
 std::string board_html(const std::vector<NodeStatus>& nodes);
 
-// Every node's state on standard error: a table that is drawn again on a terminal, else a line for each change.
+// Shows every node's state on standard error. A terminal gets a table that is redrawn; anything else gets a
+// line for each change.
 class Board {
 public:
     void show(const std::vector<NodeStatus>& nodes);

@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t most_crashes = 3;
 constexpr int most_boots_without_joining = 5;
 constexpr std::size_t most_nodes = 16384;
-// A running node speaks at least every 150 s.
+// A running node sends its status at least every 150 s.
 constexpr double silent_after = 200;
 
 }  // namespace
@@ -26,18 +26,19 @@ Collector::Collector(std::vector<ListedNode> nodes, FleetSettings settings, cons
       fabric_(store.stored(UploadKind::fabric, "")) {
     for (ListedNode& node : nodes) add(std::move(node));
     for (auto& [name, ticket] : store.tickets()) {
-        // One that was booted stays on the roll, even if it has left the list.
+        // A node that has booted stays in the campaign, even if it was removed from the node list.
         NodeState& state = by_name_.contains(name) ? *by_name_.at(name) : add({name, ticket.macs});
         state.ticket = std::move(ticket);
         by_nonce_[state.ticket.nonce] = &state;
         state.report = store.stored(UploadKind::report, name);
         if (state.report) store.drop_interims(name, state.ticket);
     }
-    // Or the reports of a lesser run would pass for this one's.
+    // The settings must not change, or reports from a less demanding run would count for this campaign.
     const std::string digest =
         hex(sha256(to_json(settings_.for_node({}, "")) + join(settings_.for_leader({}, ""), "\n")));
     if (!by_nonce_.empty() && campaign_.settings != digest)
-        throw InputError("This campaign was begun with other settings. Give its own --config, or a new --out.");
+        throw InputError(
+            "This campaign was started with other settings. Give the original --config, or a new --out.");
     campaign_.settings = digest;
     store_.save(campaign_);
     save_roster();
@@ -69,7 +70,7 @@ MaybeText Collector::boot(const std::vector<std::string>& macs) {
 
     // Firmware asks again when a download fails, so only a boot that got as far as joining counts.
     const bool crashed = !state.ticket.keys.signer.empty();
-    // A node that asks for ever, and never joins, must not hold the others up.
+    // A node that keeps asking to boot but never joins must not delay the others.
     if (crashed || state.ticket.nonce.empty()) state.last_heard = last_boot_ = now();
     state.boots_without_joining = crashed ? 1 : state.boots_without_joining + 1;
     BootTicket ticket{
@@ -89,22 +90,23 @@ MaybeText Collector::boot(const std::vector<std::string>& macs) {
 void Collector::note_download(const std::string& nonce) {
     const std::scoped_lock lock(mutex_);
     const auto found = by_nonce_.find(nonce);
-    // Nor may a node hold the others up by loading the image for ever.
+    // A node that keeps downloading the image must not delay the others.
     if (found == by_nonce_.end() || found->second->boots_without_joining > most_boots_without_joining) return;
     found->second->last_heard = last_boot_ = last_download_ = now();
 }
 
-Collector::NodeState& Collector::holder_of(const std::string& nonce) {
+Collector::NodeState& Collector::node_with_nonce(const std::string& nonce) {
     const auto found = by_nonce_.find(nonce);
-    if (found == by_nonce_.end()) throw Refusal(403, "this nonce is not that of a boot in progress");
+    if (found == by_nonce_.end()) throw Refusal(403, "this nonce does not belong to a boot in progress");
     found->second->last_heard = now();
     return *found->second;
 }
 
 NodeSettings Collector::admit_node(const std::string& nonce, const NodeKeys& keys, const std::string& address) {
     const std::scoped_lock lock(mutex_);
-    NodeState& state = holder_of(nonce);
-    if (keys.signer.empty() || printable(keys.ssh_key) != keys.ssh_key) throw Refusal(400, "these are no keys");
+    NodeState& state = node_with_nonce(nonce);
+    if (keys.signer.empty() || printable(keys.ssh_key) != keys.ssh_key)
+        throw Refusal(400, "the keys are missing or malformed");
     if (!state.ticket.keys.signer.empty() && std::as_const(state.ticket.keys).fields() != keys.fields())
         throw Refusal(403, "this nonce has been used by another machine");
     BootTicket ticket = state.ticket;
@@ -113,15 +115,15 @@ NodeSettings Collector::admit_node(const std::string& nonce, const NodeKeys& key
     store_.save(state.listed.name, ticket);
     state.ticket = ticket;
 
-    NodeSettings orders = settings_.for_node(state.listed, campaign_.id);
-    orders.start_in = std::max(0.0, next_start_ - now());
-    next_start_ = now() + orders.start_in + rules_.stagger;
-    return orders;
+    NodeSettings node_settings = settings_.for_node(state.listed, campaign_.id);
+    node_settings.start_in = std::max(0.0, next_start_ - now());
+    next_start_ = now() + node_settings.start_in + rules_.stagger;
+    return node_settings;
 }
 
 void Collector::note(const std::string& nonce, const StatusUpdate& status) {
     const std::scoped_lock lock(mutex_);
-    NodeState& state = holder_of(nonce);
+    NodeState& state = node_with_nonce(nonce);
     state.doing = shorten(printable(status.stage), 60);
     state.problem = shorten(printable(trim(status.problems)), 400);
 }
@@ -136,22 +138,22 @@ void Collector::allow(const NodeState& state, UploadKind kind) const {
 
 std::size_t Collector::upload_limit(const std::string& nonce, UploadKind kind) {
     const std::scoped_lock lock(mutex_);
-    allow(holder_of(nonce), kind);
+    allow(node_with_nonce(nonce), kind);
     // The pair tests' report holds a folder for each node, in base64.
     return 64 * mib + (kind == UploadKind::fabric ? 8 * mib * states_.size() : 0);
 }
 
 bool Collector::upload(const std::string& nonce, UploadKind kind, const std::string& body) {
     std::unique_lock lock(mutex_);
-    NodeState& state = holder_of(nonce);
+    NodeState& state = node_with_nonce(nonce);
     allow(state, kind);
-    if (state.uploading) throw Refusal(503, "its last upload is still being stored");
+    if (state.uploading) throw Refusal(503, "this node's previous upload is still being stored");
     std::optional<StoredReport>& stored = kind == UploadKind::fabric ? fabric_ : state.report;
     const std::string stored_id = stored ? stored->run_id : "";
     const bool has_one = stored.has_value();
     const BootTicket ticket = state.ticket;
     state.uploading = true;
-    // The slow part goes without the lock.
+    // Verifying and storing are slow, so they run without the lock.
     lock.unlock();
     const auto finish = [&](NodeState* busy) {
         if (!lock.owns_lock()) lock.lock();
@@ -159,12 +161,12 @@ bool Collector::upload(const std::string& nonce, UploadKind kind, const std::str
     };
     const std::unique_ptr<NodeState, decltype(finish)> scope(&state, finish);
 
-    auto [files, report] = vet_upload(body, ticket);
+    auto [files, report] = verify_upload(body, ticket);
     if (has_one && stored_id == report.run.id) return false;
     if (has_one) throw Refusal(403, "another report of this boot is stored already");
     const bool is_own = report.members.empty() && report.node.name == state.listed.name;
     if (kind == UploadKind::fabric ? report.members.empty() : !is_own)
-        throw Refusal(403, "the report is not that of this node");
+        throw Refusal(403, "the report does not belong to this node");
     store_.put(kind, state.listed.name, ticket, std::move(files));
     lock.lock();
     if (kind != UploadKind::interim) {
@@ -176,7 +178,7 @@ bool Collector::upload(const std::string& nonce, UploadKind kind, const std::str
 
 NextStep Collector::next(const std::string& nonce) {
     const std::scoped_lock lock(mutex_);
-    const NodeState& state = holder_of(nonce);
+    const NodeState& state = node_with_nonce(nonce);
     if (!rules_.fabric || fabric_ || !state.report || state.report->result == Result::reject)
         return {Action::finish};
     if (!campaign_.group) return {Action::wait};
@@ -222,13 +224,13 @@ std::vector<NodeStatus> Collector::statuses() {
 bool Collector::is_awaited(const NodeState& state) const {
     if (state.report || state.ticket.crashes.size() >= most_crashes) return false;
     if (state.ticket.nonce.empty()) return now() - last_boot_ < rules_.wait;
-    // A short wait for nodes that never came must not cut off one that is booting or at work.
+    // A short wait for nodes that never came must not cut off one that is booting or running.
     return silence_of(state) < std::max(rules_.wait, 3 * silent_after);
 }
 
 bool Collector::is_over() {
     const std::scoped_lock lock(mutex_);
-    // However long it takes somebody to switch the first node on.
+    // Wait without a limit for the first node to be switched on.
     if (std::ranges::all_of(states_, [](const NodeState& state) { return state.ticket.nonce.empty(); }))
         return false;
     const bool more_may_come = rules_.any_mac && now() - last_boot_ < rules_.wait;

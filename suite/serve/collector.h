@@ -12,7 +12,7 @@ struct CollectorRules {
     bool any_mac = false;
     bool fabric = true;
     double stagger = 0;  // Seconds between one node's start and the next.
-    double wait = 900;   // How long a node may be unheard before the others go on without it.
+    double wait = 900;   // How long a node may be silent before the others continue without it.
 };
 
 struct NodeStatus {
@@ -24,25 +24,25 @@ struct NodeStatus {
     ASSAY_FIELDS(name, state, detail, crashes, problem)
 };
 
-// A campaign's state, and what each request does to it. Any thread may call it. Members that take a nonce throw
+// A campaign's state, and what each request does to it. Any thread may call it. Methods that take a nonce throw
 // Refusal.
 class Collector {
 public:
     Collector(std::vector<ListedNode> nodes, FleetSettings settings, const Store& store, CollectorRules rules);
 
-    // A nonce for this boot; nothing if the machine is to go on to its own disk.
+    // A nonce for this boot; nothing if the machine should boot from its own disk.
     MaybeText boot(const std::vector<std::string>& macs);
-    // Part of the image has gone out for this boot. Any other nonce is ignored.
+    // Records that part of the image was sent for this boot. An unknown nonce is ignored.
     void note_download(const std::string& nonce);
     NodeSettings admit_node(const std::string& nonce, const NodeKeys& keys, const std::string& address);
     void note(const std::string& nonce, const StatusUpdate& status);
     std::size_t upload_limit(const std::string& nonce, UploadKind kind);
-    // Returns false if this very report is stored already.
+    // Returns false if the same report is already stored.
     bool upload(const std::string& nonce, UploadKind kind, const std::string& body);
     NextStep next(const std::string& nonce);
 
     std::vector<NodeStatus> statuses();
-    // Also starts the pair tests, once their time has come.
+    // Also starts the pair tests, once no node's own report is awaited.
     bool is_over();
 
 private:
@@ -56,7 +56,7 @@ private:
         bool uploading = false;
     };
     NodeState& add(ListedNode node);
-    NodeState& holder_of(const std::string& nonce);
+    NodeState& node_with_nonce(const std::string& nonce);
     void allow(const NodeState& state, UploadKind kind) const;
     void save_roster() const;
     double silence_of(const NodeState& state) const;

@@ -18,14 +18,15 @@ bool names_a_file(const std::string& name, const fs::path& value) {
     return setting_named(name).sends_file(value) && (fs::is_regular_file(value, ignored) || is_workbook(value));
 }
 
-// Two days of burn-in are not to end in an `incomplete` that could have been foreseen.
+// Fails early, so that two days of burn-in do not end in an `incomplete` verdict that could have been
+// predicted.
 void check_can_be_met(const Settings& settings, const std::string& place) {
     if (const auto why = why_order_is_unmet(settings)) throw InputError("{}: {}", place, *why);
     for (const Probe& probe : catalog()) {
         if (probe.reach != Reach::group || !asks_for(settings.order.value(), probe.name)) continue;
         throw InputError(
-            "{}: the order names {}, which no node runs alone. Take it out, and hold the campaign's fabric "
-            "folder to it with assay judge.",
+            "{}: the order names {}, which no node runs alone. Remove it from this order, and check the "
+            "campaign's fabric folder against it afterwards with assay judge.",
             place, probe.name);
     }
 }
@@ -74,16 +75,16 @@ FleetSettings::FleetSettings(const fs::path& config, bool fabric) : fabric_(fabr
 }
 
 NodeSettings FleetSettings::for_node(const ListedNode& node, const std::string& campaign) const {
-    NodeSettings orders{.files = files_};
+    NodeSettings result{.files = files_};
     for (const auto& [name, value] : settings_) {
         const InFleet reader = setting_named(name).in_fleet;
         if (reader != InFleet::pair_tests && (reader != InFleet::pair_tests_or_nodes || !fabric_))
-            orders.settings.push_back(fmt::format("{}={}", name, value));
+            result.settings.push_back(fmt::format("{}={}", name, value));
     }
-    orders.settings.insert(orders.settings.end(), node.settings.begin(), node.settings.end());
-    orders.settings.push_back("name=" + node.name);
-    orders.settings.push_back(fmt::format("label={}={}", campaign_label, campaign));
-    return orders;
+    result.settings.insert(result.settings.end(), node.settings.begin(), node.settings.end());
+    result.settings.push_back("name=" + node.name);
+    result.settings.push_back(fmt::format("label={}={}", campaign_label, campaign));
+    return result;
 }
 
 std::vector<std::string> FleetSettings::for_leader(const std::vector<const ListedNode*>& members,

@@ -8,7 +8,8 @@ namespace assay::suite {
 // The settings that a collector hands out, with the files that they name.
 class FleetSettings {
 public:
-    // Throws InputError on any mistake: on the nodes it would spoil every run. `config` may be empty.
+    // Throws InputError on any mistake: a mistake that reached the nodes would spoil every run. `config` may be
+    // empty.
     FleetSettings(const fs::path& config, bool fabric);
 
     NodeSettings for_node(const ListedNode& node, const std::string& campaign) const;

@@ -21,14 +21,14 @@ std::optional<Roster> roster_of(const FleetRequest& request) {
         for (const std::string& name : request.listed) roster.nodes.push_back({name});
         return roster;
     }
-    const auto notice = open_message(roster_context, read_file(file));
-    if (!notice)
-        throw InputError("{}: its signature does not hold. Start the collector again, which writes it anew.",
+    const auto message = open_message(roster_context, read_file(file));
+    if (!message)
+        throw InputError("{}: its signature is not valid. Start the collector again, which rewrites the file.",
                          file.string());
     if (!request.load.keys.empty() &&
-        std::ranges::count(request.load.keys, notice->signer, &Key::fingerprint) == 0)
-        throw InputError("{}: is signed by {}. Give that key with --key.", file.string(), notice->signer);
-    return from_json<Roster>(notice->text, file);
+        std::ranges::count(request.load.keys, message->signer, &Key::fingerprint) == 0)
+        throw InputError("{}: is signed by {}. Give that key with --key.", file.string(), message->signer);
+    return from_json<Roster>(message->text, file);
 }
 
 std::vector<RejectedPart> rejected_earlier(const FleetRequest& request) {
@@ -38,7 +38,7 @@ std::vector<RejectedPart> rejected_earlier(const FleetRequest& request) {
         if (verification.result == Trust::broken)
             throw InputError("{}/{}. Restore it from a copy.", folder.string(), verification.problems.front());
         if (!is_fleet_report(verification.files.at(report_file)))
-            throw InputError("{}: is no fleet report. Give --earlier a folder that assay fleet wrote.",
+            throw InputError("{}: is not a fleet report. Give --earlier a folder that assay fleet wrote.",
                              folder.string());
         const auto earlier = from_json<FleetReport>(verification.files.at(report_file), folder);
         parts.insert(parts.end(), earlier.rejected_parts.begin(), earlier.rejected_parts.end());
@@ -54,7 +54,7 @@ public:
     void add(const LoadedReport& loaded) {
         ++count_;
         if (loaded.tampering) {
-            // Nothing in it can be believed, not even its name.
+            // Nothing in it can be trusted, not even the node's name.
             const fs::path folder = fs::weakly_canonical(request_.folder / loaded.place);
             return fleet_.add_finding(folder.filename(),
                                       {"tampered", Severity::incomplete, loaded.place, *loaded.tampering,
@@ -80,22 +80,23 @@ public:
                                     "Get the report again, or move it out of the folder."});
         } else if (place.filename() == roster_file && place.has_parent_path()) {
             fleet_.add_finding(
-                "", {"roll-not-called", Severity::incomplete, place.parent_path(),
-                     "It is a campaign of its own, whose missing and crashed nodes are not counted here",
-                     "Judge that folder by itself too."});
+                "",
+                {"roll-not-called", Severity::incomplete, place.parent_path(),
+                 "This folder holds a separate campaign, whose missing and crashed nodes are not counted here",
+                 "Judge that folder by itself too."});
         } else if (place != roster_file) {
             skipped_.push_back(one.place);
         }
     }
 
-    // Returns whether there was anything like a report.
+    // Returns whether any report was found, even an unreadable one.
     bool finish() {
         const auto warn_of = [&](const char* rule, const std::string& what, const char* remedy) {
             fleet_.add_finding("", {rule, Severity::warning, "fleet", what, remedy});
         };
         if (!skipped_.empty())
             warn_of("skipped", "Skipped, as they hold no results: " + some_of(skipped_),
-                    "None, if they are no reports of nodes.");
+                    "No action is needed, unless they should be node reports.");
         if (request_.load.keys.empty())
             warn_of("signers-unchecked", "The reports are intact, but anybody could have signed them",
                     "Name the operator's public key with --key.");
@@ -103,7 +104,7 @@ public:
             reports_by_signer_, [&](const auto& signer) { return signer.second >= signed_; });
         if (signed_ > 0 && !share_one) {
             warn_of("signers-mixed",
-                    fmt::format("No one key signed all the reports; they bear {}",
+                    fmt::format("No single key signed all the reports; they were signed with {}",
                                 counted(reports_by_signer_.size(), "key")),
                     "Check who made each, or have them all signed with one key.");
         }
@@ -116,7 +117,8 @@ private:
         if (survey_ != nullptr) survey_->add(report);
     }
 
-    // Such a report is no node's own, but it judges the host's links and its health under their load.
+    // A report from the pair tests is not the node's own report, but its findings cover the host's links and
+    // its health under network load.
     void add_links(const Report& host, const std::string& name, const Report& group) {
         for (const Finding& finding : host.verdict.findings) {
             // The rounds of pairs are measurements too, but the group's report holds them.

@@ -16,7 +16,7 @@ struct FleetRequest {
     fs::path baselines_out;  // Where to write baselines from the healthy nodes, if anywhere.
 };
 
-// Verifies and judges every report under a folder, and shows each node's to `survey`. Throws InputError.
+// Verifies and judges every report under a folder, and adds each node's report to `survey`. Throws InputError.
 FleetReport judge_fleet(const FleetRequest& request, BaselineSurvey* survey = nullptr);
 void write_fleet_report(const FleetReport& fleet, const fs::path& folder, const Key& key);
 

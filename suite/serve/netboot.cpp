@@ -9,7 +9,7 @@
 namespace assay::suite {
 namespace {
 
-// Firmware that is not iPXE already gets it over TFTP. One that image/build has signed comes first.
+// Firmware without iPXE loads it over TFTP. A loader that image/build has signed is preferred.
 void copy_loaders(const fs::path& images, const fs::path& folder) {
     fs::create_directory(folder);
     for (const auto& [name, own] : {std::pair{"undionly.kpxe", "undionly.kpxe"}, {"snponly.efi", "ipxe.efi"}}) {
@@ -22,13 +22,14 @@ void copy_loaders(const fs::path& images, const fs::path& folder) {
 
 std::string dnsmasq_configuration(const BootNetwork& network, const std::vector<ListedNode>& nodes,
                                   const fs::path& loaders) {
-    // Option 175.19 is iPXE's word that it speaks HTTP, which the iPXE in some NICs does not.
+    // iPXE sends option 175.19 if it supports HTTP. The iPXE built into some NICs does not.
     std::string text = fmt::format(
         "port=0\ninterface={}\nexcept-interface=lo\nbind-interfaces\nenable-tftp\ntftp-root={}\ndhcp-no-"
         "override\n"
         "dhcp-lease-max=100000\ndhcp-match=set:ipxe,175,19\ndhcp-boot=tag:ipxe,{}\n",
         network.interface.name, loaders.string(), network.script_url());
-    // Its own limit is 50 transfers at once, and firmware soon gives up. Each takes a descriptor, of 1,024.
+    // By default dnsmasq allows 50 transfers at once, and firmware soon gives up waiting. Each transfer uses
+    // one of 1,024 file descriptors.
     text += "tftp-max=900\n";
     if (network.dhcp == "proxy") {
         text += fmt::format("dhcp-range={},proxy,{}\n", network.address(), dotted_quad(network.interface.mask));
@@ -58,8 +59,8 @@ Command dnsmasq_command(const BootNetwork& network, const std::vector<ListedNode
         throw InputError("dnsmasq is missing. Install the package dnsmasq-base, or give --dhcp off.");
     copy_loaders(network.images, folder / "tftp");
     create_file(folder / "dnsmasq.conf", dnsmasq_configuration(network, nodes, folder / "tftp"));
-    // Had it changed its user, the kernel would not end it with this process, and a DHCP server would stay
-    // behind.
+    // --no-daemon keeps dnsmasq from changing its user. After such a change the kernel would not kill it with
+    // this process, and a DHCP server would be left running.
     return {{program, "--no-daemon", "--log-facility=-", "--conf-file=" + (folder / "dnsmasq.conf").string(),
              "--dhcp-leasefile=" + fs::absolute(leases).string()}};
 }

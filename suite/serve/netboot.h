@@ -22,16 +22,17 @@ struct BootNetwork {
 
 // Throws InputError unless the images are there, and `dhcp` makes sense on that interface.
 void check_boot_network(const BootNetwork& network);
-// For a boot of the image with these parameters, under BIOS or UEFI. The nonce tells whose downloads they are.
+// The script that boots the image with these parameters, under BIOS or UEFI. The nonce in its URLs identifies
+// the node that is downloading.
 std::string ipxe_script(const BootNetwork& network, const std::string& nonce, const std::string& parameters);
 // A warning, if this machine's neighbour table cannot hold the nodes. Past its limit the kernel drops packets.
 MaybeText neighbour_table_warning(const Root& root, std::size_t nodes);
 
-// dnsmasq, answering the listed machines on one interface, while this lives. Throws InputError.
+// Runs dnsmasq for the listed machines on one interface, for the lifetime of this object. Throws InputError.
 class Dnsmasq {
 public:
     Dnsmasq(const BootNetwork& network, const std::vector<ListedNode>& nodes, const fs::path& leases);
-    // Throws InputError, with its last words, if it has ended.
+    // Throws InputError, with dnsmasq's last output, if it has exited.
     void check();
 
 private:

@@ -28,12 +28,13 @@ Column column_named(const std::string& title) {
 }
 
 void add_macs(ListedNode& node, const std::string& cell) {
-    // Spaces may part a MAC's own bytes.
+    // Spaces may separate several addresses, or the bytes of one address.
     for (const std::string& text : canonical_mac(cell) ? std::vector{cell} : split(cell, ",;|/ \n")) {
         const auto mac = canonical_mac(text);
         if (!mac)
             throw InputError(
-                "'{}' is no MAC address. Write it as 52:54:00:ab:cd:ef, in a column formatted as text.", text);
+                "'{}' is not a MAC address. Write it as 52:54:00:ab:cd:ef, in a column formatted as text.",
+                text);
         if (std::ranges::count(node.macs, *mac) == 0) node.macs.push_back(*mac);
     }
 }
@@ -44,7 +45,7 @@ void add_cell(ListedNode& node, Column column, const std::string& cell) {
             std::vector<std::string> hosts;
             add_hosts(hosts, cell);
             if (hosts.size() != 1 || cell.size() > 63)
-                throw InputError("'{}' is not one host name of up to 63 letters.", cell);
+                throw InputError("'{}' is not one host name of up to 63 characters.", cell);
             if (node.name.empty()) node.name = hosts[0];
             break;
         }
@@ -69,8 +70,8 @@ ListedNode node_in(const Row& row, const std::vector<Column>& columns) {
         if (!is_blank(trim(row.cells[i]))) add_cell(node, columns[i], trim(row.cells[i]));
     }
     if (node.macs.empty())
-        throw InputError("This node has no MAC address. Give that of the port that it boots from.");
-    if (contains(node.leaf, "=")) throw InputError("A switch's name cannot hold '='.");
+        throw InputError("This node has no MAC address. Give the address of the port that it boots from.");
+    if (contains(node.leaf, "=")) throw InputError("A switch's name cannot contain '='.");
     if (node.name.empty()) node.name = name_from_mac(node.macs[0]);
     return node;
 }

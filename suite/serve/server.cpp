@@ -19,7 +19,7 @@ using httplib::Response;
 constexpr std::size_t small_body = 64 * kib;
 constexpr int most_connections = 4096;
 
-// A thread for each connection, so that those who stall hold up nobody else.
+// A thread for each connection, so that a stalled client does not block the others.
 class Threads : public httplib::TaskQueue {
 public:
     // cpp-httplib changed this result from void to bool.
@@ -56,7 +56,7 @@ Body body_of(const Request& request) try {
     throw Refusal(400, error.what());
 }
 
-void turn_down(Response& response, int status, const std::string& reason) {
+void send_error(Response& response, int status, const std::string& reason) {
     response.status = status;
     response.set_content(reason + "\n", "text/plain");
 }
@@ -64,11 +64,11 @@ void turn_down(Response& response, int status, const std::string& reason) {
 // Calls `on_progress` at the start, and then at most four times a second while the client takes data.
 void send_file(const fs::path& path, Response& response, const std::function<void()>& on_progress) {
     const auto file = std::make_shared<Descriptor>(open_file(path, O_RDONLY));
-    const auto send_block = [file, on_progress, told = 0.0](std::size_t offset, std::size_t length,
-                                                            httplib::DataSink& sink) mutable {
-        if (now() > told + 0.25) {
+    const auto send_block = [file, on_progress, last_call = 0.0](std::size_t offset, std::size_t length,
+                                                                 httplib::DataSink& sink) mutable {
+        if (now() > last_call + 0.25) {
             on_progress();
-            told = now();
+            last_call = now();
         }
         std::vector<char> block(std::min<std::size_t>(length, 256 * kib));
         const ssize_t count = pread(file->get(), block.data(), block.size(), static_cast<off_t>(offset));
@@ -122,7 +122,8 @@ FleetServer::~FleetServer() {
     thread_.join();
 }
 
-// Before any body is read: its size must be known, and only a node in good standing may send a large one.
+// These checks run before a body is read. Its size must be known, and only a node that has joined may send a
+// large one.
 void FleetServer::guard_requests() {
     server_->set_pre_routing_handler([this](const Request& request, Response& response) {
         try {
@@ -137,7 +138,7 @@ void FleetServer::guard_requests() {
             if (length > limit) throw Refusal(413, fmt::format("the limit is {} bytes", limit));
             return httplib::Server::HandlerResponse::Unhandled;
         } catch (const Refusal& refusal) {
-            turn_down(response, refusal.status, refusal.what());
+            send_error(response, refusal.status, refusal.what());
             return httplib::Server::HandlerResponse::Handled;
         }
     });
@@ -146,11 +147,11 @@ void FleetServer::guard_requests() {
             try {
                 std::rethrow_exception(thrown);
             } catch (const Refusal& refusal) {
-                turn_down(response, refusal.status, refusal.what());
+                send_error(response, refusal.status, refusal.what());
             } catch (const std::exception& error) {
-                // A full disk, for one. The node tries again, and the operator must hear of it.
+                // For example, a full disk. The node will retry, and the operator must be told.
                 write_to_stderr("assay: " + printable(error.what()) + "\n");
-                turn_down(response, 500, "the collector could not do that");
+                send_error(response, 500, "the collector could not handle the request");
             }
         });
 }
@@ -180,7 +181,7 @@ void FleetServer::add_boot_routes() {
     server_->Get(R"(/image/(?:([0-9a-f]{32})/)?(assay(\.efi|\.vmlinuz|\.initrd|-nvidia\.raw)))",
                  [this](const Request& request, Response& response) {
                      const fs::path file = network_.images / request.matches[2].str();
-                     if (!fs::exists(file)) return turn_down(response, 404, "it was not built");
+                     if (!fs::exists(file)) return send_error(response, 404, "this file was not built");
                      send_file(file, response,
                                [this, nonce = request.matches[1].str()] { collector_.note_download(nonce); });
                  });
@@ -214,7 +215,8 @@ void FleetServer::add_node_routes() {
         "/(report|interim|fabric)/([0-9a-f]{32})", [this, answer](const Request& request, Response& response) {
             const bool is_new = collector_.upload(
                 request.matches[2], enum_named<UploadKind>(request.matches[1].str()).value(), request.body);
-            // A node whose first answer was lost learns from this refusal that its report is safe.
+            // If the first answer was lost, the node retries, and learns from the 409 that its report is
+            // stored.
             response.status = is_new ? 201 : 409;
             answer(request, response, "stored");
         });

@@ -11,7 +11,7 @@ class Server;
 
 namespace assay::suite {
 
-// The collector's HTTP side, on one interface, while this lives. Throws InputError.
+// The collector's HTTP server. It listens on one interface for the lifetime of this object. Throws InputError.
 class FleetServer {
 public:
     FleetServer(const BootNetwork& network, Collector& collector, Key key);

@@ -26,12 +26,12 @@ bool is_report_file_name(const std::string& name) {
 
 }  // namespace
 
-std::pair<Files, Report> vet_upload(const std::string& body, const BootTicket& ticket) try {
+std::pair<Files, Report> verify_upload(const std::string& body, const BootTicket& ticket) try {
     Files files;
     const auto upload = from_json<Upload>(body, "the upload");
     for (const auto& [name, text] : upload.files) {
         if (!is_report_file_name(name))
-            throw Refusal(400, fmt::format("'{}' is no plain file name", shorten(printable(name), 80)));
+            throw Refusal(400, fmt::format("'{}' is not a plain file name", shorten(printable(name), 80)));
         auto bytes = from_base64(text);
         if (!bytes) throw Refusal(400, name + " is not in base64");
         files[name] = std::move(*bytes);
@@ -50,7 +50,8 @@ std::pair<Files, Report> vet_upload(const std::string& body, const BootTicket& t
 Store::Store(fs::path folder, Key key) : folder_(std::move(folder)), key_(std::move(key)) {
     if (fs::exists(folder_) && !fs::is_empty(folder_) && !fs::exists(folder_ / ".state"))
         throw InputError(
-            "{}: holds other files. Name a new folder with --out, or that of the campaign to go on with.",
+            "{}: holds other files. Name a new folder with --out, or the folder of the campaign that you want "
+            "to resume.",
             folder_.string());
     for (const char* name : {tickets_folder, "nodes", "interim"}) fs::create_directories(folder_ / name);
     fs::permissions(folder_ / ".state", fs::perms::owner_all);
@@ -60,9 +61,9 @@ Store::Store(fs::path folder, Key key) : folder_(std::move(folder)), key_(std::m
         throw InputError("{}: another collector is using it. Stop that one first.", folder_.string());
     const auto roster = open_message(roster_context, try_read_file(folder_ / roster_file).value_or(""));
     if (roster && roster->signer != key_.fingerprint())
-        throw InputError("{}: was begun with the key {}. Give that --key, or a new --out.", folder_.string(),
+        throw InputError("{}: was started with the key {}. Give that --key, or a new --out.", folder_.string(),
                          roster->signer);
-    // What a collector that was killed had half written.
+    // Remove partial writes that a killed collector left behind.
     for (const fs::path& parent : {folder_, folder_ / "nodes"}) {
         for (const std::string& name : Root(parent).list("")) {
             if (name.starts_with(".assay-")) fs::remove_all(parent / name);

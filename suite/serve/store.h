@@ -5,14 +5,14 @@
 
 namespace assay::suite {
 
-// Why a request is turned down, with its HTTP status.
+// Why a request is refused, with its HTTP status.
 class Refusal : public std::runtime_error {
 public:
     Refusal(int code, const std::string& reason) : std::runtime_error(reason), status(code) {}
     int status;
 };
 
-// What is kept of a node's boots.
+// The saved state of a node's boots.
 struct BootTicket {
     std::vector<std::string> macs;
     std::string nonce;
@@ -24,8 +24,8 @@ struct BootTicket {
 
 struct CampaignState {
     std::string id;
-    std::optional<std::vector<std::string>> group;  // Once the nodes' own tests are over.
-    std::string settings;                           // Their digest.
+    std::optional<std::vector<std::string>> group;  // The nodes in the pair tests, once chosen.
+    std::string settings;                           // A digest of the settings.
     ASSAY_FIELDS(id, group, settings)
 };
 
@@ -34,11 +34,11 @@ struct StoredReport {
     Result result = Result::incomplete;
 };
 
-// A report that its node's own key signed for this boot. Throws Refusal for anything else.
-std::pair<Files, Report> vet_upload(const std::string& body, const BootTicket& ticket);
+// Returns the report if the node's own key signed it for this boot. Throws Refusal for anything else.
+std::pair<Files, Report> verify_upload(const std::string& body, const BootTicket& ticket);
 
-// A campaign's folder. Whatever a member writes is on the disk, whole, when it returns. One process has it at a
-// time.
+// A campaign's folder. Every write is complete and on the disk when its method returns. Only one process can
+// use the folder at a time.
 class Store {
 public:
     // Throws InputError.
@@ -52,7 +52,8 @@ public:
     void save(const Roster& roster) const;
 
     std::optional<StoredReport> stored(UploadKind kind, const std::string& node) const;
-    // Countersigns it. An interim report stands until a later report of the same boot does.
+    // Countersigns and stores a report. An interim report is kept until a later report of the same boot is
+    // stored.
     void put(UploadKind kind, const std::string& node, const BootTicket& ticket, Files files) const;
     void drop_interims(const std::string& node, const BootTicket& ticket, const fs::path& but = {}) const;
 

@@ -9,7 +9,7 @@
 namespace assay::suite {
 namespace {
 
-// Bad input is the node's fault, and it is told why.
+// Answers bad input with status 400 and the reason.
 httplib::Server::Handler answering_with(std::function<std::string(const std::string& body)> answer) {
     return [answer = std::move(answer)](const httplib::Request& request, httplib::Response& response) {
         try {

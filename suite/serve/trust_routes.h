@@ -11,7 +11,8 @@ class Server;
 
 namespace assay::suite {
 
-// The boot parameters of the node that has one of these MAC addresses; nothing if none is to boot.
+// The boot parameters of the node that has one of these MAC addresses; nothing if no such node should boot the
+// image.
 using ParametersFor = std::function<MaybeText(const std::vector<std::string>& macs)>;
 
 // GET /settings, for images under Secure Boot; and POST /tpm/challenge and /tpm/answer.

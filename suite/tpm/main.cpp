@@ -1,4 +1,5 @@
-// assay-tpm TCTI ROOT COMMAND...: the image's dealings with its TPM, in a process that can be abandoned.
+// assay-tpm TCTI ROOT COMMAND...: the image's TPM operations. They run in a separate process, which the caller
+// can abandon if the TPM hangs.
 #include "report/base/json.h"
 #include "report/sign/encoding.h"
 #include "report/trust/event_log.h"

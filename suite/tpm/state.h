@@ -2,7 +2,7 @@
 
 #include "suite/layer.h"
 
-// What the image keeps between its uses of the TPM, under the root.
+// Files that the image keeps between TPM operations. The paths are relative to the root.
 namespace assay::suite {
 
 inline constexpr const char* inputs_file = "run/assay/inputs.json";

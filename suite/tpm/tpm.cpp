@@ -14,14 +14,14 @@ namespace {
 
 constexpr ESYS_TR none = ESYS_TR_NONE, password = ESYS_TR_PASSWORD;
 constexpr TPM2_HANDLE endorsement_certificate = 0x01c00002;
-constexpr TPM2_HANDLE google_certificate = 0x01c10002, google_pattern = 0x01c10003;
+constexpr TPM2_HANDLE google_certificate = 0x01c10002, google_template = 0x01c10003;
 constexpr TPM2_HANDLE azure_certificate = 0x01c101d0, azure_key = 0x81000003;
 
 void check(TSS2_RC code, const char* action) {
     if (code != TSS2_RC_SUCCESS) throw InputError("The TPM cannot {}: {}.", action, Tss2_RC_Decode(code));
 }
 
-// Something that the library allocates.
+// Owns a value that tpm2-tss allocated.
 template <class T>
 struct Reply {
     Reply() = default;
@@ -41,15 +41,15 @@ std::string marshalled(const T& value, TSS2_RC (*marshal)(const T*, std::uint8_t
     return bytes.substr(0, size);
 }
 
-constexpr TPMA_OBJECT born_inside =
+constexpr TPMA_OBJECT generated_in_tpm =
     TPMA_OBJECT_FIXEDTPM | TPMA_OBJECT_FIXEDPARENT | TPMA_OBJECT_SENSITIVEDATAORIGIN | TPMA_OBJECT_RESTRICTED;
 
-// One TPM always derives the same key from this, so it can be pinned.
-TPMT_PUBLIC attestation_pattern() {
+// A TPM always derives the same key from this template, so the key can be pinned.
+TPMT_PUBLIC attestation_template() {
     TPMT_PUBLIC pattern{.type = TPM2_ALG_ECC,
                         .nameAlg = TPM2_ALG_SHA256,
-                        .objectAttributes = born_inside | TPMA_OBJECT_SIGN_ENCRYPT | TPMA_OBJECT_USERWITHAUTH |
-                                            TPMA_OBJECT_NODA};
+                        .objectAttributes = generated_in_tpm | TPMA_OBJECT_SIGN_ENCRYPT |
+                                            TPMA_OBJECT_USERWITHAUTH | TPMA_OBJECT_NODA};
     pattern.parameters.eccDetail = {
         .symmetric = {.algorithm = TPM2_ALG_NULL},
         .scheme = {.scheme = TPM2_ALG_ECDSA, .details = {.ecdsa = {TPM2_ALG_SHA256}}},
@@ -58,12 +58,13 @@ TPMT_PUBLIC attestation_pattern() {
     return pattern;
 }
 
-// The TCG's template L-1, whose key the maker has certified.
-TPMT_PUBLIC endorsement_pattern() {
-    TPMT_PUBLIC pattern{.type = TPM2_ALG_RSA,
-                        .nameAlg = TPM2_ALG_SHA256,
-                        .objectAttributes = born_inside | TPMA_OBJECT_DECRYPT | TPMA_OBJECT_ADMINWITHPOLICY,
-                        .authPolicy = {.size = 32}};
+// The TCG's template L-1, whose key the TPM's manufacturer has certified.
+TPMT_PUBLIC endorsement_template() {
+    TPMT_PUBLIC pattern{
+        .type = TPM2_ALG_RSA,
+        .nameAlg = TPM2_ALG_SHA256,
+        .objectAttributes = generated_in_tpm | TPMA_OBJECT_DECRYPT | TPMA_OBJECT_ADMINWITHPOLICY,
+        .authPolicy = {.size = 32}};
     std::ranges::copy(from_hex("837197674484b3f81a90cc8d46a5d724fd52d76e06520b64f2a1da1b331469aa"),
                       pattern.authPolicy.buffer);
     pattern.parameters.rsaDetail = {.symmetric = {TPM2_ALG_AES, {.aes = 128}, {.aes = TPM2_ALG_CFB}},
@@ -147,7 +148,7 @@ MaybeText Tpm::certificate_at(TPM2_HANDLE index) {
 // Google and Azure certify an attestation key of their own choosing.
 Tpm::AttestationKey Tpm::attestation_key() {
     if (const MaybeText certificate = certificate_at(google_certificate)) {
-        const std::string bytes = read_index(google_pattern);
+        const std::string bytes = read_index(google_template);
         TPMT_PUBLIC pattern{};
         if (Tss2_MU_TPMT_PUBLIC_Unmarshal(octets(bytes), bytes.size(), nullptr, &pattern) == TSS2_RC_SUCCESS)
             return {create_primary(pattern), certificate};
@@ -155,7 +156,7 @@ Tpm::AttestationKey Tpm::attestation_key() {
     if (const MaybeText certificate = certificate_at(azure_certificate)) {
         if (const auto key = find(azure_key)) return {*key, certificate};
     }
-    return {create_primary(attestation_pattern())};
+    return {create_primary(attestation_template())};
 }
 
 void Tpm::quote(Attestation& attestation) {
@@ -190,7 +191,7 @@ void Tpm::quote(Attestation& attestation) {
 
 TpmIdentity Tpm::identity() {
     return {base64(public_area(attestation_key().handle)),
-            parse_public_area(public_area(create_primary(endorsement_pattern()))).key.public_pem(),
+            parse_public_area(public_area(create_primary(endorsement_template()))).key.public_pem(),
             certificate_at(endorsement_certificate)};
 }
 
@@ -203,7 +204,7 @@ std::string Tpm::activate(const std::string& challenge) {
     check(Tss2_MU_TPM2B_ENCRYPTED_SECRET_Unmarshal(octets(challenge), challenge.size(), &offset, &seed),
           "read the challenge");
     const ESYS_TR key = attestation_key().handle;
-    const ESYS_TR endorser = create_primary(endorsement_pattern());
+    const ESYS_TR endorser = create_primary(endorsement_template());
 
     // The endorsement key's policy asks for the hierarchy's password, which is empty.
     const TPMT_SYM_DEF no_cipher{.algorithm = TPM2_ALG_NULL};

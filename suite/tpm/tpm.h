@@ -9,8 +9,8 @@
 
 namespace assay::suite {
 
-// A TPM 2.0, through tpm2-tss. Nothing is stored in it: its keys are derived anew each time, and flushed.
-// Every member throws InputError.
+// A TPM 2.0, through tpm2-tss. Nothing is stored in it: its keys are derived again each time, and then flushed.
+// Every method throws InputError.
 class Tpm {
 public:
     // "device:/dev/tpmrm0"
@@ -20,7 +20,7 @@ public:
     ~Tpm();
 
     void extend(int pcr, const std::string& digest);
-    // Fills in the quote of its claim, the key and the PCRs.
+    // Quotes the attestation's claim, and fills in the quote, the key and the PCR values.
     void quote(Attestation& attestation);
 
     TpmIdentity identity();

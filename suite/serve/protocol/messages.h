@@ -3,8 +3,8 @@
 #include "report/record/fleet.h"
 #include "suite/layer.h"
 
-// What a booted node and its collector say to each other. Every answer is a notice, signed by the operator's
-// key for that one request.
+// The messages between a booted node and its collector. The operator's key signs each answer, and the signature
+// is valid only for that one request.
 namespace assay::suite {
 
 inline constexpr const char* challenge_header = "Assay-Challenge";
@@ -12,7 +12,7 @@ inline std::string answer_context(const std::string& path, const std::string& ch
     return "answer " + path + " " + challenge;
 }
 
-// POST /join/NONCE. The first keys that come with a nonce are its only ones.
+// POST /join/NONCE. A nonce is bound to the first keys that are sent with it.
 struct NodeKeys {
     std::string signer;  // The fingerprint of the key that will sign its reports.
     std::string ssh_key;
@@ -42,7 +42,7 @@ struct Upload {
     ASSAY_FIELDS(files)
 };
 
-// POST /next/NONCE, once its report is in.
+// POST /next/NONCE, after the node has uploaded its report.
 enum class Action { wait, finish, lead, serve };
 constexpr auto names(Action) { return std::array{"wait", "finish", "lead", "serve"}; }
 
@@ -54,7 +54,7 @@ struct Peer {
 struct NextStep {
     Action action = Action::wait;
     std::vector<Peer> peers;            // The leader first.
-    std::vector<std::string> settings;  // The leader's, for the group run.
+    std::vector<std::string> settings;  // For the leader's group run.
     ASSAY_FIELDS(action, peers, settings)
 };
 

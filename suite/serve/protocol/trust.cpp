@@ -14,7 +14,7 @@ namespace {
 PublicArea attestation_area_of(const TpmIdentity& identity) {
     PublicArea area = parse_public_area(from_base64(identity.attestation_area).value_or(""));
     if (!area.attests)
-        throw InputError("the key is no attestation key: it could sign what the TPM did not say");
+        throw InputError("the key is not an attestation key: it could sign data that the TPM did not produce");
     return area;
 }
 

@@ -3,14 +3,15 @@
 #include "report/trust/attestation.h"
 #include "suite/layer.h"
 
-// What a node and a collector say to each other before a run.
+// The messages that establish trust between a node and a collector before a run.
 namespace assay::suite {
 
-// The DHCP option that holds the collector's URL, from the range that is left to each site.
+// The DHCP option that holds the collector's URL, from the site-specific range.
 inline constexpr int collector_option = 229;
 
 // GET /settings gives boot parameters, as a signed message, to an image that cannot be given a command line.
-// The node's fresh challenge and its MAC addresses are signed too, so an answer fits no other boot.
+// The node's fresh challenge and its MAC addresses are signed too, so an answer cannot be replayed for another
+// boot.
 inline std::string settings_context(const std::string& challenge, const std::string& macs) {
     return "settings " + challenge + " " + macs;
 }
@@ -21,7 +22,8 @@ struct ChallengeAnswer {
     ASSAY_FIELDS(identity, secret)
 };
 
-// The collector's side of the credential challenge. It remembers nothing of any node. Both throw InputError.
+// The collector's side of the credential challenge. It keeps no state for any node. Both methods throw
+// InputError.
 class Challenger {
 public:
     explicit Challenger(Key key);
