@@ -28,10 +28,10 @@ public:
     }
 
     Report run(Files& files) {
-        if (burns_in()) give_interim();
+        if (burns_in()) publish_interim();
         run_hosts();
         if (!interrupts_.requested()) {
-            if (burns_in()) give_interim();
+            if (burns_in()) publish_interim();
             measure_between(settings_, planned_, {supervisor_, progress_, hosts_.reports(), group_},
                             hosts_.finished());
         }
@@ -77,7 +77,7 @@ private:
         // A scheduler sends SIGKILL soon after SIGTERM, perhaps before the hosts have stopped.
         const bool was_told_to_stop = interrupts_.requested() && !std::exchange(knows_of_stop_, true);
         if (was_told_to_stop || (burns_in() && has_news_ && !knows_of_stop_ && now() >= next_interim_))
-            give_interim();
+            publish_interim();
     }
 
     void note_time(Report& report) const {
@@ -86,7 +86,7 @@ private:
         report.run.overhead_seconds = report.run.seconds - supervisor_.seconds_with_workers();
     }
 
-    void give_interim() {
+    void publish_interim() {
         const double start = now();
         Report so_far = group_;
         so_far.run.interim = true;

@@ -18,7 +18,7 @@ Selection group_selection(const Settings& settings, const PlannedRun& planned);
 // If this machine's neighbour table is too small for every host on every network: a size that is enough.
 std::optional<std::size_t> neighbours_beyond_the_table(const Group& group);
 
-// Returns the group's report. Each host's own, sealed with `key`, goes into `files` under nodes/HOST/.
+// Returns the group's report. Each host's own report, signed with `key`, goes into `files` under nodes/HOST/.
 // `interim` gets all the files of a report so far, during a burn-in and as soon as the run is told to stop.
 Report run_group(const Settings& settings, const PlannedRun& planned, Interrupts& interrupts, const Key& key,
                  Files& files, const std::function<void(Files)>& interim, const ProgressSink& progress);

@@ -14,7 +14,7 @@ namespace {
 Job member_job(const PlannedRun& alone) {
     Job job{.probe = probes::group_host.name, .seconds = alone.predicted_seconds() + 0.5};
     job.resources.emulated = alone.resources.emulated;
-    // A host may have more to measure than this machine has. Its own supervisor bounds each probe.
+    // A host may have more to measure than this machine has. Its own supervisor limits each probe's time.
     job.deadline = 3 * (job.seconds + 2) + alone.plan.grace * (alone.resources.emulated ? 8 : 1);
     for (const Step& step : alone.steps) {
         job.deadline += step.jobs.empty() ? 0 : step.jobs.front().deadline;

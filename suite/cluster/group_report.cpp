@@ -22,7 +22,7 @@ void add_to_group(Report& group, const Report& node) {
     kind = kind == PlatformKind::unknown ? node.node.platform.kind : std::max(kind, node.node.platform.kind);
 }
 
-// The group's results by the host whose link they are of. Those of all hosts together are under "".
+// The group's results, by the host whose link they measure. Results of all hosts together are under "".
 using LinkResults = std::map<std::string, std::vector<const Measurement*>>;
 
 LinkResults links_in(const Report& group) {
@@ -33,7 +33,7 @@ LinkResults links_in(const Report& group) {
             links[""].push_back(&m);
             continue;
         }
-        // A clique's subject has neither of these marks, and so stands as its own owner.
+        // A clique's subject has no port or pair separator, so the whole subject becomes the key.
         const std::string ends = Subject(m.subject).without_port();
         for (const std::string& host : {Subject(ends).from(), Subject(ends).to()}) {
             if (!host.empty()) links[host].push_back(&m);
@@ -59,7 +59,7 @@ Measurement as_seen_from(const std::string& host, Measurement m) {
     return m;
 }
 
-// A host whose own probes ran only as delivered is judged so, links included.
+// If a host's own probes ran only as delivered, its links are judged as delivered too.
 void add_links(Report& node, const std::string& host, LinkResults& links) {
     const bool only_delivered = !node.measurements.empty() && node.final_phase() == Phase::delivered;
     std::vector<std::string> owners{host, ""};

@@ -4,8 +4,8 @@
 
 namespace assay::suite {
 
-// Gives each host's report the results of its links, judges it, and seals it into `files` under nodes/HOST/.
-// Then judges the group.
+// Gives each host's report the results of its links, judges it, and puts it, signed, into `files` under
+// nodes/HOST/. Then judges the group.
 void finish_group_report(Report& group, HostReports hosts, const Settings& settings, const Key& key,
                          Files& files);
 

@@ -46,7 +46,7 @@ void add_gpus_of(const std::string& host, const std::vector<Gpu>& gpus, Selectio
         selection.cliques[*clique].push_back(host);
 }
 
-// Most are those of the host's own run over again.
+// Most of the changes repeat those of the host's own run.
 void add_new_changes(std::vector<Change>& known, const std::vector<Change>& changes) {
     const auto identity = [](const Change& change) {
         return std::tie(change.knob, change.file, change.outcome, change.after, change.restored);
@@ -69,7 +69,7 @@ public:
 
     void measure_all() {
         requests_.open_counters(hosts_);
-        HostTuning neighbours = requests_.apply(room_for_neighbours());
+        HostTuning neighbours = requests_.apply(neighbour_table_settings());
         if (!settings_.campaign.empty()) run_campaign();
         const std::vector<Step> steps = steps_between();
         for (const Step& step : steps) run_.group.run.required.push_back(step.probe);
@@ -99,7 +99,8 @@ private:
         return schedule(planned_.plan, selection, {.emulated = any_emulated(run_.reports)}, {});
     }
 
-    // Hosts should be alike: a port that is down or missing here, and up on another host, was meant to be up.
+    // Hosts should be identical: a port that is down or missing here, and up on another host, was meant to be
+    // up.
     void note_unlinked_ports(const std::vector<Step>& steps) const {
         for (const auto& [probe, efa] :
              {std::pair{probes::rdma_verbs.name, false}, {probes::fabric_messages.name, true}}) {
@@ -107,12 +108,12 @@ private:
             for (const std::string& port : map_rails(inventories_of(run_.reports, hosts_), efa).unlinked) {
                 run_.group.measurements.push_back(missing_result(
                     {.probe = probe, .subject = port}, "link", Outcome::skipped, Cause::device_absent,
-                    "this port has no link or is missing, and the one in its place on another host is up"));
+                    "this port has no link or is missing, but the same port on another host is up"));
             }
         }
     }
 
-    HostSettings room_for_neighbours() const {
+    HostSettings neighbour_table_settings() const {
         HostSettings settings;
         const std::optional<std::size_t> entries = neighbours_beyond_the_table(settings_.group);
         for (const std::string& host : hosts_) {
@@ -138,7 +139,8 @@ private:
     std::vector<Measurement> run_step(const Step& step) {
         std::vector<Measurement> results;
         for (const Job& job : step.jobs)
-            std::ranges::move(borrows_nics(step) ? run_on_loans(job) : run_job(job), back_inserter(results));
+            std::ranges::move(binds_nics(step) ? run_with_nics_bound_on_hosts(job) : run_job(job),
+                              back_inserter(results));
         return results;
     }
 
@@ -184,22 +186,23 @@ private:
         }
     }
 
-    std::vector<Measurement> run_on_loans(Job job) {
-        std::erase_if(job.lent_nics, [&](const auto& loan) { return !hosts_.contains(loan.first); });
-        HostSettings loans;
+    std::vector<Measurement> run_with_nics_bound_on_hosts(Job job) {
+        std::erase_if(job.lent_nics, [&](const auto& binding) { return !hosts_.contains(binding.first); });
+        HostSettings bindings;
         for (auto& [host, nics] : job.lent_nics) {
             const Report& report = run_.reports.at(host);
             nics = pci_addresses(nics, report.inventory);
-            loans[host] = loan_settings(nics, planned_.selection.tuning, report.run.image.has_value());
+            bindings[host] = loan_settings(nics, planned_.selection.tuning, report.run.image.has_value());
         }
-        HostTuning lent = requests_.apply(loans);
+        HostTuning bound = requests_.apply(bindings);
         std::vector<Measurement> results;
-        for (const auto& [host, loan] : loans) {
-            for (const Measurement& m : refused_loan(job, lent.changes[host], host)) results.push_back(m);
+        for (const auto& [host, binding] : bindings) {
+            for (const Measurement& m : skipped_unless_bound(job, bound.changes[host], host))
+                results.push_back(m);
         }
         if (results.empty()) results = run_job(job);
-        requests_.restore(lent);
-        record_as_not_tuning(lent.changes);
+        requests_.restore(bound);
+        record_as_not_tuning(bound.changes);
         return results;
     }
 

@@ -9,7 +9,7 @@
 
 namespace assay::suite {
 
-// Speaks for one host of a group, from inside the rank that mpirun started there.
+// Reports one host's status to the group's leader, from inside the rank that mpirun started there.
 class HostAgent {
 public:
     explicit HostAgent(std::string host) : host_(std::move(host)) {}

@@ -45,7 +45,7 @@ HostTuning HostRequests::apply(const HostSettings& settings) {
     }
     for (auto& [host, state] : send(actions, ChangesSettings::yes))
         tuning.changes[host] = std::move(state.changes);
-    // A host that did not answer may have made its changes all the same, and one that failed half of them.
+    // A host that did not answer may still have made its changes, and a change that failed may be half made.
     const auto left_it_alone = [](const Change& change) {
         return change.outcome == ChangeOutcome::unchanged || change.outcome == ChangeOutcome::unsupported;
     };

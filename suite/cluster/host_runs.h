@@ -13,7 +13,8 @@ class HostRuns {
 public:
     // Returns whether the message was a whole report. Throws InputError if that cannot be read.
     bool hear(const std::string& host, HostMessage message);
-    // With the records of the hosts' jobs, once those are over. The report of a run that never ended says why.
+    // Call it with the results of the hosts' jobs, once those are over. It notes in the report of each
+    // unfinished run why that run did not finish.
     void close(const std::vector<Measurement>& results, bool interrupted);
 
     // What the host that is furthest behind is doing.
@@ -35,7 +36,7 @@ private:
 class UpdateWriter {
 public:
     HostMessage whole(const Report& report);
-    // What has been added since the last message. The first is whole.
+    // What has been added since the last message. The first message is the whole report.
     HostMessage update(const Report& report, double seconds);
 
 private:

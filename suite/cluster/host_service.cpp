@@ -43,7 +43,7 @@ ExitCode serve_host_request(const HostRequest& request) {
     HostAgent agent(request.host);
     return agent.serve([&](const fs::path& folder) {
         const double start = now();
-        const std::jthread heart = agent.start_heartbeat();
+        const std::jthread heartbeat = agent.start_heartbeat();
         // The leader's own host may have no connection open just now. These mark the run's link as in use.
         std::vector<Descriptor> connections;
         for (const std::string& peer : request.run_peers) {

@@ -27,7 +27,7 @@ void update_gpu_check(GpuCheck& check, const HostState& closing) {
             for (const auto count : {&NvLink::retries, &NvLink::recoveries, &NvLink::crc_errors})
                 link.*count = std::max(link.*count, (*then).*count);
         }
-        // Without persistence, the driver has forgotten these since.
+        // Without persistence mode, the driver may have reset these counters in between.
         for (const auto count : {&GpuHealth::corrected, &GpuHealth::uncorrected, &GpuHealth::pcie_replays})
             (*check.health).*count = std::max((*check.health).*count, earlier.*count);
         if (check.health->unread.empty()) check.health->unread = earlier.unread;
@@ -87,8 +87,8 @@ void add_health_between(const HostState& opening, const HostState& closing, Repo
             continue;
         if (!both_read(source.name)) {
             source.after = ReadStatus::unread;
-            source.reason =
-                "it was not read around the tests between hosts" + (trouble.empty() ? "" : ": " + trouble);
+            source.reason = "it was not read both before and after the tests between hosts" +
+                            (trouble.empty() ? "" : ": " + trouble);
         } else if (is_log && !closing.log_span.continues(opening.log_span)) {
             source.after = ReadStatus::unread;
             source.reason = "lines were lost during the tests between hosts";

@@ -7,7 +7,7 @@ namespace {
 
 using RdmaPorts = std::vector<RdmaPort>;
 
-// Those without a link too: they hold their places.
+// Includes the ports without a link, so that the others keep their positions.
 RdmaPorts rail_ports(const Inventory& inventory, bool efa) {
     RdmaPorts ports = ports_by_place(inventory);
     std::erase_if(ports, [&](const RdmaPort& port) { return !port.is_rail() || port.is_efa() != efa; });
@@ -16,8 +16,8 @@ RdmaPorts rail_ports(const Inventory& inventory, bool efa) {
 
 std::ptrdiff_t links_among(const RdmaPorts& ports) { return std::ranges::count_if(ports, &RdmaPort::has_link); }
 
-// For each port of `model`, the one of `ports` in that place, or null. Machines of one build have the same PCI
-// addresses; VMs may have only the same order; and unlike machines only the same order among their links.
+// For each port of `model`, the one of `ports` in that place, or null. Identical machines are matched by PCI
+// address, VMs by the order of their ports, and differing machines by the order of the ports that have a link.
 std::vector<const RdmaPort*> ports_in_places(const RdmaPorts& model, const RdmaPorts& ports) {
     std::vector<const RdmaPort*> placed(model.size());
     const auto place_of = [&](const RdmaPort& port) {

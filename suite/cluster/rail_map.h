@@ -7,7 +7,7 @@ namespace assay::suite {
 // Which port of each host is on which rail. Ports are matched by their place in the machine, as two hosts that
 // are cabled alike can name them differently.
 struct RailMap {
-    RdmaUse use;                        // A rail is named after its port on the host that has most.
+    RdmaUse use;                        // A rail is named after its port on the host with most links.
     std::vector<std::string> unlinked;  // "HOST/PORT", for each host that has no link on a rail.
 };
 

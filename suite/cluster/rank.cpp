@@ -1,5 +1,5 @@
-// The first rank of each host is its supervisor: it reads the topology, bounds the job, and speaks for the
-// host. The other ranks become their workers at once.
+// The first rank of each host is its supervisor: it reads the topology, enforces the job's deadline, and
+// reports the host's status. The other ranks become their workers at once.
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -64,7 +64,7 @@ int own_place(const Group& group) {
     return guess;
 }
 
-MaybeText first_serious(const std::vector<GpuCheck>& checks) {
+MaybeText first_serious_xid(const std::vector<GpuCheck>& checks) {
     for (const GpuCheck& check : checks) {
         for (const XidCount& xid : check.xids) {
             const LogMeaning meaning = meaning_of_xid(xid.code, "");
@@ -120,7 +120,7 @@ private:
         job_.resources = read_resources();
         std::optional<XidWatch> xids;
         if (is_gpu_probe(job_.probe)) {
-            const std::jthread heart = agent_.start_heartbeat();
+            const std::jthread heartbeat = agent_.start_heartbeat();
             xids.emplace(gpus_of_job(), nvml_timeout);
         }
         job_.channel = folder / "channel";
@@ -135,11 +135,11 @@ private:
         Process worker({.arguments = {worker_program(job_.worker), folder / "job.json"}});
 
         std::string output;
-        for (double next_word = now() + 1; !agent_.interrupts().requested();) {
+        for (double next_heartbeat = now() + 1; !agent_.interrupts().requested();) {
             std::vector<pollfd> descriptors{{agent_.interrupts().descriptor(), POLLIN, 0},
                                             {channel.get(), POLLIN, 0}};
             worker.watch(descriptors);
-            wait_for(descriptors, next_word - now());
+            wait_for(descriptors, next_heartbeat - now());
             const std::optional<Exit> exit = worker.exit();
             std::ignore = write_all(STDOUT_FILENO, read_available(channel));
             output += worker.read_output();
@@ -147,7 +147,7 @@ private:
             if (exit) {
                 if (const MaybeText by = neighbours.finish(now() - job_.started).by)
                     agent_.say(HostStatus::disturbed, *by);
-                if (const MaybeText xid = xids ? first_serious(xids->read()) : std::nullopt) {
+                if (const MaybeText xid = xids ? first_serious_xid(xids->read()) : std::nullopt) {
                     agent_.say(HostStatus::failed, *xid);
                     return exit_fault;
                 }
@@ -165,10 +165,10 @@ private:
                 end_own_daemon();
                 break;
             }
-            if (now() < next_word) continue;
+            if (now() < next_heartbeat) continue;
             agent_.say(HostStatus::alive);
             neighbours.sample();
-            next_word = now() + 1;
+            next_heartbeat = now() + 1;
         }
         return exit_incomplete;
     }

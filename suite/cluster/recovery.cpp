@@ -16,7 +16,7 @@ std::vector<Measurement> failure_of(Job job, const std::string& subject, const s
     return records;
 }
 
-// A probe that was refused, or that found a wrong result, has still ended in order.
+// A probe that was refused, or that found a wrong result, has still ended normally.
 bool ended_the_job(const Measurement& m) {
     return m.subject == whole_node &&
            (m.cause == Cause::peer_lost || m.cause == Cause::internal || m.cause == Cause::protocol);
@@ -58,14 +58,14 @@ std::vector<Measurement> run_past_failures(Job job, std::set<std::string>& hosts
     for (const std::string& host : job.group.hosts) {
         if (alive.contains(host)) continue;
         hosts.erase(host);
-        std::ranges::move(failure_of(job, host, "it stopped answering, and took no further part"),
+        std::ranges::move(failure_of(job, host, "it stopped answering and was left out of the remaining tests"),
                           back_inserter(results));
     }
     keep_hosts(job, hosts);
     const bool can_do_better = job.group.hosts.size() < at_first || (job.in_pairs && at_first > 2);
     if (job.group.hosts.size() < 2 || !can_do_better) return results;
 
-    // The failure stays in the group's report, but no longer counts against every host.
+    // The failure stays in the group's report, but does not count against every host.
     if (!job.in_pairs) std::erase_if(results, [](const Measurement& m) { return m.measured(); });
     for (Measurement& m : results) {
         if (ended_the_job(m)) m.subject = "group";

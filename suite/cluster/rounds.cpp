@@ -10,9 +10,9 @@
 namespace assay::suite {
 namespace {
 
-constexpr std::size_t fewest_groups = 3;  // Among which one can be called slow.
+constexpr std::size_t fewest_groups = 3;  // With fewer, a slow group cannot be identified.
 
-// Still without its hosts. MPI only keeps the pairs in step, and does so on the hosts' own network.
+// Still without its hosts. MPI only synchronises the pairs, and does so on the hosts' own network.
 Job round_job(const Settings& settings, const Plan& plan, const RdmaUse& rdma, bool emulated) {
     Job job = pair_job(plan, rdma.ports.empty() ? Transport::tcp : Transport::rdma, {.emulated = emulated});
     job.rdma = rdma;
@@ -51,7 +51,7 @@ public:
             if (pairs.empty()) break;
             progress.begin(fmt::format("{} round {}", job_.probe, number),
                            Step{job_.probe, {job_for(pairs)}}.predicted_seconds());
-            play(pairs);
+            run_round(pairs);
         }
         return campaign_.conclude();
     }
@@ -69,19 +69,19 @@ private:
         return job;
     }
 
-    // Records the pairs that gave an account of every rail, and returns the others.
+    // Records the pairs that reported on every rail, and returns the others.
     Pairs attempt(const Pairs& pairs, const std::vector<Job>& jobs) {
         std::multimap<std::string, Measurement> results;
         for (const Measurement& m : supervisor_.run(jobs)) {
             stopped_ = stopped_ || m.cause == Cause::interrupted;
             results.emplace(m.subject, m);
         }
-        Pairs unheard;
+        Pairs unreported;
         for (const auto& [a, b] : pairs) {
             const std::optional<PairTest> test = test_of(a, b, results);
-            test ? campaign_.record(*test) : void(unheard.emplace_back(a, b));
+            test ? campaign_.record(*test) : void(unreported.emplace_back(a, b));
         }
-        return stopped_ ? Pairs() : unheard;
+        return stopped_ ? Pairs() : unreported;
     }
 
     std::optional<PairTest> test_of(int a, int b,
@@ -104,16 +104,17 @@ private:
         return test;
     }
 
-    // One launch starts all pairs at the same moment. As one bad host can end it, the fallback is one for each.
-    void play(const Pairs& pairs) {
-        Pairs unheard = attempt(pairs, {job_for(pairs)});
-        if (unheard.empty()) return;
+    // One launch starts all pairs at the same moment. As one bad host can end it, the fallback is a launch per
+    // pair.
+    void run_round(const Pairs& pairs) {
+        Pairs unreported = attempt(pairs, {job_for(pairs)});
+        if (unreported.empty()) return;
         std::vector<Job> jobs;
-        for (const auto& pair : unheard) jobs.push_back(job_for({pair}));
-        unheard = attempt(unheard, jobs);
-        if (unheard.empty()) return;
-        const std::set<std::string> alive = requests_.ping(job_for(unheard).group.hosts);
-        for (const auto& [a, b] : unheard) {
+        for (const auto& pair : unreported) jobs.push_back(job_for({pair}));
+        unreported = attempt(unreported, jobs);
+        if (unreported.empty()) return;
+        const std::set<std::string> alive = requests_.ping(job_for(unreported).group.hosts);
+        for (const auto& [a, b] : unreported) {
             for (const int host : {a, b}) {
                 if (!alive.contains(hosts_[host].name)) campaign_.drop(host);
             }
@@ -191,7 +192,7 @@ void compare_groups(const Job& collective, const RunJobs& run, Fabric& fabric) {
     const std::vector<Job> jobs = group_jobs(collective, fabric);
     if (jobs.size() < fewest_groups) return;
     std::map<std::string, double> best;
-    const auto like_it = [&](const Job& job) {
+    const auto peer_median = [&](const Job& job) {
         std::vector<double> rates;
         for (const Job& other : jobs) {
             if (other.group.hosts.size() == job.group.hosts.size()) rates.push_back(best[other.subject]);
@@ -211,16 +212,17 @@ void compare_groups(const Job& collective, const RunJobs& run, Fabric& fabric) {
                      .evidence = "All-reduce gave a wrong result: " + m.reason.value_or("")});
             }
         }
-        std::erase_if(slow, [&](const Job& job) { return best[job.subject] > 0.8 * like_it(job); });
+        std::erase_if(slow, [&](const Job& job) { return best[job.subject] > 0.8 * peer_median(job); });
     }
     for (const Job& job : slow) {
         fabric.faults.push_back(
             {.kind = FaultKind::group,
              .subject = job.subject,
-             .evidence = fmt::format("All-reduce among {} to {} reached {} in two tries; like groups reach {}",
-                                     job.group.hosts.front(), job.group.hosts.back(),
-                                     scaled(best[job.subject], Unit::bytes_per_second),
-                                     scaled(like_it(job), Unit::bytes_per_second))});
+             .evidence = fmt::format(
+                 "All-reduce among {} to {} reached {} in two tries; groups of the same size reach {}",
+                 job.group.hosts.front(), job.group.hosts.back(),
+                 scaled(best[job.subject], Unit::bytes_per_second),
+                 scaled(peer_median(job), Unit::bytes_per_second))});
     }
 }
 

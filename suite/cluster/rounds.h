@@ -9,8 +9,8 @@ namespace assay::suite {
 Fabric run_rounds(const Settings& settings, const Plan& plan, const GroupRun& run, HostRequests& requests,
                   const std::set<std::string>& hosts);
 
-// Runs `collective` within each switch's hosts, or each eight, all at once. A group that is slower than its
-// like twice goes into `fabric`.
+// Runs `collective` among the hosts of each switch, or in groups of eight, all at once. A group that is twice
+// found slower than the others of its size is recorded in `fabric`.
 void compare_groups(const Job& collective, const RunJobs& run, Fabric& fabric);
 
 // For `assay plan`: what a campaign takes on a healthy fabric. `between` are the steps that follow it.

@@ -29,13 +29,15 @@ void apply_boot_setting(BootPlan& plan, const Assignment& assignment) {
     const auto& [name, value, place] = assignment;
     const SettingInfo& setting = setting_for(assignment, Program::image);
     if (setting.in_image == InImage::needs_a_folder)
-        throw InputError("{}: the image mounts no folder for it. Use disk, write-disk or url.", place);
+        throw InputError(
+            "{}: this setting needs a folder, and the image does not mount any. Use disk, write-disk or url.",
+            place);
     Settings settings{.group = {.hosts = plan.rendezvous.hosts},
                       .image = static_cast<const ImageSettings&>(plan)};
     apply_setting(settings, assignment, Program::image);
     if (!settings.key.empty()) Key::load_private(settings.key);
     if (!settings.only.empty() && contains(value, "fs"))
-        throw InputError("{}: the image mounts no shared file system.", place);
+        throw InputError("{}: the image does not mount shared file systems.", place);
     static_cast<ImageSettings&>(plan) = std::move(settings.image);
     plan.rendezvous.hosts = std::move(settings.group.hosts);
     if (setting.used_by == UsedBy::run && setting.in_image == InImage::passed_on)
@@ -94,9 +96,8 @@ bool cut_short_for_gpus(BootPlan& plan, const std::string& why) {
 
 MaybeText missing_kernel_parameter(std::string_view command_line) {
     if (std::ranges::count(words_of(command_line), "ras=cec_disable") > 0) return std::nullopt;
-    return "The kernel's parameters lack ras=cec_disable, so corrected memory errors may go uncounted. Start "
-           "them "
-           "with those in assay.cmdline.";
+    return "The kernel's parameters lack ras=cec_disable, so corrected memory errors may go uncounted. Put the "
+           "parameters from assay.cmdline before your own.";
 }
 
 std::vector<Assignment> file_parameters(const std::string& bytes, const std::string& source,

@@ -16,11 +16,12 @@ struct BootPlan : ImageSettings {
 // The setting and the value in one of `BootPlan::run_flags`.
 std::pair<const SettingInfo*, std::string> parse_run_flag(const std::string& flag);
 
-// For GPUs that the image cannot serve: replaces a run that would need them with one that ends at once, and
-// says why. Returns whether it did.
+// For GPUs that the image has no working driver for: replaces a run that would need them with one that ends at
+// once, and says why. Returns whether it did.
 bool cut_short_for_gpus(BootPlan& plan, const std::string& why);
 
-// Parameters given to the image replace its own. Says so if one is lost whose lack no rule would notice.
+// Kernel parameters given to the image replace its built-in ones. Returns a warning if that drops a parameter
+// whose absence no rule would detect.
 MaybeText missing_kernel_parameter(std::string_view command_line);
 
 // The assay.NAME=VALUE words of a kernel command line. Near misses of the prefix go into `problems`.
@@ -30,7 +31,7 @@ std::vector<Assignment> kernel_parameters(std::string_view command_line, std::ve
 std::vector<Assignment> file_parameters(const std::string& bytes, const std::string& source,
                                         std::vector<std::string>& problems);
 
-// Later sources override earlier ones. A bad setting never stops the run: nobody may be there to mend it.
+// Later sources override earlier ones. A bad setting never stops the run: nobody may be there to fix it.
 BootPlan plan_boot(const std::vector<std::vector<Assignment>>& sources, std::vector<std::string> problems);
 
 }  // namespace assay::suite

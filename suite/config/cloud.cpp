@@ -25,7 +25,7 @@ std::string marked_lines(const std::string& text) {
     return kept;
 }
 
-// The console's web forms take plain text and the APIs base64, so it is often encoded once too often.
+// The console's web forms take plain text and the APIs base64, so user data is often encoded twice by mistake.
 std::string without_extra_base64(const std::string& bytes) {
     const auto decoded = from_base64(join(split(bytes, "\r\n"), ""));
     return decoded && contains(*decoded, "=") ? *decoded : bytes;
@@ -38,7 +38,8 @@ Metadata ask_metadata_service(const std::string& setting, const MaybeText& provi
     if (service.provider.empty()) service.provider = provider.value_or("");
     if (service.provider.empty())
         throw InputError(
-            "metadata: DMI names no cloud here. Name it: aws=URL, gcp=URL, azure=URL or openstack=URL.");
+            "metadata: the cloud provider cannot be detected from DMI. Name it: aws=URL, gcp=URL, azure=URL or "
+            "openstack=URL.");
     const fs::path program = libexec_folder() / "assay-metadata";
     if (!fs::exists(program))
         throw InputError("metadata: {} is missing. Install an Assay that was built with libcurl.",
@@ -52,7 +53,8 @@ Metadata ask_metadata_service(const std::string& setting, const MaybeText& provi
 }
 
 UserData parse_user_data(const std::string& bytes) {
-    if (bytes.starts_with("\x1f\x8b")) throw InputError("user-data: is compressed. Give it as plain text.");
+    if (bytes.starts_with("\x1f\x8b"))
+        throw InputError("user-data: the data is compressed. Give it as plain text.");
     const std::string text = plain_text(without_extra_base64(bytes));
     UserData data;
     std::vector<Entry> settings;
@@ -83,7 +85,7 @@ void add_user_data(std::vector<Assignment>& assignments, const MaybeText& provid
     UserData data = parse_user_data(ask_metadata_service(named->value, provider).user_data);
     if (!data.files.empty())
         throw InputError(
-            "user-data: only the image takes files and keys from it. Name a file on this machine.");
+            "user-data: only the boot image accepts files and keys in user data. Name a file on this machine.");
     override_with(data.assignments, assignments);
     assignments = data.assignments;
 }

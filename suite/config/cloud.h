@@ -4,7 +4,7 @@
 
 namespace assay::suite {
 
-// What a cloud has told an instance.
+// What a cloud's metadata service reports to an instance.
 struct Metadata {
     std::optional<Instance> instance;
     std::string user_data;
@@ -23,7 +23,7 @@ struct UserData {
 // TOML; or, in a script or a cloud-config, the TOML on the lines that start with "#assay". Throws InputError.
 UserData parse_user_data(const std::string& bytes);
 
-// Where `assignments` name a metadata service, puts the settings of its user data beneath them. Throws
+// If `assignments` name a metadata service, adds the settings from its user data, at a lower priority. Throws
 // InputError.
 void add_user_data(std::vector<Assignment>& assignments, const MaybeText& provider);
 

@@ -17,7 +17,7 @@ constexpr std::size_t most_hosts = 65536;
     throw InputError("That is more than {} hosts. Check the ranges.", most_hosts);
 }
 
-// As `split`, but what stands in brackets stays whole.
+// Like `split`, but text in brackets is not split.
 std::vector<std::string> split_outside_brackets(std::string_view text, std::string_view separators) {
     std::vector<std::string> words(1);
     bool inside = false;
@@ -58,7 +58,7 @@ std::vector<std::string> expand_ranges(const std::string& word) {
         const std::size_t open = std::min(word.find('[', at), word.size());
         const std::size_t close = open == word.size() ? open : word.find(']', open);
         if (close == std::string::npos)
-            throw InputError("'{}' lacks a ]. Write gpu[001-064].", shorten(word, 80));
+            throw InputError("'{}' has no closing ]. Write gpu[001-064].", shorten(word, 80));
         const std::vector<std::string> numbers =
             open == word.size() ? std::vector<std::string>(1)
                                 : numbers_in_range(word.substr(open + 1, close - open - 1), shorten(word, 80));
@@ -128,8 +128,10 @@ void add_hosts_from_file(std::vector<std::string>& hosts, const std::string& fil
             std::ranges::any_of(std::array{"host", "hosts", "hostname", "node", "nodes"}, is_title))
             continue;
         if (words.size() > 1)
-            throw InputError("{}:{}: holds more than a host. Write one on each line, and # before a remark.",
-                             file, number);
+            throw InputError(
+                "{}:{}: the line has more than a host name. Write one host on each line, and # before a "
+                "comment.",
+                file, number);
         try {
             list.add(words[0].substr(0, words[0].find(':')));
         } catch (const InputError& error) {
@@ -137,7 +139,7 @@ void add_hosts_from_file(std::vector<std::string>& hosts, const std::string& fil
         }
         any = true;
     }
-    if (!any) throw InputError("{}: names no host. Write one on each line.", file);
+    if (!any) throw InputError("{}: the file lists no hosts. Write one on each line.", file);
 }
 
 void add_slurm_hosts(std::vector<std::string>& hosts) {

@@ -14,14 +14,14 @@ struct NvidiaPlan {
 };
 
 struct Rendezvous {
-    std::vector<std::string> hosts;  // IPv4 addresses. The first leads.
+    std::vector<std::string> hosts;  // IPv4 addresses. The first is the leader.
     std::string secret;
     double wait = 900;
     int port = 7429;
 };
 
 struct MetadataService {
-    std::string provider;  // Empty where DMI is to say.
+    std::string provider;  // If empty, it is detected from DMI.
     std::string url;       // Without a slash at its end.
 };
 

@@ -32,11 +32,11 @@ std::optional<double> number_for(Match match, const std::string& text) {
     }
     const Quantity rate = parse_quantity(text);
     if (rate.unit != Unit::bytes_per_second)
-        throw InputError(R"('{}' is not a link's rate. Write, for example, "400 Gb/s".)", text);
+        throw InputError(R"('{}' is not a link rate. Write, for example, "400 Gb/s".)", text);
     return rate.value * 8;
 }
 
-// Text that was pasted from a quote has marks and spaces that no firmware prints.
+// Text that was pasted from a vendor's quote has trademark signs and special spaces that no firmware prints.
 std::string without_trade_marks(std::string text) {
     for (const std::string_view mark : {"\u00ae", "\u2122"}) text = replace_all(std::move(text), mark, " ");
     return with_plain_spaces(std::move(text));
@@ -62,7 +62,7 @@ void set_property(OrderedParts& table, const std::string& name, const Entry& ent
     const std::optional<double> number = number_for(property->match, value);
     const auto earlier = std::ranges::find(table.properties, name, &OrderedProperty::name);
     if (earlier == table.properties.end()) return table.properties.push_back({name, {value}, number});
-    if (number) throw InputError("{} is given twice. Give the least that will do.", name);
+    if (number) throw InputError("{} is given twice. Give only the lowest acceptable value.", name);
     earlier->any_of.push_back(value);
 }
 
@@ -78,7 +78,7 @@ void add_to_parts(Order& order, const std::string& kind, const Entry& entry, con
         table = order.parts.insert(table, {.kind = kind, .name = name, .place = place});
     const std::string key = canonical_name(entry.path.back());
     if (key != "count" || !is_countable(kind)) return set_property(*table, key, entry);
-    if (table->count) throw InputError("count is given twice. Give the least that will do.");
+    if (table->count) throw InputError("count is given twice. Give only the lowest acceptable value.");
     table->count = whole_number(entry.value);
 }
 
@@ -133,14 +133,15 @@ void add_health_source(Order& order, const std::string& value) {
     order.health.push_back(name);
 }
 
-void add_intention(Order& order, const std::string& value) {
+void add_intended_finding(Order& order, const std::string& value) {
     std::vector<std::string> known;
     for (const RuleInfo& rule : rule_registry()) {
         if (rule.can_be_intended) known.emplace_back(rule.id);
     }
     const std::string name = canonical_name(value);
     if (std::ranges::count(known, name) == 0)
-        throw InputError("'{}' is no finding that can be intended. {}", value, suggest(name, known));
+        throw InputError("'{}' is not a finding that an order can list as intended. {}", value,
+                         suggest(name, known));
     order.intended.push_back(name);
 }
 
@@ -160,7 +161,7 @@ void add_entry(Order& order, const Entry& entry, const std::string& place) {
     } else if (first == "health" && is_plain_key) {
         add_health_source(order, entry.value);
     } else if (first == "intended" && is_plain_key) {
-        add_intention(order, entry.value);
+        add_intended_finding(order, entry.value);
     } else if (first == "burn-in" && is_plain_key) {
         const double seconds = parse_duration(entry.value);
         if (seconds == 0)
@@ -171,21 +172,22 @@ void add_entry(Order& order, const Entry& entry, const std::string& place) {
         const bool is_top_key = first == "name" || first == "probes" || first == "health" ||
                                 first == "intended" || first == "burn-in";
         throw InputError(
-            "An order has no '{}'. {}", key,
+            "An order has no key '{}'. {}", key,
             is_top_key ? fmt::format("Write {} = ... above the first table.", first)
                        : suggest(first, {"name", "probes", "health", "intended", "burn-in", "node", "gpus",
                                          "cpu", "memory", "nics", "rdma-ports", "disks", "floors"}));
     }
 }
 
-// The items of a list of tables would run together.
+// The parser would merge the items of a list of tables into one.
 void refuse_lists_of_tables(const std::string& text, const std::string& source) {
     int number = 1;
     for (std::size_t start = 0; start < text.size(); ++number) {
         const std::size_t end = std::min(text.find('\n', start), text.size());
         if (trim(text.substr(start, end - start)).starts_with("[["))
             throw InputError(
-                "{}:{}: an order has no [[lists]]. Name each table, as in [disks.boot] and [disks.data].",
+                "{}:{}: an order cannot have [[lists]] of tables. Name each table, as in [disks.boot] and "
+                "[disks.data].",
                 source, number);
         start = end + 1;
     }
@@ -214,7 +216,8 @@ Order parse_order(const std::string& text, const std::string& source) {
     }
     if (order.parts.empty() && order.floors.empty() && order.probes.empty() && order.health.empty() &&
         order.intended.empty() && !order.burn_in_seconds)
-        throw InputError("{}: asks for nothing. 'assay expect' writes an order from a good report.", source);
+        throw InputError("{}: the order asks for nothing. 'assay expect' writes an order from a good report.",
+                         source);
     return order;
 }
 

@@ -1,4 +1,4 @@
-// An order for more machines like a good one.
+// Writes an order from the report of a known good machine.
 #include <fmt/core.h>
 
 #include <cmath>
@@ -15,7 +15,8 @@
 namespace assay::suite {
 namespace {
 
-// The keys of a table that asks for this part. Firmware moves on, so it is there to be switched on.
+// The keys of a table that asks for this part. Firmware versions change often, so they are written commented
+// out.
 std::string keys_for(const std::string& kind, const PartFacts& part) {
     std::string keys;
     for (const PartProperty& property : part_properties()) {
@@ -49,7 +50,7 @@ std::string tables_for(const Report& report, const std::string& kind, TableMembe
     return text;
 }
 
-// What a floor must name to find this figure again on a machine whose serials differ.
+// What a floor must name to find this result again on a machine whose serials differ.
 std::string subject_word(const Report& report, const Measurement& m, const TableMembers& tables) {
     if (m.subject == whole_node) return "node";
     const RdmaPort* port = find_port(report, m.subject);
@@ -91,7 +92,7 @@ std::string floors_for(const Report& report, double margin, const TableMembers& 
 }  // namespace
 
 std::string order_text_from(const Report& report, double margin) {
-    std::string text = fmt::format("# From run {} of {}. The floors are {:g}% worse than its figures.\n",
+    std::string text = fmt::format("# From run {} of {}. The floors are {:g}% worse than its results.\n",
                                    printable(report.run.id), printable(report.run.started), margin * 100);
     text += fmt::format("name = {}\nprobes = [\n", toml_string("like " + report.node.name));
     const Phase phase = report.final_phase();

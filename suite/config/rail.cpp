@@ -27,12 +27,14 @@ void set_rail_option(Rail& rail, const std::string& name, const std::string& val
     if (name == "address") {
         const auto parts = split(value, "/");
         if (value != "dhcp" && (parts.size() != 2 || !is_ipv4(parts[0])))
-            throw InputError("'{}' is no address for a rail. Give dhcp, or one such as 10.1.0.5/24.", value);
+            throw InputError(
+                "'{}' is not a valid address for a rail. Give dhcp, or an address such as 10.1.0.5/24.", value);
         if (value != "dhcp") rail_number("prefix length", parts[1], 1, 32);
-        if (!rail.address.empty()) throw InputError("A rail has two addresses. Give a rail for each.");
+        if (!rail.address.empty())
+            throw InputError("A rail cannot have two addresses. Give a separate rail for each.");
         rail.address = value;
     } else if (name == "gateway") {
-        if (!is_ipv4(value)) throw InputError("'{}' is no gateway. Give an IPv4 address.", value);
+        if (!is_ipv4(value)) throw InputError("'{}' is not a valid gateway. Give an IPv4 address.", value);
         rail.gateway = value;
     } else if (name == "vlan") {
         rail.vlan = rail_number(name, value, 1, 4094);
@@ -103,7 +105,7 @@ std::string RailFiles::add(const Rail& rail, const std::vector<Nic>& nics) {
     if (!rail.address.empty())
         network += rail.address == "dhcp" ? "DHCP=ipv4\n" : "Address=" + rail.address + "\n";
     if (!rail.gateway.empty()) network += "Gateway=" + rail.gateway + "\n";
-    // RoCE v2 cannot use a GID that is no address of its interface.
+    // RoCE v2 cannot use a GID that is not an address of its interface.
     if (rail.address.empty()) links_[stack.back()].link_local = true;
     return stack.back();
 }
@@ -121,7 +123,7 @@ std::map<std::string, std::string> RailFiles::files() const {
     return files;
 }
 
-// A RoCE port that was raised for its link alone has ARP off.
+// A RoCE port that was brought up only to get a link has ARP off.
 std::string dhcp_everywhere() {
     return fmt::format(
         "[Match]\nType=ether\nKind=!*\n\n[Link]\nARP=yes\n\n[Network]\nDHCP=yes\n{}{}UseMTU=yes\n",

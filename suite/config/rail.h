@@ -10,7 +10,7 @@ namespace assay::suite {
 // One network that the image is to join.
 struct Rail {
     std::vector<std::string> nics;  // Names, MACs or PCI addresses. Several make a bond.
-    std::string address;            // With its prefix length; or "dhcp"; or empty, for the link alone.
+    std::string address;            // With its prefix length; or "dhcp"; or empty, for a link only.
     std::string gateway;
     std::string bond = "802.3ad";
     std::optional<int> vlan, mtu;
@@ -19,7 +19,7 @@ struct Rail {
 // "eth1+eth2,10.1.0.5/24,vlan=100,mtu=9000". Throws InputError, without a place.
 Rail parse_rail(const std::string& text);
 
-// The configuration of systemd-networkd that makes some rails.
+// The configuration of systemd-networkd that sets up a list of rails.
 class RailFiles {
 public:
     // Returns the interface that will hold its address. Throws InputError if the machine lacks one of its NICs.

@@ -38,7 +38,8 @@ void set_currency(Settings& settings, Text value) {
 void add_label(Settings& settings, Text value) {
     if (contains(lower(value), "signature=") || contains(lower(value), "&sig="))
         throw InputError(
-            "A label holds a signed address, which the report would show. Put url above the first [table].");
+            "A label contains a signed URL, which would be visible in the report. Put url above the first "
+            "[table].");
     const auto equals = value.find('=');
     if (equals == std::string::npos || trim(value.substr(0, equals)).empty()) {
         throw InputError("'{}' is not a label. Write KEY=VALUE, such as rack=a4.", value);
@@ -60,7 +61,7 @@ void add_serials(std::vector<std::string>& serials, Text value) {
 std::string one_of(Text value, const std::vector<std::string>& choices) {
     std::string word = canonical_name(trim(value));
     if (std::ranges::count(choices, word) == 0)
-        throw InputError("It cannot be '{}'. {}", value, suggest(word, choices));
+        throw InputError("The value cannot be '{}'. {}", value, suggest(word, choices));
     return word;
 }
 
@@ -70,7 +71,7 @@ void add_switch(Settings& settings, Text value) {
     add_hosts(hosts, value.substr(std::min(equals + 1, value.size())));
     const std::string name = trim(value.substr(0, equals));
     if (hosts.empty() || name.empty())
-        throw InputError("'{}' names no switch and its hosts. Write leaf1=node[1-32].", value);
+        throw InputError("'{}' does not name a switch and its hosts. Write leaf1=node[1-32].", value);
     for (const std::string& host : hosts) settings.leaves[host] = name;
 }
 
@@ -99,27 +100,27 @@ void add_gpus(Settings& settings, Text value) {
 int number_up_to(Text value, int most) {
     const auto number = parse_number<int>(trim(value));
     if (number >= 0 && number <= most) return *number;
-    throw InputError("It cannot be '{}'. Give a whole number from 0 to {}.", value, most);
+    throw InputError("The value cannot be '{}'. Give a whole number from 0 to {}.", value, most);
 }
 
 void add_dpdk_nics(Settings& settings, Text value) {
     for (std::string nic : split(value, ",; ")) {
         if (contains(nic, "/") || contains(nic, ".."))
-            throw InputError("'{}' is no NIC. Give a name such as eth1, or a PCI address.", nic);
+            throw InputError("'{}' is not a NIC. Give a name such as eth1, or a PCI address.", nic);
         if (contains(nic, ":") || lower(nic) == virtual_nic) nic = lower(nic);
         if (std::ranges::count(nic, ':') == 1) nic.insert(0, "0000:");  // As lspci prints it.
         if (std::ranges::count(settings.dpdk, nic) == 0) settings.dpdk.push_back(nic);
     }
     if (settings.dpdk.empty() ||
         (settings.dpdk.size() > 1 && std::ranges::count(settings.dpdk, virtual_nic) > 0))
-        throw InputError("Give DPDK some NICs, or 'virtual' alone.");
+        throw InputError("Give either a list of NICs or the single word 'virtual'.");
 }
 
 void set_duration(Settings& settings, Text value) {
     constexpr double four_weeks = 28 * 86400;
     settings.burn_seconds = parse_duration(value);
     if (settings.burn_seconds < 1 || settings.burn_seconds > four_weeks)
-        throw InputError("A burn-in cannot last '{}'. Give from 1s to 28d.", value);
+        throw InputError("A burn-in cannot last '{}'. Give a time from 1s to 28d.", value);
 }
 
 void set_burn_memory(Settings& settings, Text value) {
@@ -135,7 +136,7 @@ void add_waivers(Settings& settings, Text value) {
         const auto colons = std::ranges::count(word, ':');
         const std::string name = colons == 0 ? canonical_name(word) : colons == 1 ? "0000:" + word : word;
         if (colons == 0 && std::ranges::count(kinds, name) == 0)
-            throw InputError("'{}' is no kind of accelerator, and no PCI address. {}", word,
+            throw InputError("'{}' is neither a kind of accelerator nor a PCI address. {}", word,
                              suggest(name, kinds));
         settings.waived.push_back(name);
     }
@@ -154,25 +155,25 @@ void set_finish(Settings& settings, Text value) {
     const std::string word = join(split(lower(value), " -_"), "");
     settings.image.finish = enum_named<Finish>(word);
     if (!settings.image.finish)
-        throw InputError("cannot be '{}'. {}", value, suggest(word, {"poweroff", "reboot", "wait"}));
+        throw InputError("The value cannot be '{}'. {}", value, suggest(word, {"poweroff", "reboot", "wait"}));
 }
 
 void set_subnet_manager(Settings& settings, Text value) {
     const std::optional<bool> on = parse_boolean(value);
-    if (!on) throw InputError("cannot be '{}'. Give yes or no.", value);
+    if (!on) throw InputError("The value cannot be '{}'. Give yes or no.", value);
     settings.image.subnet_manager = *on;
 }
 
 void set_group_secret(Settings& settings, Text value) {
     // Whoever sees the exchange can try guesses against it offline.
-    if (value.size() < 16) throw InputError("is too short. Give at least 16 random characters.");
+    if (value.size() < 16) throw InputError("The secret is too short. Give at least 16 random characters.");
     settings.image.rendezvous.secret = value;
 }
 
 void set_group_wait(Settings& settings, Text value) {
     const double seconds = parse_duration(value, DefaultUnit::seconds);
     if (seconds < 1 || seconds > 24 * hour_seconds)
-        throw InputError("cannot be '{}'. Give from 1s to 24h.", value);
+        throw InputError("The value cannot be '{}'. Give a time from 1s to 24h.", value);
     settings.image.rendezvous.wait = seconds;
 }
 
@@ -199,7 +200,7 @@ void set_wireserver(Settings& settings, Text value) {
 void set_time_limit(Settings& settings, Text value) {
     const double seconds = is_none(value) ? 0 : parse_duration(value, DefaultUnit::seconds);
     if (seconds > 0 && seconds < minute_seconds)
-        throw InputError("is under a minute. Give a unit, as in {}m.", seconds);
+        throw InputError("The limit is under a minute. Give a unit, as in {}m.", seconds);
     settings.image.cloud.time_limit = seconds;
 }
 
@@ -209,7 +210,8 @@ void set_console_wait(Settings& settings, Text value) {
 
 void set_console_report(Settings& settings, Text value) {
     const std::optional<bool> on = is_none(value) ? false : parse_boolean(value);
-    if (!on && lower(trim(value)) != "auto") throw InputError("cannot be '{}'. Give yes, no or auto.", value);
+    if (!on && lower(trim(value)) != "auto")
+        throw InputError("The value cannot be '{}'. Give yes, no or auto.", value);
     settings.image.cloud.console_report = on;
 }
 

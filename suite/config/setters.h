@@ -2,7 +2,8 @@
 
 #include "suite/config/settings.h"
 
-// The functions of the settings table that are too long to stand in it. They throw InputError, without a place.
+// The functions of the settings table that are too long to write inline. They throw InputError, without a
+// place.
 namespace assay::suite {
 
 using Text = const std::string&;

@@ -28,7 +28,7 @@ enum class UsedBy {
 // Who gets the setting in a run with --hosts.
 enum class InGroup { every_host, leader };
 
-// Who gets the setting when it stands in the configuration of `assay serve`.
+// Who gets the setting when it is in the configuration of `assay serve`.
 enum class InFleet {
     nodes,                 // Each node's own run.
     nodes_and_pair_tests,  // Those, and the group run between the nodes that follows.

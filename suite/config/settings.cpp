@@ -64,7 +64,7 @@ Plan plan_of(const Settings& settings) {
     if (plan.name == burn_in_plan && settings.order && settings.order->burn_in_seconds)
         plan.burn_seconds = *settings.order->burn_in_seconds;
     plan.burn_seconds = settings.burn_seconds.value_or(plan.burn_seconds);
-    // The probes that come first are not to outweigh a short burn-in.
+    // Shorten the probes that run first, so that they do not dominate a short burn-in.
     if (plan.name == burn_in_plan && plan.total)
         plan.total = std::clamp(plan.burn_seconds / 4, 15.0, *plan.total);
     return plan;

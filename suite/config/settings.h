@@ -10,7 +10,7 @@
 
 namespace assay::suite {
 
-// All that a run can be told, whether by flag, file or boot parameter.
+// All the settings of a run, whether from flags, files or boot parameters.
 struct Settings {
     std::string plan = "standard";
     std::vector<std::string> only;

@@ -14,8 +14,9 @@ void unpack_files(const std::map<std::string, std::string>& files, const fs::pat
     for (const auto& [name, text] : files) {
         const std::string setting = file_safe(name.substr(0, name.find('/')));
         if (!stays_inside(name) || name != travelling_name(setting, name))
-            throw InputError("'{}' names no setting's file. Use one version of Assay on all machines.",
-                             printable(name));
+            throw InputError(
+                "'{}' is not a valid name for a setting's file. Use the same version of Assay on all machines.",
+                printable(name));
         fs::create_directories(folder / setting);
         replace_file(folder / name, text);
     }

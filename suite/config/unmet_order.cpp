@@ -19,14 +19,16 @@ std::optional<std::string> why_order_is_unmet(const Settings& settings) {
             order.burn_in_seconds.value_or(0) / 3600, seconds / 3600);
     }
     if (settings.only.empty()) return std::nullopt;
-    if (order.burn_in_seconds) return "the order needs a whole burn-in. Leave only out, or change the order.";
+    if (order.burn_in_seconds)
+        return "the order needs a full burn-in. Remove the setting 'only', or change the order.";
     std::vector<std::string> selected;
     for (const std::string& glob : settings.only)
         std::ranges::copy(probes_matching(glob), back_inserter(selected));
     for (const Probe& probe : catalog()) {
         if (asks_for(order, probe.name) && std::ranges::count(selected, probe.name) == 0)
-            return fmt::format("the order needs {}, which only leaves out. Add it, or change the order.",
-                               probe.name);
+            return fmt::format(
+                "the order needs {}, which the setting 'only' leaves out. Add it there, or change the order.",
+                probe.name);
     }
     return std::nullopt;
 }

@@ -4,7 +4,7 @@
 
 namespace assay::suite {
 
-// Whether the order asks for a figure from that probe, by its name or by a floor.
+// Whether the order asks for a result from that probe, by its name or by a floor.
 bool asks_for(const Order& order, const std::string& probe);
 
 // Why no run with these settings could meet their order, and the remedy.

@@ -11,7 +11,7 @@ HealthReading read_bmc(const Root& root, const Machine& /*machine*/) {
     if (!root.exists("dev/ipmi0")) {
         if (!root.numbered("sys/bus/platform/devices", "dmi-ipmi-si.").empty() ||
             !root.list("sys/class/ipmi").empty())
-            reading.fail("there is a BMC, and no /dev/ipmi0");
+            reading.fail("the machine has a BMC, but /dev/ipmi0 is missing");
         return reading;
     }
     reading.state = ReadStatus::read;

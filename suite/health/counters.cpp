@@ -14,7 +14,7 @@ void read_memory_controller(const Root& root, const fs::path& folder, HealthRead
     for (const std::string& rank : root.numbered(folder, "rank")) modules.push_back(rank);
     for (const auto& [name, prefix] : {std::pair{"edac.corrected", "ce"}, {"edac.uncorrected", "ue"}}) {
         auto unplaced = root.number(folder / fmt::format("{}_count", prefix));
-        if (!unplaced) return reading.fail(controller + " has no counts");
+        if (!unplaced) return reading.fail(controller + " has no error counters");
         for (const std::string& module : modules) {
             const auto count = root.number(folder / module / fmt::format("dimm_{}_count", prefix)).value_or(0);
             const std::string label =
@@ -53,7 +53,7 @@ HealthReading read_edac(const Root& root, const Machine& machine) {
 
 HealthReading read_machine_checks(const Root& root, const Machine& /*machine*/) {
     HealthReading reading;
-    // One column for each CPU. An exception goes to all of them, so the most that one saw is the count.
+    // One column for each CPU. An exception goes to all of them, so the largest column is the count.
     std::optional<std::int64_t> most;
     for (const std::string& column : split(root.field("proc/interrupts", "MCE").value_or(""), " "))
         most = std::max(most, parse_number<std::int64_t>(column));
@@ -72,12 +72,12 @@ HealthReading read_throttling(const Root& root, const Machine& machine) {
         for (const auto& [name, file] : {std::pair{"cpu.thermal-throttles", "package_throttle_count"},
                                          {"cpu.power-limits", "package_power_limit_count"}}) {
             // Each CPU of a package counts the same events, but only while it is online. Tuning keeps the first
-            // so.
+            // CPU online.
             if (!reading.values.contains({name, package}))
                 reading.note(name, package, root.number(cpus / cpu / "thermal_throttle" / file));
         }
     }
-    if (reading.state == ReadStatus::absent) reading.fail("this CPU's driver counts no throttling");
+    if (reading.state == ReadStatus::absent) reading.fail("this CPU's driver has no throttling counters");
     return reading;
 }
 

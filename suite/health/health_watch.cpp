@@ -25,7 +25,7 @@ constexpr std::array source_readers{SourceReader{"pcie", read_device_presence},
                                     SourceReader{"bmc", read_bmc, 200}};
 
 // A large node has thousands of counters at 0, and of devices that stayed where they were.
-bool is_news(const Counter& gauge) {
+bool is_worth_recording(const Counter& gauge) {
     const bool is_state = gauge.name == "present" || gauge.name == "attached" ||
                           gauge.name.starts_with("pcie.") || gauge.name == "rdma.linked" ||
                           gauge.name == "rdma.megabits";
@@ -39,7 +39,7 @@ void add_gauges(const HealthReading& before, const HealthReading& after, std::ve
     for (const auto& [key, value] : after.values)
         joined.try_emplace(key, Counter{key.first, key.second}).first->second.after = value;
     for (const auto& [key, gauge] : joined) {
-        if (is_news(gauge)) gauges.push_back(gauge);
+        if (is_worth_recording(gauge)) gauges.push_back(gauge);
     }
 }
 
@@ -109,7 +109,7 @@ Health HealthWatch::read() {
         add_gauges(before, after, health.gauges);
         const std::set old(before.lines.begin(), before.lines.end());
         for (const auto& [origin, line] : after.lines) {
-            // Without the first reading, nothing tells a new event from one of years ago.
+            // Without the first reading, a new event cannot be distinguished from an old one.
             const bool is_new = before.state == ReadStatus::read && !old.contains({origin, line});
             add_event(events, origin, line, is_new || origin == LogOrigin::bmc_sensor);
         }

@@ -5,14 +5,14 @@
 
 namespace assay::suite {
 
-// Reads every source of health when it is made, and again on request.
+// Reads every health source on construction, and again on request.
 class HealthWatch {
 public:
     HealthWatch(Root root, const Machine& machine);
 
     // Call it while probes run. It is cheap: it looks at slow PCIe links, and at new lines of the kernel's log.
     void tick();
-    // The links, the memory modules and the base clock, on which expectations rest.
+    // The links, the memory modules and the base clock, from which expected results are computed.
     const Health& at_start() const { return start_; }
     // From the start until now.
     Health read();

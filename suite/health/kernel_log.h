@@ -26,7 +26,7 @@ public:
     explicit KernelLog(const Root& root);
 
     std::vector<std::string> earlier_records();
-    // Those since the last call; of a flood, the first part.
+    // The records since the last call. If the log is flooded, only the first of them.
     std::vector<std::string> new_records();
     const HealthSource& source() const { return source_; }
 

@@ -8,7 +8,7 @@
 namespace assay::suite {
 namespace {
 
-// Its fixed fields, then the strings that they number.
+// A record has fixed fields, followed by the strings that those fields refer to by index.
 struct SmbiosRecord {
     std::string fields;
     std::vector<std::string> strings;

@@ -67,8 +67,8 @@ std::vector<PcieHop> read_hops(const Root& root, const Inventory& inventory) {
         const bool matters = device.class_id.starts_with("01") || device.class_id.starts_with("02") ||
                              std::ranges::count(inventory.gpus, device.address, &Gpu::address) > 0;
         if (!matters || is_virtual_function(root, device.address)) continue;
-        // Ports and their links' lower ends take turns. From a switch's upper port to its lower ones is no
-        // link.
+        // The route alternates between a port and the device at the other end of its link. There is no link
+        // between a switch's upstream port and its downstream ports.
         const std::vector<std::string> route = route_to(root, device.address);
         for (std::size_t i = 1; i < route.size(); i += 2) {
             PcieHop& hop = by_port.try_emplace(route[i - 1], PcieHop{route[i], route[i - 1]}).first->second;
@@ -94,7 +94,7 @@ HealthReading read_device_presence(const Root& root, const Machine& machine) {
     HealthReading reading;
     const Inventory& inventory = machine.inventory;
     for (const PciDevice& device : inventory.pci) {
-        // A cloud unplugs volumes and adapters from a running VM, and a host makes and unmakes virtual
+        // A cloud unplugs volumes and adapters from a running VM, and a host creates and removes virtual
         // functions.
         const bool is_gpu = std::ranges::count(inventory.gpus, device.address, &Gpu::address) > 0;
         const bool is_there = root.exists(device_folder(device.address));
@@ -129,7 +129,7 @@ HealthReading read_aer(const Root& root, const Machine& machine) {
                      aer_total(root, folder / "aer_dev_fatal", "TOTAL_ERR_FATAL", "none"));
     }
     if (reading.state == ReadStatus::absent && is_metal(machine) && !machine.inventory.pci.empty())
-        reading.fail("the kernel counts no PCIe errors");
+        reading.fail("the kernel has no PCIe error counters");
     return reading;
 }
 

@@ -19,7 +19,8 @@ struct SensorReading {
 class Sensors {
 public:
     Sensors(Root root, const Inventory& inventory);
-    // Never waits: it gives what the last call asked for, and asks again. A sensor that hangs is only missing.
+    // Never blocks: it returns the readings that the last call started, and starts new ones. A sensor that
+    // hangs is left out.
     std::vector<SensorReading> poll(double seconds);
 
 private:

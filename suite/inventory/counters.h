@@ -6,7 +6,7 @@
 
 namespace assay::suite {
 
-// The NICs', TCP's and the scheduler's counts, as `before`.
+// Reads the NIC, TCP and scheduler counters into each one's `before`.
 std::vector<Counter> read_counters(const Root& root);
 // Takes each one's `after` from a later reading.
 void close_counters(std::vector<Counter>& counters, const std::vector<Counter>& later);

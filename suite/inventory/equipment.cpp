@@ -1,4 +1,4 @@
-// What kind of thing each device is, where a provider's catalogue may say something else.
+// Works out what kind each device really is. A provider's catalogue may say something else.
 #include <set>
 
 #include "report/base/json.h"
@@ -40,7 +40,8 @@ MaybeText nic_kind(const Nic& nic, const Machine& machine) {
     return is_listed(device, "8086:100e 8086:100f 8086:10d3 10ec:8139") ? "emulated" : "passthrough";
 }
 
-// Nothing where the guest cannot know: a virtio disk, or Azure's "Virtual Disk", may be either.
+// Local or network. Returns nothing if the guest cannot know: a virtio disk, or Azure's "Virtual Disk", may be
+// either.
 MaybeText disk_attachment(const Disk& disk, const Machine& machine) {
     const PciDevice* controller = device_at(machine.inventory, disk.address);
     const std::string model = disk.model.value_or("");

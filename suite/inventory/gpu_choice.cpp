@@ -9,7 +9,7 @@
 namespace assay::suite {
 namespace {
 
-// A container or a cgroup keeps a GPU's device file from us. A GPU that has failed keeps its file.
+// Whether a container or a cgroup denies access to the GPU's device file. A failed GPU's file stays accessible.
 bool is_withheld(const Gpu& gpu) {
     const Root root;
     const fs::path folder = "proc/driver/nvidia/gpus";
@@ -57,7 +57,7 @@ void keep_only(std::vector<NamedGpu> kept, GpuLeftOut why, std::vector<Gpu>& gpu
     }
 }
 
-// As CUDA reads it: up to its first bad entry.
+// Like CUDA, this reads the variable only up to its first bad entry.
 void obey_visible_devices(std::vector<Gpu>& gpus) {
     const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
     if (visible == nullptr) return;
@@ -70,7 +70,7 @@ void obey_visible_devices(std::vector<Gpu>& gpus) {
     keep_only(kept, GpuLeftOut::not_visible, gpus);
 }
 
-// A container that was given a slice sees that one alone, and is refused the size of the whole GPU.
+// A container that was given a slice sees only that slice, and cannot read the memory size of the whole GPU.
 void take_containers_slice(std::vector<Gpu>& gpus) {
     for (Gpu& gpu : gpus) {
         if (gpu.is_in_scope() && !gpu.slice && gpu.mig_slices.size() == 1 && !gpu.memory_bytes)
@@ -93,9 +93,10 @@ std::vector<std::string> obey_names(const std::vector<std::string>& names, std::
             return {
                 fmt::format("--gpus: CUDA_VISIBLE_DEVICES hides '{}'. Unset it, or choose another GPU.", name)};
         if (named->slice != nullptr && names.size() > 1)
-            return {fmt::format(
-                "--gpus: '{}' is a MIG slice, and CUDA then shows no other GPU. Give it a run of its own.",
-                name)};
+            return {
+                fmt::format("--gpus: '{}' is a MIG slice, and CUDA cannot use it together with other GPUs. "
+                            "Measure it in a separate run.",
+                            name)};
         kept.push_back(*named);
     }
     keep_only(kept, GpuLeftOut::not_chosen, gpus);

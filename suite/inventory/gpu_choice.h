@@ -5,7 +5,7 @@
 
 namespace assay::suite {
 
-// Marks the GPUs that are no part of this run, and the MIG slice that is, once the driver has described them.
+// Marks the GPUs that are not part of this run, and the MIG slice that is, once the driver has described them.
 // `names` are those of --gpus. Returns what is wrong with them.
 std::vector<std::string> choose_gpus(const std::vector<std::string>& names, std::vector<Gpu>& gpus);
 

@@ -56,7 +56,7 @@ void note_slot(const Inventory& inventory, Gpu& gpu) {
 }
 
 GpuProblem why_undescribed(const Gpu& gpu, const GpuSurvey& survey) {
-    if (!gpu.driver) return {Cause::driver_missing, "it is on the PCI bus, and has no driver"};
+    if (!gpu.driver) return {Cause::driver_missing, "it is on the PCI bus but has no driver"};
     if (gpu.driver != "nvidia")
         return {Cause::driver_missing, fmt::format("its driver is {}, not NVIDIA's", *gpu.driver)};
     return survey.problem.value_or(GpuProblem{Cause::device_absent, "NVIDIA's driver does not list it"});

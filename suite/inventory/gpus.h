@@ -6,12 +6,12 @@
 
 namespace assay::suite {
 
-// Adds what NVML says to the GPUs of this machine. Each of NVIDIA's then has a UUID, or a problem.
+// Adds NVML's data to this machine's GPUs. Each NVIDIA GPU then has a UUID, or a problem.
 void describe_gpus(Inventory& inventory, double seconds = nvml_timeout);
 
-// The GPUs that a run has used, each with no more than it takes to find it again.
+// The GPUs that a run has used, with only the fields that identify them.
 std::vector<Gpu> gpus_used_by(const Report& report);
-// Their health, as it is now.
+// Reads the current health of those GPUs.
 std::vector<GpuCheck> check_gpus_again(const std::vector<Gpu>& gpus, double seconds);
 
 }  // namespace assay::suite

@@ -20,7 +20,7 @@ Root root_of(const Source& source) {
     // An unpacked snapshot has one folder at its top.
     const auto entries = root.list("");
     if (entries.size() == 1 && root.exists(entries[0] + "/sys")) return Root(source.root / entries[0]);
-    throw InputError("{}: holds no sys/ folder. Name the folder that a snapshot was unpacked into.",
+    throw InputError("{}: has no sys/ folder. Name the folder that a snapshot was unpacked into.",
                      source.root.string());
 }
 

@@ -53,8 +53,9 @@ bool carries_default_route(const Root* root, const RdmaPort& port) {
     return route && port.interface && std::ranges::count(with_uppers(*root, *port.interface), *route) > 0;
 }
 
-// The fabric is the kind of adapter whose links carry most. Ethernet ports of another kind, or with the default
-// route, lead to users or storage. A rate alone decides nothing: a rail that trained down must be seen.
+// The fabric is the kind of adapter with the highest total link rate. Ethernet ports of another kind, or with
+// the default route, lead to users or storage. A low rate alone never excludes a port, because a rail that
+// trained to a lower speed must be reported.
 void leave_out_front_end(const Root* root, Inventory& inventory) {
     const auto kind_of = [&](const RdmaPort& port) {
         return port.link_layer == "Ethernet" ? "Ethernet " + adapter_model(inventory, port) : "";
@@ -73,7 +74,7 @@ void leave_out_front_end(const Root* root, Inventory& inventory) {
     if (kinds.empty()) return;
     const auto& [fabric, size] =
         *std::ranges::max_element(kinds, {}, [](const auto& kind) { return kind.second.bits_per_second; });
-    if (!fabric.empty() && size.links < 2) return;  // One Ethernet port is no more a fabric than another.
+    if (!fabric.empty() && size.links < 2) return;  // A single Ethernet port is not a fabric.
     for (RdmaPort& port : inventory.rdma_ports) {
         if (!port.is_rail() || port.link_layer != "Ethernet") continue;
         if (kind_of(port) != fabric || carries_default_route(root, port)) port.left_out = NoRail::front_end;

@@ -86,7 +86,7 @@ void describe_kernel(const Root& root, Inventory& inventory) {
 
     for (NumaNode& node : inventory.numa_nodes) {
         const fs::path folder = fmt::format("sys/devices/system/node/node{}", node.id);
-        // hwloc lends a node without CPUs those of its neighbour.
+        // For a node without CPUs, hwloc reports the CPUs of its neighbour.
         if (root.exists(folder / "cpulist")) node.cpus = root.text(folder / "cpulist").value_or("");
         for (const std::string& word : split(root.text(folder / "distance").value_or(""), " ")) {
             node.distances.push_back(parse_number<int>(word).value_or(0));

@@ -49,7 +49,7 @@ MaybeText info_of(hwloc_obj_t object, const std::string& name) {
 }
 
 Topology::Topology() {
-    // Its plug-ins load GPU drivers and dial X displays.
+    // Its plug-ins load GPU drivers and connect to X displays.
     const ScopedVariable no_plugins("HWLOC_PLUGINS_PATH", "/nonexistent");
     hwloc_topology_t topology = nullptr;
     if (hwloc_topology_init(&topology) != 0) throw std::runtime_error("hwloc cannot start");
@@ -94,7 +94,7 @@ Topology Topology::from_xml(const fs::path& file) {
         hwloc_topology_set_xmlbuffer(topology, xml.c_str(), static_cast<int>(xml.size() + 1)) != 0 ||
         hwloc_topology_load(topology) != 0) {
         throw InputError(
-            "{}: is not a whole hwloc XML topology of version 1 or 2. Make one with 'lstopo FILE.xml'.",
+            "{}: is not a complete hwloc XML topology of version 1 or 2. Make one with 'lstopo FILE.xml'.",
             file.string());
     }
     return result;
@@ -121,7 +121,7 @@ std::optional<int> Topology::numa_node_of(hwloc_obj_t device) const {
 }
 
 void Topology::describe(Inventory& inventory) const {
-    // An object whose CPUs are all offline or out of bounds can linger, for the sake of its memory.
+    // An object whose CPUs are all offline or out of bounds is still listed if it has memory.
     const auto count = [&](hwloc_obj_type_t type) {
         return static_cast<int>(std::ranges::count_if(
             objects(type), [](hwloc_obj_t o) { return hwloc_bitmap_iszero(o->cpuset) == 0; }));

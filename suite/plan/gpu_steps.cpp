@@ -5,7 +5,7 @@
 namespace assay::suite {
 namespace {
 
-// Six sustained windows, which are taken whatever the budget.
+// Six windows of sustained load are always measured, whatever the time budget.
 constexpr double least_sustained_seconds = 12;
 
 void skip_on(Step& step, Job job, const std::string& subject, const GpuProblem& why) {
@@ -23,7 +23,7 @@ bool have_nvlink(const std::vector<Gpu>& gpus) {
     });
 }
 
-// Left to itself NCCL takes NVLink wherever it reaches, and the NICs of such a rack would go untested.
+// By default NCCL uses NVLink wherever it can, which would leave the NICs of an NVLink rack untested.
 std::vector<Job> jobs_between_hosts(const Probe& probe, Job job, const Selection& selection) {
     job.worker = "nccl-hosts";
     job.group = selection.group;
@@ -48,14 +48,14 @@ std::vector<Job> jobs_between_hosts(const Probe& probe, Job job, const Selection
 
 }  // namespace
 
-MaybeText gpus_lack(const Probe& probe, const Selection& selection) {
+MaybeText unmet_gpu_need(const Probe& probe, const Selection& selection) {
     const std::size_t count = selection.gpus.size();
     if (count == 0) return "an NVIDIA GPU";
     if (probe.reach == Reach::group && selection.stage != Stage::group) return "a group of hosts";
     if (probe.name == probes::nccl_gpudirect && !selection.has_rdma() && selection.fabric_provider != "efa")
         return "an RDMA port";
     if (probe.name == probes::nccl_halves && (count < 4 || count % 2 == 1))
-        return "an even count of GPUs, four or more";
+        return "an even number of GPUs, four or more";
     const bool works_on_a_slice = !probe.takes_all_gpus || probe.name == probes::gpu_transfer;
     const auto is_slice = [](const Gpu& gpu) { return gpu.slice.has_value(); };
     if (!works_on_a_slice && std::ranges::any_of(selection.gpus, is_slice)) return "whole GPUs";
@@ -66,7 +66,7 @@ MaybeText gpus_lack(const Probe& probe, const Selection& selection) {
 
 Step gpu_step(const Probe& probe, Job job, const Selection& selection) {
     Step step{probe.name};
-    if (const MaybeText lack = gpus_lack(probe, selection)) {
+    if (const MaybeText lack = unmet_gpu_need(probe, selection)) {
         skip_on(step, job, whole_node, {Cause::not_applicable, "it needs " + *lack});
         return step;
     }

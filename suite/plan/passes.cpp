@@ -5,12 +5,12 @@
 namespace assay::suite {
 namespace {
 
-// With the full pass that makes six: the fewest whose range is a 95% interval of their median.
+// With the full pass this gives six samples, the fewest whose range is a 95% interval for their median.
 constexpr int most_short_passes = 5;
 constexpr int fewest_short_passes = 2;
 constexpr double least_share_of_full_pass = 0.25;
 
-// Takes their time from `full`.
+// The time for the short passes is subtracted from `full`.
 std::vector<Step> short_passes_of(Step& full, const ShortPasses& probe) {
     const Job first = full.jobs.front();
     if (first.is_remote() || first.steady_state || first.resources.emulated ||
@@ -52,7 +52,8 @@ std::vector<Pass> spread_into_passes(const std::vector<Step>& steps) {
     for (std::size_t i = 0; i < steps.size(); ++i) {
         const double from = follows[i] ? starts[i] : 0;
         const double gap = (starts.back() - from) / static_cast<double>(short_passes[i].size());
-        // Those that may come first start the run, and the others end it.
+        // Independent short passes begin at the start of the run. Those that need the full pass finish at its
+        // end.
         for (double place = follows[i] ? 1 : 0; const Step& pass : short_passes[i])
             timetable.emplace(from + gap * place++, Pass{i, pass});
     }

@@ -24,7 +24,7 @@ std::optional<Plan> built_in_plan(const std::string& name) {
     if (name != "quick" && name != "standard" && name != burn_in_plan) return std::nullopt;
     const bool quick = name == "quick";
     const auto budget = quick ? &ProbeSeconds::quick : &ProbeSeconds::standard;
-    // The totals leave room, within one minute and five, for what overruns.
+    // The totals leave room for overruns within the targets of one minute and five minutes.
     Plan plan{.name = name,
               .total = quick ? 48 : 275,
               .precision = quick ? 0.05 : 0.02,
@@ -89,7 +89,7 @@ std::string plan_name(const std::string& written) {
 
 Plan parse_plan(const std::string& text, const std::string& source) {
     const std::vector<Entry> entries = parse_document(text, source);
-    if (entries.empty()) throw InputError(R"({}: is empty. Give at least base = "quick".)", source);
+    if (entries.empty()) throw InputError(R"({}: the file is empty. Give at least base = "quick".)", source);
     Plan plan = base_of(entries);
     plan.name = fs::path(source).filename();
     plan.total.reset();
@@ -104,6 +104,10 @@ Plan parse_plan(const std::string& text, const std::string& source) {
                 plan.seconds[probe] = number_between(entry, 0.1, 86400);
         } else if (key == "job" && entry.path.size() == 2) {
             set_user_job(plan.user_job, entry);
+        } else if (key == "job") {
+            throw InputError(
+                R"({}: job is a table. Write [job], and below it keys such as command = ["./train.sh"].)",
+                entry.place);
         } else if (key == "probes") {
             std::ranges::copy_if(
                 probes_at(entry, entry.value), back_inserter(chosen),

@@ -7,7 +7,7 @@ namespace assay::suite {
 
 inline constexpr const char* burn_in_plan = "burn-in";
 
-// How long to measure what, on any machine.
+// Which probes to run and for how long. A plan does not depend on the machine.
 struct Plan {
     std::string name;
     std::map<std::string, double> seconds;  // For each probe, in a run without tuning.
@@ -19,7 +19,7 @@ struct Plan {
     UserJob user_job;
     bool full_sweeps = false;
     bool steady_state = false;
-    std::int64_t lu_order = 0;  // Or else a share of the memory, or else as large as the time allows.
+    std::int64_t lu_order = 0;  // If 0, `lu_memory` sets the size; if both are 0, the time budget does.
     double lu_memory = 0;
     bool essentials_when_tuning = false;
     bool names_its_probes = false;  // Then each is required, as with --only.

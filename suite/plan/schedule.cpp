@@ -52,13 +52,17 @@ void skip(Step& step, Job job, const Unusable& why) {
     }
 }
 
-bool lends_nics(const Selection& selection) { return selection.dpdk != std::vector<std::string>{virtual_nic}; }
+bool uses_real_nics(const Selection& selection) {
+    return selection.dpdk != std::vector<std::string>{virtual_nic};
+}
 
-const char* unfit_for_dpdk(const Selection& selection) {
+const char* dpdk_setting_problem(const Selection& selection) {
     if (selection.stage == Stage::group)
-        return lends_nics(selection) ? nullptr : "the virtual device joins no hosts; name a NIC";
-    return lends_nics(selection) && selection.dpdk.size() % 2 == 1
-               ? "on a machine alone, --dpdk takes NICs in cabled pairs"
+        return uses_real_nics(selection)
+                   ? nullptr
+                   : "the virtual device cannot connect two hosts; name a NIC with --dpdk";
+    return uses_real_nics(selection) && selection.dpdk.size() % 2 == 1
+               ? "on a single machine, --dpdk needs pairs of NICs that are cabled to each other"
                : nullptr;
 }
 
@@ -70,7 +74,7 @@ std::optional<Unusable> unmet_need(const Probe& probe, const Plan& plan, const S
         return lacks("it needs EFA, or --fabric-provider");
     if (probe.needs == Needs::dpdk) {
         if (selection.dpdk.empty()) return lacks("it needs NICs, named with --dpdk");
-        if (const char* reason = unfit_for_dpdk(selection))
+        if (const char* reason = dpdk_setting_problem(selection))
             return Unusable{whole_node, Cause::misconfigured, reason};
     }
     if (probe.needs == Needs::command && plan.user_job.command.empty())
@@ -91,8 +95,8 @@ std::optional<Unusable> unmet_need(const Probe& probe, const Plan& plan, const S
     return std::nullopt;
 }
 
-// Each disk gets cores of its own, from its NUMA node while they last.
-void deal_cores(std::vector<Job>& jobs, const Resources& resources) {
+// Each disk gets its own cores, from its own NUMA node where possible.
+void assign_cores(std::vector<Job>& jobs, const Resources& resources) {
     constexpr std::size_t most = 32;
     std::vector<Cpu> spare = jobs.size() == 1 ? resources.cpus : one_per_core(resources.cpus);
     std::stable_partition(spare.begin(), spare.end(), [](const Cpu& cpu) { return cpu.id == cpu.core; });
@@ -110,21 +114,21 @@ void deal_cores(std::vector<Job>& jobs, const Resources& resources) {
 }
 
 // Disks on different links run at once. Those on one link take turns, as far as the budget allows; beyond
-// that they run together and are marked, so that the time never grows with the count of disks.
+// that they run together and are marked, so that the time never grows with the number of disks.
 std::vector<Step> disk_steps(const Probe& probe, double seconds, const Plan& plan, const Resources& resources,
                              const Storage& storage) {
     std::map<std::string, std::vector<DiskTarget>> links;
     for (const DiskTarget& disk : storage.targets) links[disk.link].push_back(disk);
     // A folder on RAID or LVM may lie on any of the others, so it runs alone.
-    const std::vector<DiskTarget> loners = links[""];
+    const std::vector<DiskTarget> run_alone = links[""];
     links.erase("");
     const std::size_t cores = one_per_core(resources.cpus).size();
     // A fast disk takes four cores to saturate.
     const std::size_t at_once = std::max<std::size_t>(cores / 4, 1);
-    std::size_t turns = (storage.targets.size() - loners.size() + at_once - 1) / at_once;
+    std::size_t turns = (storage.targets.size() - run_alone.size() + at_once - 1) / at_once;
     for (const auto& [link, disks] : links) turns = std::max(turns, disks.size());
     const bool together = storage.targets.size() > 1 && !plan.steady_state;
-    const std::size_t others = loners.size() + (together ? 1 : 0);
+    const std::size_t others = run_alone.size() + (together ? 1 : 0);
     const auto affordable = static_cast<std::size_t>(seconds / least_disk_seconds);
     // In a steady state every disk needs the whole time, so the run grows with the turns.
     if (!plan.steady_state) turns = std::min(turns, std::max(affordable, others + 1) - others);
@@ -144,12 +148,12 @@ std::vector<Step> disk_steps(const Probe& probe, double seconds, const Plan& pla
             steps[next++ % turns].jobs.push_back(job);
         }
     }
-    for (const DiskTarget& disk : loners) {
+    for (const DiskTarget& disk : run_alone) {
         Job& job = steps.emplace_back(Step{probe.name, {blank}}).jobs.front();
         job.subject = disk.subject;
         job.disks = {disk};
     }
-    for (Step& step : steps) deal_cores(step.jobs, resources);
+    for (Step& step : steps) assign_cores(step.jobs, resources);
     if (steps.empty()) steps.push_back({probe.name});
     for (const Unusable& disk : storage.unusable) skip(steps.front(), blank, disk);
     if (together) {
@@ -159,10 +163,11 @@ std::vector<Step> disk_steps(const Probe& probe, double seconds, const Plan& pla
     return steps;
 }
 
-// Whether a probe runs without being named: those that need something special do only where there is one.
+// Whether a probe runs without being named: one that needs special hardware or a setting runs only if that is
+// present.
 bool runs_by_default(const Probe& probe, const Plan& plan, const Selection& selection, const Storage& storage) {
     if (plan.names_its_probes) return true;
-    if (probe.needs == Needs::gpu && gpus_lack(probe, selection)) return false;
+    if (probe.needs == Needs::gpu && unmet_gpu_need(probe, selection)) return false;
     if (is_added_by_burn_in(probe.name, plan, selection.has_rdma() || !selection.fabric_provider.empty()))
         return true;
     if (probe.only_for_burn_in) return false;
@@ -191,7 +196,7 @@ std::vector<const Probe*> selected_probes(const Plan& plan, const Selection& sel
         const auto matches = probes_matching(glob);
         if (std::ranges::none_of(matches,
                                  [&](const std::string& probe) { return plan.seconds.contains(probe); })) {
-            throw InputError("Plan {} holds no probe that matches '{}'. Add one to it, or use another plan.",
+            throw InputError("Plan {} has no probe that matches '{}'. Add one to it, or use another plan.",
                              plan.name, glob);
         }
         if (matches.size() == catalog().size()) {
@@ -235,7 +240,7 @@ void allow_for_ports(Job& job, const Plan& plan) {
     job.deadline += turns * plan.grace / 2 * (job.resources.emulated ? 8 : 1);
 }
 
-// A solve of a given size takes the time that it takes, whatever the budget.
+// The problem size, not the time budget, determines how long an LU solve takes.
 void size_the_solve(Job& job, const Plan& plan) {
     constexpr double usual_core_rate = 25e9;
     constexpr double slowest_core_rate = 1e9;
@@ -266,7 +271,7 @@ Step single_step(const Probe& probe, double seconds, const Plan& plan, const Sel
     if (!job.measures_mpi) allow_for_ports(job, plan);
     if (probe.name == probes::job_lu) size_the_solve(job, plan);
     if (probe.needs == Needs::command) job.user_job = plan.user_job;
-    if (probe.needs == Needs::dpdk && lends_nics(selection)) {
+    if (probe.needs == Needs::dpdk && uses_real_nics(selection)) {
         for (const std::string& host : selection.group.hosts) job.lent_nics[host] = selection.dpdk;
         if (job.lent_nics.empty()) job.lent_nics[""] = selection.dpdk;
     }
@@ -285,7 +290,7 @@ double Step::predicted_seconds() const {
     const Job& job = jobs.front();
     // Sampling stops between two thirds of a budget and its end.
     const double work = job.has_worker() ? 0.9 * job.seconds : job.seconds;
-    // A short pass takes all its time, and its process a little more.
+    // A short pass uses its whole budget, plus a little to start its process.
     if (job.headline_only) return job.seconds + 0.1;
     if (!job.is_remote()) return repeats * work;
     // mpirun starts a daemon on each host, and the leader one mpirun for each job.

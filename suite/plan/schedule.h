@@ -9,12 +9,12 @@ namespace assay::suite {
 // What --dpdk takes for a link between two processes, with no NIC.
 inline constexpr const char* virtual_nic = "virtual";
 
-// Jobs that run at the same time, and the figures that will not be tried.
+// Jobs that run at the same time, and the results that are skipped.
 struct Step {
     std::string probe;
     std::vector<Job> jobs;
     std::vector<Measurement> skipped;
-    int repeats = 1;  // For the time alone: the rounds of a campaign, or the runs of a trial.
+    int repeats = 1;  // Only for predicting the time: a campaign's rounds, or a trial's runs.
 
     double predicted_seconds() const;
 };
@@ -25,7 +25,7 @@ enum class Stage { alone, member, group };
 struct Selection {
     std::vector<std::string> only;
     bool tuning = false;       // There are two phases to fit in.
-    double trial_seconds = 0;  // And this much between them.
+    double trial_seconds = 0;  // The time that tuning trials take between the phases.
     Stage stage = Stage::alone;
     Group group;
     RdmaUse verbs, efa;  // The rails of each kind that have a link.
@@ -37,18 +37,18 @@ struct Selection {
     std::map<std::string, std::vector<std::string>> cliques;       // The hosts that NVLink joins, by subject.
 
     bool has_rdma() const { return !verbs.ports.empty(); }
-    // The one that MPI and NCCL are to use.
+    // The fabric that MPI and NCCL are to use.
     const RdmaUse& fabric() const { return efa.ports.empty() ? verbs : efa; }
 };
 
-// One phase. Throws InputError if `only` selects nothing.
+// The steps of one phase. Throws InputError if `only` selects nothing.
 std::vector<Step> schedule(const Plan& plan, const Selection& selection, const Resources& resources,
                            const Storage& storage);
 Job trial_job(const Plan& plan, const Resources& resources);
 // A round of a campaign, still without its hosts. It is in no plan, and takes half of tcp.bandwidth's time.
 enum class Transport { tcp, rdma };
 Job pair_job(const Plan& plan, Transport transport, const Resources& resources);
-// The load that NIC settings are scored by, still without its hosts.
+// The job that scores NIC settings, still without its hosts.
 Job network_trial_job(const Plan& plan, const Resources& resources);
 double predicted_seconds(const std::vector<Step>& steps);
 

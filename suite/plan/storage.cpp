@@ -24,11 +24,11 @@ DiskTarget target_on(const Disk& disk, Access access, const Inventory& inventory
     return target;
 }
 
-std::optional<Unusable> fault_of_scratch(const std::string& folder) {
+std::optional<Unusable> why_scratch_is_unusable(const std::string& folder) {
     struct statfs system{};
     if (statfs(folder.c_str(), &system) != 0 || !fs::is_directory(folder)) {
-        return Unusable{"scratch", Cause::device_absent,
-                        fmt::format("{} is not a folder that can be reached", folder), true};
+        return Unusable{"scratch", Cause::device_absent, fmt::format("{} is not an accessible folder", folder),
+                        true};
     }
     if (system.f_type == TMPFS_MAGIC || static_cast<std::uint32_t>(system.f_type) == RAMFS_MAGIC) {
         return Unusable{"scratch", Cause::resources, fmt::format("{} is in RAM, not on a disk", folder)};
@@ -41,7 +41,7 @@ std::optional<Unusable> fault_of_scratch(const std::string& folder) {
 }
 
 bool is_remote(const std::string& folder) {
-    // NFS, SMB twice, Ceph, 9P, FUSE, Lustre, BeeGFS, GPFS and WekaFS.
+    // NFS, CIFS, SMB2, Ceph, 9P, FUSE, Lustre, BeeGFS, GPFS and WekaFS.
     constexpr std::array<std::uint32_t, 10> magics{0x6969,     0xFF534D42, 0xFE534D42, 0x00C36400, 0x01021997,
                                                    0x65735546, 0x0BD00BD0, 0x19830326, 0x47504653, 0x18031977};
     struct statfs system{};
@@ -49,12 +49,12 @@ bool is_remote(const std::string& folder) {
            std::ranges::count(magics, static_cast<std::uint32_t>(system.f_type)) > 0;
 }
 
-class Chooser {
+class StorageChooser {
 public:
-    Chooser(const Inventory& inventory, Storage& storage) : inventory_(inventory), storage_(storage) {}
+    StorageChooser(const Inventory& inventory, Storage& storage) : inventory_(inventory), storage_(storage) {}
 
     void add_scratch(const std::string& folder) {
-        if (const auto fault = fault_of_scratch(folder)) {
+        if (const auto fault = why_scratch_is_unusable(folder)) {
             storage_.unusable.push_back(*fault);
             return;
         }
@@ -87,7 +87,7 @@ public:
         } else if (found.size() > 1 && access == Access::write_device) {
             storage_.unusable.push_back(
                 {serial, Cause::refused,
-                 fmt::format("{} disks have this serial, so it names none", found.size())});
+                 fmt::format("{} disks have this serial, so it does not identify one", found.size())});
         } else {
             for (const Disk& disk : found) add_device(disk, access);
         }
@@ -114,12 +114,12 @@ private:
 
 Storage choose_storage(const StorageRequest& request, const Machine& machine) {
     Inventory inventory = machine.inventory;
-    // Virtual disks claim to spin, whatever lies behind them.
+    // Virtual disks report that they are rotational, whatever the real storage is.
     if (machine.node.platform.kind != PlatformKind::bare_metal) {
         for (Disk& disk : inventory.disks) disk.rotational = false;
     }
     Storage storage{.shared = request.shared.empty() ? "" : fs::absolute(request.shared).string()};
-    Chooser chooser(inventory, storage);
+    StorageChooser chooser(inventory, storage);
     for (const std::string& serial : request.write_disks) chooser.add_named(serial, Access::write_device);
     for (const std::string& folder : request.scratch) chooser.add_scratch(folder);
     for (const std::string& serial : request.read_disks) chooser.add_named(serial, Access::read_device);
@@ -127,7 +127,7 @@ Storage choose_storage(const StorageRequest& request, const Machine& machine) {
 
     if (request.read_disks.empty()) {
         for (const std::string& folder : request.default_scratch) {
-            if (storage.targets.empty() && !fault_of_scratch(folder) && !is_remote(folder))
+            if (storage.targets.empty() && !why_scratch_is_unusable(folder) && !is_remote(folder))
                 chooser.add_scratch(folder);
         }
         // A verdict needs every local NVMe drive, and reading does no harm.

@@ -9,14 +9,14 @@ struct StorageRequest {
     std::vector<std::string> read_disks;   // Serials, or "all".
     std::vector<std::string> write_disks;  // Serials.
     std::string shared;
-    std::vector<std::string> default_scratch;  // Where nothing is named, the first of these that will do.
+    std::vector<std::string> default_scratch;  // If nothing is named, the first usable one is measured.
 };
 
 struct Unusable {
     std::string subject;
     Cause cause;
     std::string reason;
-    bool misnamed = false;  // The user can mend it by naming something else.
+    bool misnamed = false;  // The user can fix it by naming something else.
 };
 
 struct Storage {

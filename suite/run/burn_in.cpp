@@ -31,7 +31,7 @@ std::vector<Job> burn_jobs(const std::vector<Step>& steps, const Plan& plan) {
     for (const Step& step : steps) std::ranges::copy_if(step.jobs, std::back_inserter(jobs), is_load);
     const bool has_devices = std::ranges::any_of(
         jobs, [](const Job& job) { return job.probe != probes::burn_cpu && job.probe != probes::burn_memory; });
-    // burn.gpu sits out a quarter of the rounds, and must still have enough of them to show a sag.
+    // burn.gpu skips a quarter of the rounds, and still needs enough of them to show a slowdown.
     const double round = plan.burn_round_seconds() *
                          (std::ranges::count(jobs, probes::burn_nccl.name, &Job::probe) > 0 ? 0.7 : 1);
     for (Job& job : jobs) {
@@ -56,13 +56,13 @@ BurnInRunner::BurnInRunner(const Settings& settings, const PlannedRun& planned, 
     if (planned.plan.burn_seconds > 0) {
         log_.emplace(report, planned.plan.burn_seconds, burn_jobs(planned.steps, planned.plan),
                      settings.max_celsius);
-        give_interim();
+        publish_interim();
     } else if (settings.max_celsius) {
         report.run.ignored_settings.emplace_back("max-temperature applies only to a burn-in. Add --duration.");
     }
 }
 
-void BurnInRunner::give_interim() const {
+void BurnInRunner::publish_interim() const {
     if (!listener_.interim) return;
     Report so_far = report_;
     so_far.health = health_.read();
@@ -94,7 +94,7 @@ double BurnInRunner::run(Interrupts& interrupts) {
     while (burn.seconds < burn.planned_seconds && !log_->jobs().empty() && !interrupts.requested()) {
         // The time that a report takes is not time under load, and does not count.
         if (burn.seconds >= next_interim) {
-            give_interim();
+            publish_interim();
             next_interim = burn.seconds + seconds_between_interims(planned_.plan);
         }
         const double round_started = now();
@@ -102,9 +102,9 @@ double BurnInRunner::run(Interrupts& interrupts) {
                        log_->jobs().front().seconds);
         const std::size_t failures_before = report_.measurements.size();
         std::vector<Measurement> results = supervisor.run(log_->next_round());
-        supervisor.gpus().hand_over(report_.gpu_telemetry, report_.final_phase());
+        supervisor.gpus().move_telemetry_to(report_.gpu_telemetry, report_.final_phase());
         log_->add_round(round_started - start, burn.seconds + now() - round_started, std::move(results));
-        if (report_.measurements.size() > failures_before) next_interim = 0;  // A node that errs may die next.
+        if (report_.measurements.size() > failures_before) next_interim = 0;  // The node may crash soon.
         if (listener_.advanced) listener_.advanced(report_);
         if (burn.overheat) interrupts.request();
     }

@@ -9,9 +9,9 @@
 
 namespace assay::suite {
 
-// Who follows a run as it goes. Any may be empty.
+// Callbacks that follow a run's progress. Any may be empty.
 struct RunListener {
-    std::function<void(const Report&)> interim;   // A whole, judged report of a burn-in so far.
+    std::function<void(const Report&)> interim;   // A complete, judged report of a burn-in so far.
     std::function<void(const Report&)> advanced;  // The report as it stands, after each step or round.
     ProgressSink progress;
 };
@@ -22,7 +22,7 @@ double seconds_between_interims(const Plan& plan);
 // none.
 class BurnInRunner {
 public:
-    // Gives the first interim report, so that even a node that dies at once leaves one.
+    // Publishes the first interim report, so that even a node that dies at once leaves one.
     BurnInRunner(const Settings& settings, const PlannedRun& planned, Report& report, HealthWatch& health,
                  XidWatch& xids, const RunListener& listener);
 
@@ -30,7 +30,7 @@ public:
     double run(Interrupts& interrupts);
 
 private:
-    void give_interim() const;
+    void publish_interim() const;
 
     const Settings& settings_;
     const PlannedRun& planned_;

@@ -13,7 +13,7 @@ namespace assay::suite {
 namespace {
 
 constexpr double points_in_all = 50000;
-constexpr int most_strikes = 3;
+constexpr int most_failed_rounds = 3;
 constexpr double default_temperature_limit = 100;
 
 // More digits would only be noise, and make the report larger.
@@ -38,7 +38,7 @@ bool comes_from(const Job& job, const Measurement& m) {
            (job.subject == whole_node || m.subject == job.subject || m.subject == whole_node);
 }
 
-// The supervisor notes these beside each figure of a GPU.
+// The supervisor notes these beside each GPU result.
 std::vector<SensorReading> gpu_readings_in(const std::vector<Measurement>& results) {
     std::vector<SensorReading> readings;
     for (const Measurement& m : results) {
@@ -51,8 +51,8 @@ std::vector<SensorReading> gpu_readings_in(const std::vector<Measurement>& resul
     return readings;
 }
 
-// Parts in different workers did the same sums if their figures have the same `sums`.
-MaybeText sums_of(const Measurement& m) {
+// Parts in different workers ran the same computation if their results have the same `sums` detail.
+MaybeText computation_id_of(const Measurement& m) {
     return m.details.contains("sums") ? MaybeText(to_text(m.details.at("sums"))) : std::nullopt;
 }
 
@@ -93,7 +93,7 @@ TimeSeries& BurnInLog::add_points(const TimeSeries& name, double seconds, const 
 
 // Two processes on one GPU only take turns on it, which would read as stalls. So burn.nccl has the GPUs in
 // every fourth round, from the second on, and burn.gpu in the others.
-bool BurnInLog::sits_out(const Job& job) const {
+bool BurnInLog::skips_round(const Job& job) const {
     const auto runs = [&](const char* probe) { return std::ranges::count(jobs_, probe, &Job::probe) > 0; };
     if (!runs(probes::burn_gpu.name) || !runs(probes::burn_nccl.name)) return false;
     return job.probe == (report_.burn_in->rounds % 4 == 1 ? probes::burn_gpu.name : probes::burn_nccl.name);
@@ -101,20 +101,20 @@ bool BurnInLog::sits_out(const Job& job) const {
 
 std::vector<Job> BurnInLog::next_round() const {
     std::vector<Job> jobs;
-    std::ranges::copy_if(jobs_, back_inserter(jobs), [&](const Job& job) { return !sits_out(job); });
+    std::ranges::copy_if(jobs_, back_inserter(jobs), [&](const Job& job) { return !skips_round(job); });
     return jobs;
 }
 
-// Returns whether the job is to be retired.
-bool BurnInLog::settle(const Job& job, double started, const std::vector<Measurement>& results) {
-    if (sits_out(job)) {
+// Records the job's outcome in this round. Returns whether to drop the job from later rounds.
+bool BurnInLog::record_outcome(const Job& job, double started, const std::vector<Measurement>& results) {
+    if (skips_round(job)) {
         for (BurnLoad& load : report_.burn_in->loads)
             load.rounds_off += load.probe == job.probe && load.subject == job.subject ? 1 : 0;
         return false;
     }
     bool worked = false;
     bool hung = false;
-    std::map<std::string, Measurement> failures;  // One for each part will do.
+    std::map<std::string, Measurement> failures;  // One for each part is enough.
     for (const Measurement& m : results) {
         if (!comes_from(job, m) || m.cause == Cause::not_applicable || m.cause == Cause::interrupted) continue;
         worked = worked || m.measured();
@@ -124,18 +124,19 @@ bool BurnInLog::settle(const Job& job, double started, const std::vector<Measure
     for (auto& [subject, m] : failures) {
         m.phase = report_.final_phase();
         m.reason = fmt::format("{} into the burn-in, {}", spelled_seconds(started),
-                               m.reason.value_or("for no reason given"));
+                               m.reason.value_or("it failed without giving a reason"));
         report_.measurements.push_back(m);
     }
     for (BurnLoad& load : report_.burn_in->loads) {
         if (load.probe == job.probe && load.subject == job.subject && worked && failures.empty()) ++load.rounds;
     }
-    return hung ||
-           ((!failures.empty() || !worked) && ++strikes_[job.probe + "|" + job.subject] >= most_strikes);
+    return hung || ((!failures.empty() || !worked) &&
+                    ++failed_rounds_[job.probe + "|" + job.subject] >= most_failed_rounds);
 }
 
 void BurnInLog::add_round(double started, double ended, std::vector<Measurement> results) {
-    for (const Measurement& failure : wrong_digests_among(results, sums_of)) results.push_back(failure);
+    for (const Measurement& failure : wrong_digests_among(results, computation_id_of))
+        results.push_back(failure);
     for (const Measurement& m : results) {
         if (!m.measured() || m.samples.empty() || !is_tracked(m)) continue;
         TimeSeries& series = add_points({m.probe, m.metric, m.subject, m.params, std::string(name_of(m.unit))},
@@ -150,7 +151,7 @@ void BurnInLog::add_round(double started, double ended, std::vector<Measurement>
     add_readings(started, gpu_readings_in(results), 1);
     std::vector<Job> remaining;
     std::ranges::copy_if(jobs_, back_inserter(remaining),
-                         [&](const Job& job) { return !settle(job, started, results); });
+                         [&](const Job& job) { return !record_outcome(job, started, results); });
     jobs_ = std::move(remaining);
     report_.burn_in->seconds = ended;
     ++report_.burn_in->rounds;

@@ -6,19 +6,19 @@
 
 namespace assay::suite {
 
-// Folds a burn-in into its report, whose size does not depend on how long it runs. It reads no clock: every
-// `seconds` counts from the start of the load.
+// Accumulates a burn-in's results in its report, whose size does not depend on how long it runs. It reads no
+// clock: every `seconds` counts from the start of the load.
 class BurnInLog {
 public:
-    // Without a `temperature_limit`, each part is held to its own.
+    // Without a `temperature_limit`, each part is checked against its own limit.
     BurnInLog(Report& report, double planned_seconds, std::vector<Job> jobs,
               std::optional<double> temperature_limit);
 
-    // Those that are still to be run: one that keeps failing, or has hung, is retired.
+    // The jobs that still run. A job that keeps failing, or has hung, is dropped.
     const std::vector<Job>& jobs() const { return jobs_; }
     std::vector<Job> next_round() const;
     void add_round(double started, double ended, std::vector<Measurement> results);
-    // Sets the report's `overheat` once a part has been at its limit in `readings_to_stop` readings running.
+    // Sets the report's `overheat` once a part has been at its limit for `readings_to_stop` readings in a row.
     void add_readings(double seconds, const std::vector<SensorReading>& readings, int readings_to_stop);
 
 private:
@@ -29,15 +29,15 @@ private:
     };
 
     TimeSeries& add_points(const TimeSeries& name, double seconds, const std::vector<double>& values);
-    bool sits_out(const Job& job) const;
-    bool settle(const Job& job, double started, const std::vector<Measurement>& results);
+    bool skips_round(const Job& job) const;
+    bool record_outcome(const Job& job, double started, const std::vector<Measurement>& results);
 
     Report& report_;
     std::vector<Job> jobs_;
     std::optional<double> temperature_limit_;
     double step_;  // The seconds that one point covers.
     std::map<std::string, Track> tracks_;
-    std::map<std::string, int> strikes_;
+    std::map<std::string, int> failed_rounds_;
     std::map<std::string, int> hot_readings_;
 };
 

@@ -17,7 +17,7 @@ std::vector<Measurement> all_skipped(const Job& job, const std::string& subject,
 
 }  // namespace
 
-bool borrows_nics(const Step& step) { return !step.jobs.empty() && !step.jobs.front().lent_nics.empty(); }
+bool binds_nics(const Step& step) { return !step.jobs.empty() && !step.jobs.front().lent_nics.empty(); }
 
 std::vector<std::string> pci_addresses(const std::vector<std::string>& nics, const Inventory& inventory) {
     std::vector<std::string> addresses;
@@ -28,25 +28,26 @@ std::vector<std::string> pci_addresses(const std::vector<std::string>& nics, con
     return addresses;
 }
 
-std::vector<Measurement> refused_loan(const Job& job, const std::vector<Change>& changes,
-                                      const std::string& host) {
+std::vector<Measurement> skipped_unless_bound(const Job& job, const std::vector<Change>& changes,
+                                              const std::string& host) {
     if (std::ranges::count(changes, loan_knob, &Change::knob) == 0)
         return all_skipped(job, host.empty() ? whole_node : host, Cause::peer_lost,
-                           "its NICs could not be lent");
+                           "its NICs could not be bound to DPDK");
     for (const Change& change : changes) {
-        const bool lent =
+        const bool is_bound =
             change.outcome == ChangeOutcome::applied || change.outcome == ChangeOutcome::unchanged;
-        if (change.knob != loan_knob || lent) continue;
-        return all_skipped(job, host.empty() ? change.target : host + "/" + change.target,
-                           change.outcome == ChangeOutcome::denied ? Cause::permission : Cause::misconfigured,
-                           "DPDK may not take this NIC: " + change.reason.value_or("its driver stayed"));
+        if (change.knob != loan_knob || is_bound) continue;
+        return all_skipped(
+            job, host.empty() ? change.target : host + "/" + change.target,
+            change.outcome == ChangeOutcome::denied ? Cause::permission : Cause::misconfigured,
+            "this NIC cannot be bound to DPDK: " + change.reason.value_or("its driver could not be changed"));
     }
     return {};
 }
 
-std::vector<Measurement> run_on_loan(Job job, const Inventory& inventory, Tuner* held,
-                                     std::vector<Change>& changes,
-                                     const std::function<std::vector<Measurement>(const Job&)>& run) {
+std::vector<Measurement> run_with_bound_nics(Job job, const Inventory& inventory, Tuner* held,
+                                             std::vector<Change>& changes,
+                                             const std::function<std::vector<Measurement>(const Job&)>& run) {
     std::vector<std::string>& nics = job.lent_nics.begin()->second;
     nics = pci_addresses(nics, inventory);
     std::optional<Tuner> own;
@@ -61,7 +62,7 @@ std::vector<Measurement> run_on_loan(Job job, const Inventory& inventory, Tuner*
     {
         const TuningScope scope(tuner);
         made = tuner.apply(loan_settings(nics, held != nullptr, image_identity().has_value()));
-        results = refused_loan(job, made, "");
+        results = skipped_unless_bound(job, made, "");
         if (results.empty()) results = run(job);
     }
     read_back(Root(), made);

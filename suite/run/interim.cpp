@@ -13,8 +13,8 @@ namespace assay::suite {
 InterimFolder::InterimFolder(fs::path folder, const Key& key)
     : folder_(std::move(folder)), key_(key), in_place_(fs::exists(folder_)) {}
 
-// The new report is whole on the disk before the old one is touched. Where the two cannot be swapped in one
-// step, it stays whole until every file has been replaced.
+// The new report is complete on disk before the old one is touched. If the two cannot be swapped atomically,
+// that complete copy is kept until every file has been replaced.
 void InterimFolder::replace(Files files) {
     const fs::path target = fs::canonical(folder_);
     const TempFolder staging(in_place_ ? target : target.parent_path(), ".assay-");

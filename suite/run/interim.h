@@ -5,13 +5,13 @@
 
 namespace assay::suite {
 
-// A report folder that a burn-in or a group fills again and again, until the final report takes the place of
-// the last.
+// A report folder that a burn-in or a group rewrites with each interim report, and at the end with the final
+// one.
 class InterimFolder {
 public:
     InterimFolder(fs::path folder, const Key& key);
 
-    // Returns whether it was written. A folder that cannot be written costs that one report, not the run.
+    // Returns whether it was written. A write error loses only that report; the run continues.
     bool publish(Files files);
     // Returns false if there is no interim report to replace, or it cannot be replaced.
     bool finish(Files files);

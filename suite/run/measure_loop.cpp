@@ -19,7 +19,7 @@ void MeasureLoop::measure(const std::vector<Step>& steps, Phase phase) const {
         }
         results.add(pass, pass.is_full() && run_full_pass ? run_full_pass(step) : run_step(step));
         for (const Measurement& m : step.skipped) report.measurements.emplace_back(m).phase = phase;
-        supervisor.gpus().hand_over(report.gpu_telemetry, phase);
+        supervisor.gpus().move_telemetry_to(report.gpu_telemetry, phase);
         if (advanced && pass.is_full()) advanced(report);
     }
     results.finish(precision);

@@ -28,7 +28,7 @@ struct MeasureLoop {
 };
 
 // A tuning trial's score. There is none if a result failed, and the failure then goes into the report: a wrong
-// result counts wherever it shows.
+// result counts in any stage of the run.
 Scores scores_of(const std::vector<Measurement>& results, Report& report);
 
 }  // namespace assay::suite

@@ -19,7 +19,7 @@ bool PassResults::prepare(Pass& pass) {
 void PassResults::add(const Pass& pass, const std::vector<Measurement>& results) {
     for (const Measurement& m : results) {
         const bool has_failed = !m.measured() && m.cause != Cause::not_applicable;
-        // In the pauses between passes, a disk whose rate has fallen would earn its burst again.
+        // In the pauses between passes, a disk whose rate has fallen would regain its burst credit.
         if (has_failed || m.metric.ends_with("-burst")) given_up_.insert(pass.step);
         if (m.measured() && m.headline) {
             Headline& headline = headlines_[{pass.step, m.subject, m.metric}];
@@ -31,7 +31,7 @@ void PassResults::add(const Pass& pass, const std::vector<Measurement>& results)
                 headline.values.push_back(m.value.value_or(0));
             }
         }
-        // A failure counts, wherever it shows. What was skipped, the full pass accounts for.
+        // A failure in any pass is recorded. Skips are recorded only from the full pass.
         if (pass.is_full() || (has_failed && m.outcome != Outcome::skipped))
             measurements_.emplace_back(m).phase = phase_;
     }

@@ -24,7 +24,7 @@ Storage storage_for(const Settings& settings, const Source& source, const Machin
     const char* home = std::getenv("HOME");
     request.default_scratch = {".", "/var/tmp", home != nullptr ? home : "/", "/tmp"};
     Storage storage = choose_storage(request, machine);
-    // The image has nobody to ask, so there a wrong name becomes a finding.
+    // The image runs unattended, so there a wrong name becomes a finding.
     if (image_identity()) return storage;
     for (const Unusable& disk : storage.unusable) {
         if (disk.misnamed) throw InputError("Cannot measure a disk: {}.", disk.reason);
@@ -73,7 +73,7 @@ void sort_out_trials(const Source& source, PlannedRun& planned) {
 
 double PlannedRun::predicted_seconds() const {
     if (selection.stage == Stage::group) return assay::suite::predicted_seconds(steps);
-    // A burn-in's last round is finished.
+    // A burn-in finishes its last round, so on average it overruns by half a round.
     const double burn = plan.burn_seconds > 0 ? plan.burn_seconds + plan.burn_round_seconds() / 2 : 0;
     double measuring = 0;
     for (const Pass& pass : spread_into_passes(steps)) measuring += pass.work.predicted_seconds();
@@ -103,9 +103,9 @@ PlannedRun plan_run(const Settings& settings, const Source& source, Stage stage)
     keep_to_gpus(inventory.gpus, planned.profile.settings);
     for (Candidate& trial : planned.profile.trials) keep_to_gpus(inventory.gpus, trial.settings);
     sort_out_trials(source, planned);
-    // Trials need a host's own run, and without one there is nothing here to measure or to tune for.
+    // Trials are scored in a host's own run, which `between_only` skips.
     if (settings.between_only) planned.profile.trials.clear();
-    // The image and a group's hosts have nobody to ask, so there a wrong name becomes a finding.
+    // The image and a group's hosts run unattended, so there a wrong name becomes a finding.
     if (!planned.problems.empty() && stage == Stage::alone && !image_identity())
         throw InputError("{}", planned.problems.front());
     if (!settings.name.empty()) planned.machine.node.name = settings.name;

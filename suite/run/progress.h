@@ -21,7 +21,7 @@ public:
     ~Progress();
 
     void begin(const std::string& label, double predicted_seconds, bool needs_quiet = false);
-    // Says how far the step under way has come.
+    // Changes the label of the current step.
     void relabel(const std::string& label);
     void redraw() const;
 

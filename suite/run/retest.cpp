@@ -32,7 +32,7 @@ void retest(Report& report, const std::vector<Step>& steps,
             if (!probes.contains(step.probe)) continue;
             for (Measurement& m : run(step)) {
                 m.phase = phase;
-                // A wrong result counts, wherever it shows.
+                // A failure in a retest counts like any other.
                 if (m.cause != Cause::not_applicable)
                     (m.measured() ? report.retests : report.measurements).push_back(m);
             }

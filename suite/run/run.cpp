@@ -76,12 +76,13 @@ private:
     }
 
     std::vector<Measurement> run(const Step& step) {
-        if (!borrows_nics(step) || interrupts_.requested()) return supervisor_.run(step.jobs);
-        return run_on_loan(step.jobs.front(), report_.inventory, tuner_, report_.tuning,
-                           [this](const Job& job) { return supervisor_.run({job}); });
+        if (!binds_nics(step) || interrupts_.requested()) return supervisor_.run(step.jobs);
+        return run_with_bound_nics(step.jobs.front(), report_.inventory, tuner_, report_.tuning,
+                                   [this](const Job& job) { return supervisor_.run({job}); });
     }
 
-    // A passing disturbance need not cost the whole run. A failure counts, so its results stay.
+    // Repeats a disturbed step, so that a brief disturbance does not spoil the run. A failed step is never
+    // repeated, because its failure must be kept.
     std::vector<Measurement> run_undisturbed(const Step& step) {
         constexpr double longest_repeat = 120;
         std::vector<Measurement> results = run(step);

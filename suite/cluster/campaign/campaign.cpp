@@ -95,13 +95,14 @@ void Campaign::drop(int host) {
 Campaign::Planned Campaign::follow_up() {
     const Ports ports(fabric_);
     if (Pairs pairs = retests(ports); !pairs.empty()) return {RoundKind::retest, pairs};
-    if (Pairs pairs = convicts_together(ports); !pairs.empty()) return {RoundKind::survey, pairs};
+    if (Pairs pairs = pair_slow_hosts(ports); !pairs.empty()) return {RoundKind::survey, pairs};
     if (Pairs pairs = between_leaves(Trunks(fabric_, ports).to_retest()); !pairs.empty())
         return {RoundKind::switches, pairs};
     return {RoundKind::alone, slowest_path(ports)};
 }
 
-// On its own switch if it can be, else the nearest in the list; and one that it has not had before.
+// Prefers a partner that the host has not had before, then one on the same switch, then the nearest in the
+// list.
 int Campaign::good_partner(const Ports& ports, int host, const std::vector<bool>& busy) const {
     int chosen = -1;
     std::tuple<std::ptrdiff_t, bool, int> least;
@@ -145,15 +146,15 @@ Pairs Campaign::retests(const Ports& ports) {
         retested_with_[a].push_back(b);
         if (ports.is_suspect(b)) retested_with_[b].push_back(a);
     };
-    // When so many are in doubt, most were only held back by congestion, and can clear each other.
-    const bool most_are_innocent = suspects.size() > gone_.size() / 2;
+    // When so many hosts are suspect, most were only held back by congestion, and can clear each other.
+    const bool most_are_healthy = suspects.size() > gone_.size() / 2;
     for (std::size_t i = 0; i < suspects.size(); ++i) {
         const int host = suspects[i];
         if (busy[host] || (crossing >= crossings_ && fabric_.hosts[host].leaf.empty())) continue;
         const bool both_new = i + 1 < suspects.size() && retested_with_[suspects[i + 1]].empty();
-        add(host, most_are_innocent && both_new ? suspects[i + 1] : good_partner(ports, host, busy));
+        add(host, most_are_healthy && both_new ? suspects[i + 1] : good_partner(ports, host, busy));
     }
-    // Pairs of good hosts show whether the round was calm.
+    // Pairs of good hosts show whether the round was congested.
     for (int host = 0, controls = std::min(crossing / 2, 16); controls > 0 && host + 1 < std::ssize(busy);
          ++host) {
         const int other = host + 1;
@@ -167,30 +168,31 @@ Pairs Campaign::retests(const Ports& ports) {
     return pairs;
 }
 
-// Good hosts behind one slow link are slow with everybody but each other. They are equally slow, too.
-Pairs Campaign::convicts_together(const Ports& ports) {
-    std::vector<std::pair<double, int>> convicts;
-    for (int host = 0; host < std::ssize(gone_) && !convicts_met_; ++host) {
+// Pairs the hosts that were found slow with each other, in order of speed. Healthy hosts behind one slow link
+// are equally slow with every other host, but fast with each other.
+Pairs Campaign::pair_slow_hosts(const Ports& ports) {
+    std::vector<std::pair<double, int>> slow_hosts;
+    for (int host = 0; host < std::ssize(gone_) && !slow_hosts_paired_; ++host) {
         double slowest = 1;
         for (std::size_t rail = 0; rail < fabric_.rails.size(); ++rail) {
             if (ports.is_convicted(host, rail))
                 slowest = std::min(slowest, ports.best(host, rail) / ports.rails()[rail].reference);
         }
         if (slowest < 1 && !gone_[host] && fabric_.hosts[host].leaf.empty())
-            convicts.emplace_back(slowest, host);
+            slow_hosts.emplace_back(slowest, host);
     }
-    convicts_met_ = true;
-    std::ranges::sort(convicts);
+    slow_hosts_paired_ = true;
+    std::ranges::sort(slow_hosts);
     std::array<Pairs, 2> rounds;
-    for (std::size_t i = 0; i + 1 < convicts.size(); ++i)
-        rounds.at(i % 2).emplace_back(convicts[i].second, convicts[i + 1].second);
+    for (std::size_t i = 0; i + 1 < slow_hosts.size(); ++i)
+        rounds.at(i % 2).emplace_back(slow_hosts[i].second, slow_hosts[i + 1].second);
     planned_.push_back({RoundKind::survey, rounds[1]});
     if (rounds[1].empty()) planned_.pop_back();
     return rounds[0];
 }
 
-// With no third switch to compare, all that shows a slow link is a pair that is slow with the network to
-// itself.
+// With no third switch to compare, the only evidence of a slow link is a pair that is still slow when it runs
+// alone.
 Pairs Campaign::slowest_path(const Ports& ports) const {
     if (!leaves_.contains("") && leaves_.size() > 2) return {};
     const PairTest* slowest = nullptr;

@@ -17,7 +17,7 @@ class Campaign {
 public:
     Campaign(std::vector<FabricHost> hosts, const std::vector<std::string>& rails, Pairing pairing);
 
-    // Disjoint pairs of places in `hosts`, to run at the same time on all rails. None once it is over.
+    // Disjoint pairs of indices into `hosts`, to run at the same time on all rails. None once it is over.
     Pairs next_round();
     // A result of the round that was last given.
     void record(PairTest test);
@@ -35,7 +35,7 @@ private:
     Planned follow_up();
     Pairs retests(const Ports& ports);
     int good_partner(const Ports& ports, int host, const std::vector<bool>& busy) const;
-    Pairs convicts_together(const Ports& ports);
+    Pairs pair_slow_hosts(const Ports& ports);
     Pairs slowest_path(const Ports& ports) const;
 
     Fabric fabric_;
@@ -45,7 +45,7 @@ private:
     std::vector<std::vector<int>> retested_with_;
     std::size_t most_rounds_ = 0;
     int crossings_ = 0;  // How many pairs of a retest may share the links between switches.
-    bool convicts_met_ = false;
+    bool slow_hosts_paired_ = false;
 };
 
 }  // namespace assay::suite

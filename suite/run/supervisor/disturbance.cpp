@@ -116,7 +116,8 @@ DisturbanceWatch::Tasks DisturbanceWatch::read_tasks() {
         task.user_time = ticks_as_seconds(fields[11]) + ticks_as_seconds(fields[13]);
         task.is_own = task.is_own || task.has_token || number == getpid();
     }
-    // A process cannot put the variable into its own first environment, so the leader is known by its children.
+    // A process cannot put the variable into its own first environment, so the leader is recognised by its
+    // children.
     for (const auto& [id, task] : tasks) {
         const auto parent = tasks.find(task.parent);
         if (task.has_token && parent != tasks.end() && parent->second.name == "assay")

@@ -22,16 +22,16 @@ struct Disturbance {
 
 // Finds out who else used this process's CPUs between its construction and `finish`.
 //
-// A process is the run's own if it descends from this one, or has the run's variable: so are the run's other
-// hosts on the same machine, and whatever a user's job detaches. Kernel threads never count, as they do the
-// probes' own I/O. Processes that start and end between two samples show in their parent's time for its
+// A process is the run's own if it descends from this one, or has the run's variable. That covers the run's
+// other hosts on the same machine, and whatever a user's job detaches. Kernel threads never count, as they do
+// the probes' own I/O. Processes that start and end between two samples show in their parent's time for its
 // children. Those of other containers show only as user time that no visible process accounts for.
 class DisturbanceWatch {
 public:
     // A user's job may have a daemon start its work, so with `of_users_job` only processes that were there
     // before count.
     DisturbanceWatch(Root root, std::set<int> cpus, bool of_users_job);
-    // Does nothing within a second of the last.
+    // Does nothing within a second of the last sample.
     void sample();
     Disturbance finish(double seconds);
 
@@ -69,7 +69,7 @@ private:
     std::map<std::string, double> taken_;  // By the process's name.
 };
 
-// Those that this process may run on.
+// The CPUs that this process may run on.
 std::set<int> own_cpus();
 
 }  // namespace assay::suite

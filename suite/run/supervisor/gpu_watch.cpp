@@ -59,14 +59,14 @@ std::vector<Job> GpuWatch::begin(const std::vector<Job>& jobs, std::vector<Measu
             }
             for (const std::string& metric : job.metrics) {
                 results.push_back(missing_result(job, metric, Outcome::skipped, Cause::internal,
-                                                 "it hung in an earlier probe, so it is left alone"));
+                                                 "it hung in an earlier probe, so it is not used again"));
                 results.back().subject = gpu;
             }
         }
         if (asked.gpus.empty() || !job.gpus.empty()) runnable.push_back(job);
     }
 
-    // It lives from one GPU probe to the next.
+    // The sampler is kept from one GPU probe to the next.
     if (std::exchange(watched_, used) != used) sampler_.reset();
     if (!sampler_ && !used.empty() && !sampler_failed_)
         sampler_.emplace("watch", std::vector(used.begin(), used.end()));
@@ -87,7 +87,7 @@ void GpuWatch::end(std::vector<Measurement>& results) {
     }
 }
 
-void GpuWatch::hand_over(std::vector<GpuTelemetry>& telemetry, Phase phase) {
+void GpuWatch::move_telemetry_to(std::vector<GpuTelemetry>& telemetry, Phase phase) {
     for (GpuTelemetry& next : std::exchange(sampled_, {})) {
         next.phase = phase;
         merge_telemetry(telemetry, next);

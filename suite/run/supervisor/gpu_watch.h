@@ -7,15 +7,15 @@
 
 namespace assay::suite {
 
-// Looks after the GPUs while jobs use them: has them sampled, and keeps jobs off one that hung.
+// Samples the GPUs' telemetry while jobs use them, and keeps later jobs off a GPU that hung.
 class GpuWatch {
 public:
     // Returns the jobs without their hung GPUs, and adds a record of each of those to `results`.
     std::vector<Job> begin(const std::vector<Job>& jobs, std::vector<Measurement>& results);
-    // Puts temperature, power and clock beside each GPU's figures.
+    // Puts temperature, power and clock beside each GPU's results.
     void end(std::vector<Measurement>& results);
     // Moves what has been sampled into `telemetry`, which keeps one entry for each GPU, probe and phase.
-    void hand_over(std::vector<GpuTelemetry>& telemetry, Phase phase);
+    void move_telemetry_to(std::vector<GpuTelemetry>& telemetry, Phase phase);
 
 private:
     std::vector<GpuTelemetry> next_summary(double seconds);

@@ -11,11 +11,11 @@
 namespace assay::suite {
 namespace {
 
-constexpr double time_for_complaints = 2;
-constexpr std::size_t most_complaints_told = 3;
+constexpr double wait_for_failure_reports = 2;
+constexpr std::size_t most_failures_listed = 3;
 
 // mpirun's reason comes first, among lines of dashes and pages of advice.
-std::string first_words(const std::string& output) {
+std::string first_output_line(const std::string& output) {
     for (const std::string& line : split(output, "\r\n")) {
         if (line.find_first_not_of("- ") != std::string::npos)
             return ": " + shorten(printable(trim(line)), 200);
@@ -30,12 +30,12 @@ std::string first_few(const std::vector<std::string>& hosts) {
                        hosts.size() - most);
 }
 
-enum class Blame : std::uint8_t { killed, failed, cleaned_up };
+enum class FailureKind : std::uint8_t { killed, failed, cleaned_up };
 
-// A rank fails by itself when it misses its peer, and mpirun then ends the rest with SIGTERM.
-Blame blame_in(const Heartbeat& failure) {
-    if (failure.signal == 0) return Blame::failed;
-    return failure.signal == SIGTERM ? Blame::cleaned_up : Blame::killed;
+// A rank fails by itself when it loses its peer, and mpirun then ends the rest with SIGTERM.
+FailureKind failure_kind_of(const Heartbeat& failure) {
+    if (failure.signal == 0) return FailureKind::failed;
+    return failure.signal == SIGTERM ? FailureKind::cleaned_up : FailureKind::killed;
 }
 
 std::optional<Heartbeat> heartbeat_in(const std::string& line) try {
@@ -78,38 +78,38 @@ void Heartbeats::take(const Heartbeat& heartbeat, double time) {
     if (heartbeat.status == HostStatus::disturbed && !disturbance_)
         disturbance_ = fmt::format("on {}, {}", heartbeat.host, heartbeat.reason);
     if (heartbeat.status != HostStatus::failed) return;
-    const auto earlier =
-        std::ranges::find(complaints_, heartbeat.host, [](const Complaint& c) { return c.heartbeat.host; });
-    if (earlier == complaints_.end()) {
-        complaints_.push_back({heartbeat, time});
-    } else if (blame_in(heartbeat) < blame_in(earlier->heartbeat)) {
+    const auto earlier = std::ranges::find(failure_reports_, heartbeat.host,
+                                           [](const FailureReport& c) { return c.heartbeat.host; });
+    if (earlier == failure_reports_.end()) {
+        failure_reports_.push_back({heartbeat, time});
+    } else if (failure_kind_of(heartbeat) < failure_kind_of(earlier->heartbeat)) {
         earlier->heartbeat = heartbeat;
     }
 }
 
 bool Heartbeats::awaits_complaints(double time) const {
-    return !complaints_.empty() && time < complaints_.front().time + time_for_complaints;
+    return !failure_reports_.empty() && time < failure_reports_.front().time + wait_for_failure_reports;
 }
 
-std::string Heartbeats::describe_complaints() const {
-    std::vector<std::string> told;
-    for (const Blame blame : {Blame::killed, Blame::failed, Blame::cleaned_up}) {
-        if (blame == Blame::cleaned_up && !told.empty()) break;
-        for (const Complaint& complaint : complaints_) {
-            if (blame_in(complaint.heartbeat) == blame)
-                told.push_back(
-                    fmt::format("on {}, {}", complaint.heartbeat.host, trim(complaint.heartbeat.reason)));
+std::string Heartbeats::describe_failure_reports() const {
+    std::vector<std::string> listed;
+    for (const FailureKind kind : {FailureKind::killed, FailureKind::failed, FailureKind::cleaned_up}) {
+        if (kind == FailureKind::cleaned_up && !listed.empty()) break;
+        for (const FailureReport& failure_report : failure_reports_) {
+            if (failure_kind_of(failure_report.heartbeat) == kind)
+                listed.push_back(fmt::format("on {}, {}", failure_report.heartbeat.host,
+                                             trim(failure_report.heartbeat.reason)));
         }
     }
-    if (const std::size_t count = told.size(); count > most_complaints_told) {
-        told.resize(most_complaints_told);
-        told.push_back(fmt::format("and on {} more", count - most_complaints_told));
+    if (const std::size_t count = listed.size(); count > most_failures_listed) {
+        listed.resize(most_failures_listed);
+        listed.push_back(fmt::format("and on {} more", count - most_failures_listed));
     }
-    return join(told, "; ");
+    return join(listed, "; ");
 }
 
 MaybeText Heartbeats::casualty(double time, bool failed, const std::string& other_output) const {
-    if (!complaints_.empty()) return describe_complaints();
+    if (!failure_reports_.empty()) return describe_failure_reports();
     std::vector<std::string> silent;
     std::vector<std::string> absent;
     for (const std::string& host : hosts_) {
@@ -119,9 +119,9 @@ MaybeText Heartbeats::casualty(double time, bool failed, const std::string& othe
             silent.push_back(host);
         }
     }
-    if (!silent.empty()) return first_few(silent) + " stopped answering: cut off, or down";
+    if (!silent.empty()) return first_few(silent) + " stopped answering: unreachable or down";
     if (failed && !absent.empty())
-        return "Assay never started on " + first_few(absent) + first_words(other_output);
+        return "Assay never started on " + first_few(absent) + first_output_line(other_output);
     return std::nullopt;
 }
 

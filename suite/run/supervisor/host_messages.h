@@ -61,7 +61,7 @@ struct HostRequest {
     ASSAY_FIELDS(probe, host, deadline, run_peers, action)
 
     // It puts settings back or reads health, so it is still sent after the run was told to stop.
-    bool outlasts_a_stop() const {
+    bool is_sent_after_stop() const {
         return !std::holds_alternative<RunRequest>(action) && !std::holds_alternative<ApplyRequest>(action);
     }
 };
@@ -109,7 +109,8 @@ struct HostState {
     ASSAY_FIELDS(changes, restored, counters, gauges, logged, log_span, read, gpus)
 };
 
-// One line of JSON from a host. Its last two give the time that the request took, and say that it is done.
+// One line of JSON from a host. The last two lines give the time that the request took, and say that it is
+// done.
 using HostMessage = std::variant<Measurement, Done, ReportSnapshot, ReportUpdate, StageEvent, HostState>;
 
 }  // namespace assay::suite

@@ -16,8 +16,8 @@ std::string selection_field(const std::string& info, const std::string& framewor
     return info.substr(at + start.size(), info.find('\n', at) - at - start.size());
 }
 
-// A list of components is somebody's choice wherever it stands. One of those to leave out is a choice only if
-// it is the user's own, and not the package's.
+// A list of components to use is always a deliberate choice. A list to exclude counts as one only if it comes
+// from the user, and not from the package's defaults.
 bool was_chosen(const std::string& info, const std::string& framework, const std::string& wanted) {
     const std::string value = selection_field(info, framework, "value");
     if (!value.starts_with('^')) return !value.empty();

@@ -4,7 +4,7 @@
 
 #include "suite/worker/protocol/job.h"
 
-// Debian's Open MPI ships with UCX and libfabric switched off, so left to itself it runs over TCP.
+// Debian's Open MPI ships with UCX and libfabric switched off, so by default it runs over TCP.
 namespace assay::suite {
 
 // What `ompi_info --parsable --all` says of the Open MPI that this mpirun belongs to. It is asked once.

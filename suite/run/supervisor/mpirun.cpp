@@ -17,7 +17,7 @@ namespace {
 constexpr std::size_t piece_bytes = 96 * kib;
 std::string piece_variable(std::size_t number) { return fmt::format("ASSAY_JOB_{}", number); }
 
-// The subnet that all the hosts' names lead to, if there is one.
+// The subnet that all the hosts' names resolve to, if there is one.
 MaybeText common_subnet(const Group& group) {
     std::vector<std::optional<std::uint32_t>> addresses(group.hosts.size());
     std::ranges::transform(group.hosts, addresses.begin(), resolve_host);
@@ -37,8 +37,8 @@ bool user_chose_interfaces(const std::string& part) {
            std::getenv(("OMPI_MCA_" + part + "_tcp_if_exclude").c_str()) != nullptr;
 }
 
-// Left to itself, Open MPI also tries docker0 and the like, which have the same address on every host. Ranks
-// that only keep in step stay on the hosts' own network, as the one that they test may be broken.
+// By default, Open MPI also tries docker0 and the like, which have the same address on every host. Ranks that
+// use MPI only to synchronise stay on the hosts' own network, as the one that they test may be broken.
 std::vector<std::string> interface_options(const Job& job, const MaybeText& own) {
     if (user_chose_interfaces("btl")) return {};
     const bool takes_named = !job.group.interface.empty() && (job.measures_mpi || !own);
@@ -69,7 +69,7 @@ int major_version(const std::string& mpirun) {
 }
 
 // A daemon needs some descriptors for each of its ranks. Open MPI 5 holds half a line of output back, and then
-// joins it to whatever either stream says next.
+// joins it to the next output on either stream.
 std::vector<std::string> version_options(const std::string& mpirun) {
     static const int version = major_version(mpirun);
     if (version < 5) return {"--mca", "opal_set_max_sys_limits", "openfiles"};
@@ -106,7 +106,7 @@ std::vector<std::string> host_options(const Group& group) {
     return options;
 }
 
-// In a shared folder, two mpiruns race to make and remove Open MPI's own, and the loser fails.
+// In a shared folder, two mpiruns race to create and remove Open MPI's session folder, and the loser fails.
 void give_temporary_folder(Command& command, const fs::path& folder) {
     if (std::getenv("SLURM_JOB_ID") == nullptr) {
         command.variables["TMPDIR"] = folder;
@@ -167,7 +167,7 @@ RankRequest request_from_environment() {
         encoded += piece;
         unsetenv(piece_variable(number).c_str());
     }
-    if (encoded.empty()) throw InputError("'assay rank' is for 'assay run --hosts' to start.");
+    if (encoded.empty()) throw InputError("'assay rank' is an internal command. Use 'assay run --hosts'.");
     return from_json<RankRequest>(from_base64(encoded).value_or(""), "the job");
 }
 

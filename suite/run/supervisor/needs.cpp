@@ -18,7 +18,7 @@ constexpr RequiredProgram mpirun_program{"mpirun", find_mpirun};
 struct WorkerNeeds {
     std::string_view workers;
     const char* package;   // Ours.
-    const char* software;  // Others', with Debian's names.
+    const char* software;  // Third-party, with Debian's package names.
     const RequiredProgram* program = nullptr;
 };
 
@@ -41,7 +41,7 @@ constexpr std::array worker_needs{
                 "CUDA's libraries and NCCL, or name their folder in LD_LIBRARY_PATH"},
 };
 
-// The loader lists them, and runs nothing of the program.
+// The dynamic loader lists them without running the program.
 std::vector<std::string> missing_libraries(const fs::path& program) {
     std::vector<std::string> missing;
     for (const std::string& line :

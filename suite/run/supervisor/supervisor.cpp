@@ -19,8 +19,8 @@ namespace assay::suite {
 namespace {
 
 // From SIGTERM to SIGKILL, and from there to giving up. mpirun takes two seconds to end its ranks.
-constexpr double time_to_die = 2;
-constexpr double time_for_mpirun_to_die = 6;
+constexpr double kill_timeout = 2;
+constexpr double mpirun_kill_timeout = 6;
 // For a host to end its workers, restore its settings and read its health.
 constexpr double time_for_a_host_to_stop = 180;
 
@@ -39,7 +39,8 @@ struct Scale {
     }
     double extra_seconds() const { return 0.5 * hosts + 0.005 * ranks; }
     double longest_silence() const { return 15 + 0.2 * hosts; }
-    // Heartbeats are left to gather, so that the work of a second does not grow with the square of the hosts.
+    // Heartbeats are read in batches, so that the work per second does not grow with the square of the host
+    // count.
     double pause() const { return std::min(0.05, 0.0001 * hosts); }
 };
 
@@ -90,7 +91,7 @@ Job with_time_for(Job job, const Scale& scale) {
 
 class RunningJob {
 public:
-    // A user's pipes share one allowance, so only a job that runs among few gets a large one.
+    // The kernel limits a user's total pipe memory, so jobs get large pipes only when few of them run.
     RunningJob(const Job& job, const std::optional<HostRequest>& request, const Scale& scale, bool among_few)
         : job_(with_time_for(job, scale)),
           time_to_stop_(time_for_a_host_to_stop + scale.extra_seconds()),
@@ -109,8 +110,8 @@ public:
     }
     // Whether `advance` has anything to do, once the descriptors have been polled.
     bool is_due(const std::vector<pollfd>& descriptors, bool interrupted) const {
-        const auto stirs = [](const pollfd& entry) { return entry.revents != 0 || entry.fd < 0; };
-        return std::ranges::any_of(std::span(descriptors).subspan(first_watched_, watched_), stirs) ||
+        const auto has_event = [](const pollfd& entry) { return entry.revents != 0 || entry.fd < 0; };
+        return std::ranges::any_of(std::span(descriptors).subspan(first_watched_, watched_), has_event) ||
                now() >= std::min(next_deadline_, last_advance_ + 1) || interrupted != saw_interrupt_;
     }
     double next_deadline() const { return next_deadline_; }
@@ -125,7 +126,7 @@ public:
         std::string& output = ending_.last_output;
         output += heartbeats_.add(process_.read_output(), now());
         output.erase(0, output.size() - std::min<std::size_t>(output.size(), 4096));
-        // Who is missing is noted before our own signals make everybody so.
+        // Record the lost hosts before sending any signal, because after that every host looks lost.
         const bool failed = ending_.exit ? !ending_.exit->ok() : now() >= next_deadline_;
         if (signals_sent_ == 0) ending_.lost_peer = heartbeats_.casualty(now(), failed, output);
         if (ending_.exit) return true;
@@ -141,7 +142,7 @@ public:
             ending_.timed_out = !must_stop;
         }
         process_.signal(signals_sent_++ == 0 ? SIGTERM : SIGKILL);
-        next_deadline_ = now() + (job_.is_remote() ? time_for_mpirun_to_die : time_to_die);
+        next_deadline_ = now() + (job_.is_remote() ? mpirun_kill_timeout : kill_timeout);
         return false;
     }
     std::vector<HostMessage> take_host_messages() { return transcript_.take_host_messages(); }
@@ -222,7 +223,7 @@ Supervisor::Supervisor(Interrupts& interrupts, std::function<void()> tick)
 
 std::optional<Measurement> Supervisor::obstacle(const Job& job,
                                                 const std::optional<HostRequest>& request) const {
-    if (interrupts_.requested() && !(request && request->outlasts_a_stop()))
+    if (interrupts_.requested() && !(request && request->is_sent_after_stop()))
         return missing_result(job, "", Outcome::skipped, Cause::interrupted, "the run was stopped");
     const fs::path program = worker_program(job.worker);
     if (job.is_remote() && !find_mpirun()) {
@@ -237,7 +238,7 @@ std::optional<Measurement> Supervisor::obstacle(const Job& job,
         if (!hung_disks_.contains(disk.subject)) continue;
         return missing_result(
             job, "", Outcome::skipped, Cause::internal,
-            fmt::format("disk {} hung in an earlier probe, so it is left alone", disk.subject));
+            fmt::format("disk {} hung in an earlier probe, so it is not used again", disk.subject));
     }
     return std::nullopt;
 }

@@ -19,7 +19,7 @@ Descriptor open_channel(const fs::path& path);
 // What the leader holds open for each host while they all run at once.
 inline constexpr std::size_t descriptors_per_job = 4;
 
-// Starts workers, bounds them, and collects what they say. Whatever a worker does costs its own job alone.
+// Starts workers, enforces their deadlines and collects their output. A faulty worker affects only its own job.
 class Supervisor {
 public:
     Supervisor(Interrupts& interrupts, std::function<void()> tick);

@@ -11,18 +11,20 @@ namespace {
 
 constexpr std::size_t longest_line = 32 * mib;
 
-// Rank 0 speaks for every host.
+// Rank 0 reports the results of every host.
 std::size_t longest_transcript(const Job& job) { return (64 + job.group.hosts.size()) * mib; }
 
-bool is_work(double value, Unit unit) { return std::isfinite(value) && (value > 0 || unit == Unit::ratio); }
+bool is_valid_sample(double value, Unit unit) {
+    return std::isfinite(value) && (value > 0 || unit == Unit::ratio);
+}
 
 // The statistics are worked out here, so that no worker can give a value that its samples do not support.
-void vet(Measurement& m, const Job& job) {
+void validate_and_summarize(Measurement& m, const Job& job) {
     m.method = job.method;
     for (const Mark mark : job.marks) m.mark(mark);
-    const bool sound =
-        !m.samples.empty() && std::ranges::all_of(m.samples, [&](double v) { return is_work(v, m.unit); });
-    if (m.outcome == Outcome::measured && sound) {
+    const bool is_valid = !m.samples.empty() &&
+                          std::ranges::all_of(m.samples, [&](double v) { return is_valid_sample(v, m.unit); });
+    if (m.outcome == Outcome::measured && is_valid) {
         summarize(m, job.precision);
         m.cause.reset();
         return;
@@ -30,7 +32,7 @@ void vet(Measurement& m, const Job& job) {
     if (m.outcome == Outcome::measured) {
         m.outcome = Outcome::failed;
         m.cause = Cause::protocol;
-        m.reason = "the worker reported no work, or less than none";
+        m.reason = "the worker reported no samples, or one that is not a positive number";
     }
     if (!m.cause || (m.cause == Cause::not_applicable && m.outcome != Outcome::skipped))
         m.cause = Cause::internal;
@@ -39,7 +41,7 @@ void vet(Measurement& m, const Job& job) {
     m.samples.clear();
 }
 
-std::string last_words(const std::string& output) {
+std::string last_output_lines(const std::string& output) {
     std::vector<std::string> lines = split(output, "\r\n");
     std::erase_if(lines,
                   [](const std::string& line) { return line.find_first_not_of("-= *") == std::string::npos; });
@@ -50,22 +52,22 @@ std::string last_words(const std::string& output) {
 }  // namespace
 
 void Transcript::add(std::string_view bytes) {
-    if (garble_) return;
+    if (malformed_) return;
     bytes_ += bytes.size();
     unfinished_ += bytes;
     std::size_t start = 0;
-    for (std::size_t end = 0; !garble_ && (end = unfinished_.find('\n', start)) != std::string::npos;
+    for (std::size_t end = 0; !malformed_ && (end = unfinished_.find('\n', start)) != std::string::npos;
          start = end + 1) {
         add_line(unfinished_.substr(start, end - start));
     }
     unfinished_.erase(0, start);
-    if (!garble_ && (unfinished_.size() > longest_line || bytes_ > longest_transcript(job_)))
-        garble_ = "far too much";
+    if (!malformed_ && (unfinished_.size() > longest_line || bytes_ > longest_transcript(job_)))
+        malformed_ = "too much output";
 }
 
 bool Transcript::take(Measurement m) {
     if (m.probe != job_.probe || m.metric.empty()) return false;
-    vet(measurements_.emplace_back(std::move(m)), job_);
+    validate_and_summarize(measurements_.emplace_back(std::move(m)), job_);
     return true;
 }
 
@@ -93,37 +95,37 @@ void Transcript::add_line(const std::string& line) try {
     const bool in_place = speaker_ == Speaker::host
                               ? std::visit(take_it, from_json<HostMessage>(line, "channel"))
                               : std::visit(take_it, from_json<WorkerMessage>(line, "channel"));
-    if (!in_place) garble_ = fmt::format("a message out of place: '{}'", shorten(printable(line), 60));
+    if (!in_place) malformed_ = fmt::format("an unexpected message: '{}'", shorten(printable(line), 60));
 } catch (const InputError&) {
-    garble_ = fmt::format("what is no message: '{}'", shorten(printable(line), 60));
+    malformed_ = fmt::format("a malformed message: '{}'", shorten(printable(line), 60));
 }
 
 std::optional<Measurement> Transcript::failure(const Ending& ending) const {
     const auto as = [&](Outcome outcome, Cause cause, const std::string& reason) {
         return missing_result(job_, job_.metrics.front(), outcome, cause, reason);
     };
-    if (garble_) return as(Outcome::failed, Cause::protocol, "the worker wrote " + *garble_);
+    if (malformed_) return as(Outcome::failed, Cause::protocol, "the worker wrote " + *malformed_);
     if (ending.interrupted) return as(Outcome::skipped, Cause::interrupted, "the run was stopped");
     if (ending.lost_peer) return as(Outcome::failed, Cause::peer_lost, *ending.lost_peer);
     if (ending.timed_out || !ending.exit) {
         return as(Outcome::timed_out, Cause::internal,
-                  fmt::format("no end after {:.0f} s{}", job_.deadline,
-                              ending.exit ? "" : "; the worker would not die, and was abandoned"));
+                  fmt::format("it did not finish within {:.0f} s{}", job_.deadline,
+                              ending.exit ? "" : "; the worker could not be killed and was abandoned"));
     }
-    const std::string said = last_words(ending.last_output);
+    const std::string said = last_output_lines(ending.last_output);
     if (ending.exit->code == 127 && (contains(said, "shared libraries") || contains(said, "symbol lookup"))) {
         return as(Outcome::skipped, Cause::library_missing, "the worker cannot start" + said);
     }
     if (!ending.exit->ok())
         return as(Outcome::crashed, Cause::internal, "the worker " + ending.exit->describe() + said);
     if (!done_ || !unfinished_.empty())
-        return as(Outcome::failed, Cause::protocol, "the worker left without finishing" + said);
+        return as(Outcome::failed, Cause::protocol, "the worker exited without finishing" + said);
     return std::nullopt;
 }
 
 std::vector<Measurement> Transcript::close(const Ending& ending) {
-    // Figures from a worker that also wrote nonsense are not to be believed. Its failures are.
-    if (garble_) std::erase_if(measurements_, [](const Measurement& m) { return m.measured(); });
+    // Discard the measurements of a worker that also wrote malformed output, but keep its failures.
+    if (malformed_) std::erase_if(measurements_, [](const Measurement& m) { return m.measured(); });
     const std::optional<Measurement> fault = failure(ending);
     bool recorded = false;
     for (const std::string& metric : job_.metrics) {

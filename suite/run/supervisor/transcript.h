@@ -6,13 +6,13 @@
 
 namespace assay::suite {
 
-// How a worker came to stop.
+// How a worker ended.
 struct Ending {
     std::optional<Exit> exit;  // Nothing if it had to be abandoned.
     bool timed_out = false;
     bool interrupted = false;
     std::string last_output;
-    MaybeText lost_peer;  // What became of a host, in a group job that failed.
+    MaybeText lost_peer;  // Which host was lost and how, in a group job that failed.
 };
 
 enum class Speaker { worker, host };
@@ -23,15 +23,15 @@ public:
     explicit Transcript(Job job, Speaker speaker = Speaker::worker) : job_(std::move(job)), speaker_(speaker) {}
 
     void add(std::string_view bytes);
-    bool is_garbled() const { return garble_.has_value(); }
+    bool is_garbled() const { return malformed_.has_value(); }
     // What a host has said since the last call.
     std::vector<HostMessage> take_host_messages() { return std::exchange(host_messages_, {}); }
-    // Its figures, and a record of every one that it owed and did not give.
+    // Returns its results, and a record for each expected result that is missing.
     std::vector<Measurement> close(const Ending& ending);
 
 private:
     void add_line(const std::string& line);
-    // Each returns false if the message is out of place.
+    // Each returns false if the message is unexpected.
     bool take(Measurement m);
     bool take(Done done);
     bool take(const TerminalText& message);
@@ -46,7 +46,7 @@ private:
     std::vector<Measurement> measurements_;
     std::vector<HostMessage> host_messages_;
     bool done_ = false;
-    std::optional<std::string> garble_;
+    std::optional<std::string> malformed_;
 };
 
 }  // namespace assay::suite
