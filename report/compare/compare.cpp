@@ -18,8 +18,8 @@ OfferComparison compare_offers(const Gathered& gathered, CompareOptions options)
     for (const std::string& note : options.exchange.notes()) notes.push_back(note);
     if (gathered.keys.empty() && !offers.empty())
         notes.emplace_back(
-            "The reports compared are intact, but anyone can sign one. --key admits only signers that you "
-            "trust.");
+            "The reports compared are intact, but anyone can sign one. Use --key to admit only signers that "
+            "you trust.");
 
     std::vector<std::string> baselines;
     std::set<std::string> rejected;
@@ -30,12 +30,13 @@ OfferComparison compare_offers(const Gathered& gathered, CompareOptions options)
         if (offer.offer.price) comparison.currency = offer.offer.price->currency;
     }
     if (baselines.size() > 1)
-        throw InputError("The baseline is ambiguous: it holds {}. Name the reports of one.",
+        throw InputError("The baseline is ambiguous: it holds {}. Name the reports of only one offer.",
                          join(baselines, " and "));
 
     comparison.figures = result_rankings(offers, *gathered.results);
     comparison.costs = cost_rankings(offers);
-    // Before the ranking, which sets rejected offers aside: how far one has fallen is still worth knowing.
+    // This comes before the ranking, which excludes rejected offers. Their loss against the baseline is still
+    // useful.
     if (!baselines.empty())
         comparison.baseline =
             shifts_from(*std::ranges::find(comparison.offers, true, &Offer::baseline), comparison.figures);

@@ -6,7 +6,7 @@
 
 namespace assay::report {
 
-// The reports of one provider's instance type that were run alike.
+// The reports of one provider's instance type that were run under the same conditions.
 struct Offer {
     std::string name;
     std::string provider, instance, region;
@@ -14,7 +14,7 @@ struct Offer {
     int hosts = 1;
     bool baseline = false;
     bool imported = false;
-    Result verdict = Result::accept;  // The worst of its reports'.
+    Result verdict = Result::accept;  // The worst verdict among its reports.
     std::optional<double> gpus;       // In a node.
     std::optional<Price> price;       // Of a node-hour.
     std::vector<std::string> reports;
@@ -25,29 +25,29 @@ struct Offer {
 enum class Placing { best, tie, behind, alone, not_ranked };
 constexpr auto names(Placing) { return std::array{"best", "tie", "behind", "alone", "not-ranked"}; }
 
-// One offer's result for one figure.
+// One offer's value in a ranking.
 struct RankingEntry {
     std::string offer;
     double value = 0;
     std::optional<Interval> interval;
     Placing standing = Placing::alone;
-    std::optional<int> more_runs;  // In a tie: of each offer, to settle a difference as large as this one.
-    std::optional<double> against_best;  // Its value over the best one's.
+    std::optional<int> more_runs;  // In a tie: the extra runs of each offer needed to confirm this difference.
+    std::optional<double> against_best;  // Its value divided by the best value.
     MaybeText reason;                    // Why it is not ranked.
     int runs = 1;
     int parts = 0;  // The most GPUs, cores or links that one run's value is the median of; 0 for a whole node.
     double drift = 0;  // The standard deviation of the logarithm of one run's value.
     std::optional<double> p99, p999;
-    std::optional<double> spread;  // The samples' standard deviation over their mean.
+    std::optional<double> spread;  // The samples' standard deviation divided by their mean.
     std::vector<Mark> marks;
     Conditions conditions;
     ASSAY_FIELDS(offer, value, interval, standing, more_runs, against_best, reason, runs, parts, drift, p99,
                  p999, spread, marks, conditions)
 };
 
-// One figure, or the cost of one unit of work, across the offers that have it.
+// One result, or the cost of one unit of work, across the offers that have it.
 struct Ranking {
-    std::string probe;  // For a cost, the figure that it comes from.
+    std::string probe;  // For a cost, the result that it comes from.
     std::string metric;
     Scalars params;
     std::string unit;
@@ -60,7 +60,7 @@ struct Ranking {
     const RankingEntry* of(const std::string& offer) const;
 };
 
-// A figure beside the baseline's. An overhead is the share by which it is worse: below zero if it is better.
+// A result compared with the baseline's. An overhead is the share by which it is worse, or negative if better.
 struct Shift {
     std::string offer, probe, metric;
     Scalars params;
@@ -86,7 +86,7 @@ struct OfferComparison {
     std::vector<Ranking> figures;
     std::vector<Shift> baseline;
     std::vector<std::string> differences;  // Why some runs are not ranked.
-    std::vector<std::string> platform;     // What the figures say of bare metal against VMs.
+    std::vector<std::string> platform;     // What the results show about bare metal and VMs.
     std::vector<std::string> notes;
     ASSAY_FIELDS(currency, offers, left_out, costs, figures, baseline, differences, platform, notes)
 };

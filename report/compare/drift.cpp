@@ -19,7 +19,7 @@ struct UsualDrift {
     double bare_metal;
 };
 
-// docs/compare.md gives their source. The last is for every other family.
+// docs/compare.md gives their source. The last entry is for every other family.
 constexpr std::array drifts{UsualDrift{Family::gpu, 0.03, 0.02},  UsualDrift{Family::cpu, 0.10, 0.02},
                             UsualDrift{Family::job, 0.10, 0.03},  UsualDrift{Family::memory, 0.16, 0.03},
                             UsualDrift{Family::disk, 0.16, 0.06}, UsualDrift{Family::fs, 0.25, 0.15},
@@ -42,18 +42,18 @@ bool can_be_told_apart(const RankingEntry& one, const RankingEntry& other, int m
 double drift_of_one_run(const Measurement& result, const Report& report) {
     const UsualDrift& drift =
         *std::ranges::find(drifts.begin(), drifts.end() - 1, family_of(result.probe), &UsualDrift::family);
-    // Whole passes even out where a process's memory lands, and what the host does for a few seconds.
+    // Several passes average out the placement of a process's memory, and brief activity on the host.
     const double left_by_passes = number_in(result.details, "passes") >= 6 ? 2.0 / 3 : 1;
     const double usual = report.node.platform.kind == PlatformKind::bare_metal ? drift.bare_metal
                                                                                : drift.shared * left_by_passes;
     if (!result.interval || result.interval->low <= 0) return usual;
-    // The range of six passes is some 2.5 of their deviations wide, and their median varies by half of one.
+    // The range of six passes is about 2.5 standard deviations, and their median varies by half a deviation.
     constexpr double widths = 5;
     return std::max(usual, std::log(result.interval->high / result.interval->low) / widths);
 }
 
 double drift_among(const std::vector<double>& values, double of_one_run) {
-    // A few runs can agree by chance, so the assumption counts for as much as three more runs would.
+    // A few runs can agree by chance, so the assumed drift has the weight of three more runs.
     constexpr double weight = 3;
     if (std::ranges::min(values) <= 0) return of_one_run;
     const auto count = static_cast<double>(values.size());
@@ -73,7 +73,8 @@ bool within_noise(const RankingEntry& one, const RankingEntry& other, const std:
     return ours.low <= theirs.high && theirs.low <= ours.high;
 }
 
-std::optional<int> runs_to_settle(const RankingEntry& one, const RankingEntry& other, const std::string& unit) {
+std::optional<int> runs_to_break_tie(const RankingEntry& one, const RankingEntry& other,
+                                     const std::string& unit) {
     if (unit == "ratio" || is_too_close(one, other, unit)) return std::nullopt;
     int runs = 1;
     while (!can_be_told_apart(one, other, runs)) runs += std::max(1, runs / 10);

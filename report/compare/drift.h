@@ -6,13 +6,14 @@
 // deviation of a logarithm.
 namespace assay::report {
 
-// What one run's result is taken to vary by, until an offer's own runs show more.
+// The assumed variation of one run's result, before the offer's own runs are taken into account.
 double drift_of_one_run(const Measurement& result, const Report& report);
-// Blends that with what the runs varied by.
+// Combines that assumption with the variation observed between the runs.
 double drift_among(const std::vector<double>& values, double of_one_run);
 
 bool within_noise(const RankingEntry& one, const RankingEntry& other, const std::string& unit);
-// Of each of two that tie. Nothing if they are too close for any number of runs to part them.
-std::optional<int> runs_to_settle(const RankingEntry& one, const RankingEntry& other, const std::string& unit);
+// The extra runs of each of two tied offers that would separate them. Nothing if they are too close for that.
+std::optional<int> runs_to_break_tie(const RankingEntry& one, const RankingEntry& other,
+                                     const std::string& unit);
 
 }  // namespace assay::report

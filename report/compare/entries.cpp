@@ -1,4 +1,4 @@
-// A measurement as a comparison sees it.
+// Converts a measurement to a ranking entry.
 #include <cmath>
 #include <numeric>
 
@@ -26,7 +26,7 @@ Scalars size_of(const Measurement& m) {
     Scalars size = m.params;
     if (probe_named(m.probe).is_collective && m.details.contains("ranks"))
         size["ranks"] = m.details.at("ranks");
-    // Another tool's job has the size that its user chose, where Assay's fills the machine.
+    // Another tool's job has the size that its user chose, while Assay's job fills the machine.
     const bool chosen = m.has(Mark::imported) && (m.probe == probes::job_lu || m.probe == probes::fs_metadata);
     for (const char* key : {"ranks", "order"}) {
         if (chosen && m.details.contains(key)) size[key] = m.details.at(key);

@@ -10,7 +10,7 @@
 namespace assay::report {
 namespace {
 
-// What names an offer, prices it, and gives its costs.
+// Keeps only what is needed to name an offer, price it, and compute its costs.
 Report essentials_of(const Report& report) {
     const Inventory& inventory = report.inventory;
     Report kept{.run = report.run,
@@ -35,7 +35,7 @@ Report essentials_of(const Report& report) {
     std::ranges::copy_if(report.measurements, back_inserter(kept.measurements), [&](const Measurement& m) {
         return m.measured() && m.phase == phase && is_basis_of_a_cost(m);
     });
-    // A result in the final phase says which that is.
+    // Keep one result, so that final_phase() still returns the tuned phase.
     if (kept.measurements.empty() && phase == Phase::tuned)
         kept.measurements.push_back({.phase = phase, .value = 1});
     for (Measurement& m : kept.measurements)
@@ -46,22 +46,22 @@ Report essentials_of(const Report& report) {
 }
 
 VerifiedReport for_comparing(LoadedReport loaded, bool as_delivered, ResultTable& table) {
-    VerifiedReport sound{.report = std::move(loaded.report), .hosts = std::move(loaded.hosts)};
+    VerifiedReport verified{.report = std::move(loaded.report), .hosts = std::move(loaded.hosts)};
     const auto is_dropped = [&](const Measurement& m) { return as_delivered && m.phase == Phase::tuned; };
-    std::erase_if(sound.report.measurements, is_dropped);
+    std::erase_if(verified.report.measurements, is_dropped);
     std::set<std::string> shared;
-    for (const Measurement& m : sound.report.measurements) shared.insert(m.probe);
-    for (Report& host : sound.hosts)
+    for (const Measurement& m : verified.report.measurements) shared.insert(m.probe);
+    for (Report& host : verified.hosts)
         std::erase_if(host.measurements,
                       [&](const Measurement& m) { return is_dropped(m) || shared.contains(m.probe); });
     const auto condense = [&](Report& report) {
-        std::ranges::copy(table.add(report), back_inserter(sound.results));
+        std::ranges::copy(table.add(report), back_inserter(verified.results));
         report = essentials_of(report);
     };
-    condense(sound.report);
-    std::ranges::for_each(sound.hosts, condense);
-    sound.results.shrink_to_fit();
-    return sound;
+    condense(verified.report);
+    std::ranges::for_each(verified.hosts, condense);
+    verified.results.shrink_to_fit();
+    return verified;
 }
 
 }  // namespace
@@ -79,17 +79,18 @@ void Gathered::add(const fs::path& folder, bool baseline) {
             return left_out.push_back({path, Trust::broken, "it does not verify: " + *loaded.tampering});
         if (!keys.empty() && loaded.trust != Trust::verified)
             return left_out.push_back(
-                {path, Trust::signer_unknown, "none of the keys that were named signed it"});
+                {path, Trust::signer_unknown, "it is not signed by any key that you named"});
         if (const auto [earlier, is_new] = seen.try_emplace(loaded.hash, path); !is_new)
             return notes.push_back(
                 fmt::format("{} is the same report as {}, and counts once.", path, earlier->second));
         if (const auto& omitted = loaded.report.run.omitted; !omitted.empty())
             notes.push_back(
-                fmt::format("{} was cut to fit a console, and lacks: {}.", path, join(omitted, "; ")));
-        VerifiedReport& sound = reports.emplace_back(for_comparing(std::move(loaded), as_delivered, *results));
-        sound.folder = path;
-        sound.source = folder;
-        sound.baseline = baseline;
+                fmt::format("{} was shortened to fit a console, and lacks: {}.", path, join(omitted, "; ")));
+        VerifiedReport& verified =
+            reports.emplace_back(for_comparing(std::move(loaded), as_delivered, *results));
+        verified.folder = path;
+        verified.source = folder;
+        verified.baseline = baseline;
     };
     load_reports(folder, {.keys = keys}, take, [&](const Skipped& one) {
         if (one.kind != Skipped::Kind::unreadable) return skipped.push_back(path_of(one.place));
@@ -101,7 +102,7 @@ void Gathered::add(const fs::path& folder, bool baseline) {
             "{}: holds no report of a node or a group. Name a folder with a {}, or a folder of such folders.",
             folder.string(), report_file);
     if (!skipped.empty())
-        notes.push_back(fmt::format("Skipped, as they hold no results: {}.", some_of(skipped)));
+        notes.push_back(fmt::format("Skipped because they hold no results: {}.", some_of(skipped)));
 }
 
 ExitCode Gathered::status() const {
@@ -114,7 +115,7 @@ void Gathered::add_one(const fs::path& folder, bool baseline) {
     seen.clear();
     add(folder, baseline);
     if (!left_out.empty())
-        throw InputError("{}: cannot be used, as {}. Get the report again.", left_out[0].folder,
+        throw InputError("{}: cannot be used, because {}. Get the report again.", left_out[0].folder,
                          left_out[0].reason);
     if (reports.size() > before + 1)
         throw InputError("{}: holds {} reports. Name one.", folder.string(), reports.size() - before);

@@ -9,14 +9,14 @@
 
 namespace assay::report {
 
-// A report whose signature holds. Of its measurements it keeps only those that costs come from.
+// A report whose signature is valid. Of its measurements it keeps only those that costs come from.
 struct VerifiedReport {
     std::string folder;
-    fs::path source;  // What was named: its folder, or a folder or a tar file that holds it.
+    fs::path source;  // The path that the user gave: its folder, or a folder or a tar file that holds it.
     bool baseline = false;
     Report report;
-    std::vector<Report> hosts;              // In a group's: each host's own, less what the group's holds.
-    std::vector<ResultTable::Row> results;  // All of them, the hosts' too.
+    std::vector<Report> hosts;              // For a group: each host's report, without the group's probes.
+    std::vector<ResultTable::Row> results;  // All results, including those of the hosts.
 
     // The report that describes one of its machines.
     const Report& node() const { return hosts.empty() ? report : hosts.front(); }

@@ -8,13 +8,13 @@ namespace assay::report {
 namespace {
 
 // Where a metric has several sizes, the sustained one is taken, or else the headline.
-const Ranking* ranking_for(const std::vector<Ranking>& figures, const std::string& figure) {
+const Ranking* ranking_for(const std::vector<Ranking>& rankings, const std::string& result) {
     const auto merit = [](const Ranking& c) {
         return std::pair(contains(to_text(c.params), "mode=sustained"), c.headline);
     };
     const Ranking* chosen = nullptr;
-    for (const Ranking& ranking : figures) {
-        if (ranking.probe + " " + ranking.metric != figure || ranking.offers.size() != 2) continue;
+    for (const Ranking& ranking : rankings) {
+        if (ranking.probe + " " + ranking.metric != result || ranking.offers.size() != 2) continue;
         if (chosen == nullptr || merit(ranking) > merit(*chosen)) chosen = &ranking;
     }
     return chosen;
@@ -22,20 +22,21 @@ const Ranking* ranking_for(const std::vector<Ranking>& figures, const std::strin
 
 }  // namespace
 
-double measured_speed(const VerifiedReport& report, const VerifiedReport& reference, const std::string& figure,
+double measured_speed(const VerifiedReport& report, const VerifiedReport& reference, const std::string& result,
                       std::vector<std::string>& notes) {
     Gathered pair;
     pair.add_one(reference.source, true);
     pair.add_one(report.source);
     const OfferComparison comparison = compare_offers(pair, {.priced = false});
     const std::vector<std::string> wanted =
-        figure.empty() ? std::vector<std::string>{"job.command wall-time", "gpu.gemm bf16", "cpu.gemm fp64"}
-                       : std::vector{join(split(lower(figure), " :/"), " ")};
+        result.empty() ? std::vector<std::string>{"job.command wall-time", "gpu.gemm bf16", "cpu.gemm fp64"}
+                       : std::vector{join(split(lower(result), " :/"), " ")};
     const auto name = std::ranges::find_if(
         wanted, [&](const std::string& n) { return ranking_for(comparison.figures, n) != nullptr; });
     if (name == wanted.end()) {
-        throw InputError("{} and {} do not both have {} at one size. Name a figure of both with --figure.",
-                         report.folder, reference.folder, join(wanted, " or "));
+        throw InputError(
+            "{} and {} do not both have {} at one size. Use --figure to name a result that both have.",
+            report.folder, reference.folder, join(wanted, " or "));
     }
     const Ranking& ranking = *ranking_for(comparison.figures, *name);
     std::array<double, 2> rates{};
@@ -43,7 +44,7 @@ double measured_speed(const VerifiedReport& report, const VerifiedReport& refere
         const RankingEntry& entry = ranking.offers[i];
         const Offer& offer = comparison.offers[i];
         if (entry.reason || entry.value <= 0)
-            throw InputError("{}: its {} cannot scale a rate, as {}.", offer.reports[0], *name,
+            throw InputError("{}: its {} cannot be used to scale a rate, because {}.", offer.reports[0], *name,
                              entry.reason.value_or("it is zero"));
         if (offer.gpus.has_value() != comparison.offers[1 - i].gpus.has_value())
             throw InputError("Only one of {} and {} says how many GPUs it has. Label both with gpus=N.",
@@ -56,7 +57,7 @@ double measured_speed(const VerifiedReport& report, const VerifiedReport& refere
         rates.at(i) = (ranking.better == Better::higher ? entry.value : 1 / entry.value) / sharers;
     }
     const bool imported = comparison.offers[0].imported || comparison.offers[1].imported;
-    notes.push_back(fmt::format("By {}{}, a {} of {} does {:.3f} times the work of one of {}.", *name,
+    notes.push_back(fmt::format("Measured by {}{}, a {} of {} does {:.3f} times the work of one of {}.", *name,
                                 imported ? " (imported)" : "", comparison.offers[0].gpus ? "GPU" : "node",
                                 report.folder, rates[1] / rates[0], reference.folder));
     return rates[1] / rates[0];
@@ -67,7 +68,7 @@ double measured_job_hours(const VerifiedReport& report, std::string& work, std::
         if (m->subject != whole_node || m->doubtful() || m->value <= 0) continue;
         const std::string own = fmt::format("{} method={}", to_text(m->params), m->method);
         if (!work.empty() && own != work)
-            throw InputError("{}: ran another job ({}, against {}). Run the same one on each offer.",
+            throw InputError("{}: ran a different job ({} instead of {}). Run the same job on each offer.",
                              report.folder, own, work);
         work = own;
         notes.push_back(
@@ -75,7 +76,7 @@ double measured_job_hours(const VerifiedReport& report, std::string& work, std::
         return m->value.value_or(0) / 3600;
     }
     throw InputError(
-        "{}: has no time of your own job that can be used. Run a plan with job.command, or give --hours.",
+        "{}: has no usable run time of your own job. Run a plan with job.command, or give --hours.",
         report.folder);
 }
 
@@ -86,7 +87,8 @@ double measured_gpu_watts(const VerifiedReport& report, std::vector<std::string>
             heaviest[load.gpu] = std::max(heaviest[load.gpu], *load.mean_watts);
     }
     if (heaviest.empty())
-        throw InputError("{}: holds no GPU's power. Give --power, and leave --report out.", report.folder);
+        throw InputError("{}: holds no GPU power readings. Give --power, and leave --report out.",
+                         report.folder);
     double watts = 0;
     for (const auto& [gpu, most] : heaviest) watts += most / static_cast<double>(heaviest.size());
     notes.push_back(

@@ -1,4 +1,4 @@
-// Which reports are one offer, and what it costs.
+// Groups reports into offers, and prices each offer.
 #include <set>
 
 #include "report/base/text.h"
@@ -25,7 +25,7 @@ std::string label_of(const VerifiedReport& run, const std::vector<std::string>& 
     return join(words, " ");
 }
 
-// What parts the reports of one label. Each becomes part of the name where it must.
+// The properties that split reports with one label into separate offers. They are added to the name if needed.
 std::vector<std::string> traits_of(const VerifiedReport& run) {
     const Report& node = run.node();
     const std::size_t hosts = std::max<std::size_t>(run.report.members.size(), 1);
@@ -44,24 +44,25 @@ Result worse(Result one, Result other) {
     return one == Result::accept ? other : one;
 }
 
-void name_apart(std::vector<OfferRuns>& offers) {
-    std::map<std::pair<std::string, bool>, std::set<std::vector<std::string>>> namesakes;
+void make_offer_names_unique(std::vector<OfferRuns>& offers) {
+    std::map<std::pair<std::string, bool>, std::set<std::vector<std::string>>> same_named;
     for (const OfferRuns& one : offers)
-        namesakes[{lower(one.offer.name), one.offer.baseline}].insert(traits_of(*one.runs[0]));
+        same_named[{lower(one.offer.name), one.offer.baseline}].insert(traits_of(*one.runs[0]));
     for (OfferRuns& one : offers) {
         const std::vector<std::string> own = traits_of(*one.runs[0]);
-        std::set<std::size_t> telling;
-        for (const std::vector<std::string>& theirs : namesakes[{lower(one.offer.name), one.offer.baseline}]) {
+        std::set<std::size_t> distinguishing;
+        for (const std::vector<std::string>& theirs : same_named[{lower(one.offer.name), one.offer.baseline}]) {
             const std::size_t first = std::ranges::mismatch(own, theirs).in1 - own.begin();
-            if (first < own.size()) telling.insert(first);
+            if (first < own.size()) distinguishing.insert(first);
         }
         std::vector<std::string> words;
-        words.reserve(telling.size() + 1);
-        for (const std::size_t trait : telling) words.push_back(own[trait]);
+        words.reserve(distinguishing.size() + 1);
+        for (const std::size_t trait : distinguishing) words.push_back(own[trait]);
         if (one.offer.baseline) words.emplace_back("baseline");
         if (!words.empty()) one.offer.name += " (" + join(words, ", ") + ")";
     }
-    // Results name their offer, so not even a label that looks like another's name may share it.
+    // Results refer to their offer by name, so names must be unique even if a label equals another offer's
+    // name.
     std::map<std::string, int> uses;
     for (OfferRuns& one : offers) {
         while (++uses[one.offer.name] > 1) one.offer.name += "'";
@@ -138,7 +139,7 @@ std::vector<OfferRuns> group_offers(const Gathered& gathered, const std::vector<
         offer.offer.reports.push_back(run.folder);
         offer.offer.verdict = worse(offer.offer.verdict, run.report.verdict.result);
     }
-    name_apart(offers);
+    make_offer_names_unique(offers);
     return offers;
 }
 
@@ -152,7 +153,8 @@ void price_offers(std::vector<OfferRuns>& offers, CompareOptions& options, std::
             if (options.prices && !(first.names.provider + first.names.instance).empty() &&
                 std::ranges::any_of(offer.runs, differs))
                 throw InputError(
-                    "its reports are of several instance types or regions, so its price is ambiguous. Add them "
+                    "its reports come from several instance types or regions, so its price is ambiguous. Add "
+                    "them "
                     "to --by.");
             return options.prices ? sheet_price(offer, options, notes)
                                   : recorded_price(offer, options.exchange, notes);

@@ -1,4 +1,4 @@
-// Bare metal against VMs. The thresholds are the trade's rules of thumb: they explain, and never judge.
+// Bare metal against VMs. The thresholds are common HPC rules of thumb. They never affect a verdict.
 #include "report/base/text.h"
 #include "report/compare/parts.h"
 
@@ -15,7 +15,7 @@ struct Evidence {
     std::string mark;
 };
 
-// An offer's figure at its largest `param`, up to `most`.
+// An offer's result at its largest `param`, up to `most`.
 std::optional<Evidence> evidence_of(const OfferComparison& comparison, const Offer& offer,
                                     std::string_view name, const char* param, double most) {
     std::optional<Evidence> found;
@@ -35,7 +35,7 @@ std::optional<Evidence> evidence_of(const OfferComparison& comparison, const Off
 const char* latency_class(double seconds) {
     if (seconds <= 2.25e-6) return "as on bare metal with RDMA (1.2 to 2 us)";
     if (seconds < tight_latency) return "as with SR-IOV (2.5 to 4 us)";
-    return seconds < 8e-6 ? "between SR-IOV's and a plain VM's"
+    return seconds < 8e-6 ? "between that of SR-IOV and that of a plain VM"
                           : "as on a plain VM or over TCP (8 to 25 us), or slower";
 }
 
@@ -49,19 +49,20 @@ std::string explain_offer(const OfferComparison& comparison, const Offer& offer)
                                         scaled(latency->value, Unit::seconds), latency->mark,
                                         latency_class(latency->value)));
         if (latency->value >= tight_latency)
-            sentences.emplace_back("Work that needs under 5 us does not suit it.");
+            sentences.emplace_back("It is not suitable for work that needs under 5 us.");
     }
     if (share) {
-        sentences.push_back(
-            fmt::format("On {:g} hosts the solver spent {:.0f}% of its time in collectives; {}.", share->size,
-                        100 * share->value,
-                        share->value > heavy_collectives ? "over 30% favours bare metal with RDMA"
-                                                         : "at 30% or less, a VM costs such work little"));
+        sentences.push_back(fmt::format(
+            "On {:g} hosts the solver spent {:.0f}% of its time in collectives; {}.", share->size,
+            100 * share->value,
+            share->value > heavy_collectives ? "over 30% favours bare metal with RDMA"
+                                             : "at 30% or less, a VM slows such work only a little"));
     }
     if (scaling && scaling->size > 1) {
         sentences.push_back(fmt::format(
             "It scaled to {:g} hosts at {:.0f}% efficiency{}.", scaling->size, 100 * scaling->value,
-            scaling->value < poor_scaling ? "; under 70% calls the platform into question at that size" : ""));
+            scaling->value < poor_scaling ? "; under 70% suggests that the platform does not suit that size"
+                                          : ""));
     }
     return join(sentences, " ");
 }

@@ -1,4 +1,4 @@
-// One figure from those of several parts, or several runs.
+// Combines the results of several parts, or several runs, into one.
 #include <functional>
 
 #include "report/compare/drift.h"
@@ -19,7 +19,7 @@ std::vector<double> picked(const std::vector<RankingEntry>& entries, const Pick&
 
 }  // namespace
 
-// The median of each figure. The ends of the interval are the medians of the ends.
+// The median of each quantity. The ends of the interval are the medians of the ends.
 RankingEntry pooled(const std::vector<RankingEntry>& entries) {
     const auto middle = [&](const auto& pick) -> std::optional<double> {
         const std::vector<double> values = picked(entries, pick);
@@ -36,7 +36,7 @@ RankingEntry pooled(const std::vector<RankingEntry>& entries) {
         if (entry.interval) all.interval = entry.interval;
         if (!all.reason) all.reason = entry.reason;
         if (!all.reason && entry.conditions != all.conditions)
-            all.reason = "its own reports differ in " + unlikeness(all, entry);
+            all.reason = "its own reports differ in " + condition_differences(all, entry);
         for (const Mark mark : entry.marks) {
             if (std::ranges::count(all.marks, mark) == 0) all.marks.push_back(mark);
         }
@@ -49,7 +49,8 @@ RankingEntry pooled(const std::vector<RankingEntry>& entries) {
     return all;
 }
 
-// Runs differ more than the samples of one do. Too few to bound their median are bounded by their range.
+// Runs differ more than the samples within one run do. With too few runs for a confidence interval of their
+// median, their range is used.
 RankingEntry pooled_runs(const std::vector<RankingEntry>& runs, const Offer& offer) {
     RankingEntry all = pooled(runs);
     all.offer = offer.name;

@@ -1,4 +1,4 @@
-// Who is ahead, where that can be said.
+// Ranks the offers whose results are comparable.
 #include <cmath>
 #include <set>
 
@@ -13,7 +13,7 @@ Interval range_of(const RankingEntry& entry) {
     return entry.interval.value_or(Interval{entry.value, entry.value});
 }
 
-// The entrant that most others were run like.
+// An entry with the most common run conditions.
 const RankingEntry* commonest(const std::vector<RankingEntry*>& entries) {
     std::map<Conditions::Values, int> counts;
     for (const RankingEntry* entry : entries) ++counts[*entry->conditions];
@@ -37,7 +37,7 @@ Shift shift_of(const Ranking& ranking, const RankingEntry& before, const Ranking
     shift.reason = after.reason;
     if (before.reason) shift.reason = "the baseline: " + *before.reason;
     if (!shift.reason && before.conditions != after.conditions)
-        shift.reason = "it differs in " + unlikeness(after, before);
+        shift.reason = "it differs in " + condition_differences(after, before);
     shift.result = "not-compared";
     if (shift.reason) return shift;
 
@@ -62,10 +62,10 @@ std::string a_few(const std::set<std::string>& items) {
            (items.size() > shown.size() ? fmt::format(" and {} more", items.size() - shown.size()) : "");
 }
 
-// Offers that have a metric, but at no size that another has it.
-void add_size_differences(const std::vector<Ranking>& figures, std::vector<std::string>& differences) {
+// Offers that have a metric, but at a size that no other offer has.
+void add_size_differences(const std::vector<Ranking>& results, std::vector<std::string>& differences) {
     std::map<std::string, std::vector<const Ranking*>> metrics;
-    for (const Ranking& ranking : figures) metrics[ranking.probe + " " + ranking.metric].push_back(&ranking);
+    for (const Ranking& ranking : results) metrics[ranking.probe + " " + ranking.metric].push_back(&ranking);
     for (const auto& [name, rankings] : metrics) {
         std::map<std::string, std::set<std::string>> sizes;
         std::set<std::string> matched;
@@ -86,7 +86,7 @@ void add_size_differences(const std::vector<Ranking>& figures, std::vector<std::
 
 }  // namespace
 
-std::string unlikeness(const RankingEntry& one, const RankingEntry& other) {
+std::string condition_differences(const RankingEntry& one, const RankingEntry& other) {
     std::vector<std::string> differences;
     for (const auto& [name, value] : *one.conditions) {
         const auto theirs = (*other.conditions).find(name);
@@ -97,38 +97,40 @@ std::string unlikeness(const RankingEntry& one, const RankingEntry& other) {
 }
 
 void rank(Ranking& ranking, const std::set<std::string>& rejected) {
-    std::vector<RankingEntry*> field;
+    std::vector<RankingEntry*> comparable;
     for (RankingEntry& entry : ranking.offers) {
-        if (!entry.reason && rejected.contains(entry.offer)) entry.reason = "one of its reports is a reject";
-        if (!entry.reason) field.push_back(&entry);
+        if (!entry.reason && rejected.contains(entry.offer))
+            entry.reason = "one of its reports has the verdict reject";
+        if (!entry.reason) comparable.push_back(&entry);
     }
-    if (!field.empty()) {
-        const RankingEntry usual = *commonest(field);
-        for (RankingEntry* entry : field) {
+    if (!comparable.empty()) {
+        const RankingEntry usual = *commonest(comparable);
+        for (RankingEntry* entry : comparable) {
             if (entry->conditions != usual.conditions)
-                entry->reason = fmt::format("it differs from {} in {}", usual.offer, unlikeness(*entry, usual));
+                entry->reason =
+                    fmt::format("it differs from {} in {}", usual.offer, condition_differences(*entry, usual));
         }
     }
     for (RankingEntry& entry : ranking.offers)
         entry.standing = entry.reason ? Placing::not_ranked : Placing::alone;
-    std::erase_if(field, [](const RankingEntry* entry) { return entry->reason.has_value(); });
-    if (field.size() < 2) return;
+    std::erase_if(comparable, [](const RankingEntry* entry) { return entry->reason.has_value(); });
+    if (comparable.size() < 2) return;
 
     const double sign = ranking.better == Better::higher ? -1 : 1;
-    std::ranges::stable_sort(field, {}, [&](const RankingEntry* entry) { return sign * entry->value; });
-    for (RankingEntry* entry : field) {
-        entry->standing = within_noise(*entry, *field[0], ranking.unit) ? Placing::tie : Placing::behind;
-        if (field[0]->value > 0) entry->against_best = entry->value / field[0]->value;
+    std::ranges::stable_sort(comparable, {}, [&](const RankingEntry* entry) { return sign * entry->value; });
+    for (RankingEntry* entry : comparable) {
+        entry->standing = within_noise(*entry, *comparable[0], ranking.unit) ? Placing::tie : Placing::behind;
+        if (comparable[0]->value > 0) entry->against_best = entry->value / comparable[0]->value;
         if (entry->standing != Placing::tie) continue;
         ranking.best.push_back(entry->offer);
-        entry->more_runs = runs_to_settle(*entry, *field[0], ranking.unit);
+        entry->more_runs = runs_to_break_tie(*entry, *comparable[0], ranking.unit);
     }
-    if (ranking.best.size() == 1) field[0]->standing = Placing::best;
+    if (ranking.best.size() == 1) comparable[0]->standing = Placing::best;
 }
 
-std::vector<Shift> shifts_from(const Offer& baseline, const std::vector<Ranking>& figures) {
+std::vector<Shift> shifts_from(const Offer& baseline, const std::vector<Ranking>& results) {
     std::vector<Shift> shifts;
-    for (const Ranking& ranking : figures) {
+    for (const Ranking& ranking : results) {
         const RankingEntry* before = ranking.of(baseline.name);
         for (const RankingEntry& after : ranking.offers) {
             if (before != nullptr && &after != before) shifts.push_back(shift_of(ranking, *before, after));
@@ -151,10 +153,10 @@ std::vector<std::string> differences_in(const OfferComparison& comparison) {
     std::vector<std::string> differences;
     for (const auto& [why, names] : probes) {
         const char* remedy =
-            contains(why.second, "tuning (") ? " --as-delivered compares runs before their tuning." : "";
+            contains(why.second, "tuning (") ? " --as-delivered compares the results from before tuning." : "";
         if (contains(why.second, "hosts unknown")) remedy = " Import it again with --hosts N.";
         differences.push_back(
-            fmt::format("{} is not ranked on {}, as {}.{}", why.first, a_few(names), why.second, remedy));
+            fmt::format("{} is not ranked on {}, because {}.{}", why.first, a_few(names), why.second, remedy));
     }
     add_size_differences(comparison.figures, differences);
     return differences;

@@ -1,4 +1,4 @@
-// Each offer's figures and costs, pooled over its parts and its runs.
+// Each offer's results and costs, pooled over its parts and its runs.
 #include <set>
 
 #include "report/base/text.h"
@@ -12,15 +12,15 @@ namespace {
 
 using RankingKey = std::tuple<std::string, std::string, Scalars, std::string>;
 
-// Contests in the order in which they first came.
+// Rankings, in order of first appearance.
 class RankingList {
 public:
-    void enter(const Ranking& like, const RankingEntry& run) {
+    void enter(const Ranking& heading, const RankingEntry& run) {
         const std::size_t place =
-            places_.try_emplace({like.probe, like.metric, like.params, like.unit}, rankings.size())
+            places_.try_emplace({heading.probe, heading.metric, heading.params, heading.unit}, rankings.size())
                 .first->second;
-        if (place == rankings.size()) rankings.push_back(like);
-        rankings[place].headline = rankings[place].headline || like.headline;
+        if (place == rankings.size()) rankings.push_back(heading);
+        rankings[place].headline = rankings[place].headline || heading.headline;
         runs_[place].push_back(run);
     }
 
@@ -36,7 +36,7 @@ private:
     std::map<std::size_t, std::vector<RankingEntry>> runs_;
 };
 
-// The costs if every figure were at the better end of its interval (+1), its value (0) or the worse end (-1).
+// The costs if every result were at the better end of its interval (+1), its value (0) or the worse end (-1).
 std::vector<Cost> costs_at(Report report, const Price& price, int end) {
     for (Measurement& m : report.measurements) {
         std::erase_if(m.marks, [](Mark mark) { return mark == Mark::imported || mark == Mark::unchecked; });

@@ -14,10 +14,11 @@ std::vector<ResultTable::Row> ResultTable::add(const Report& report) {
     const Phase phase = report.final_phase();
     for (const Measurement& m : report.measurements) {
         if (!m.measured() || m.phase != phase || (m.value <= 0 && m.unit != Unit::ratio)) continue;
-        const Ranking like{m.probe, m.metric, size_of(m), std::string(name_of(m.unit)), m.better};
-        const std::string name = join({like.probe, like.metric, to_text(like.params), like.unit}, "\n");
+        const Ranking heading{m.probe, m.metric, size_of(m), std::string(name_of(m.unit)), m.better};
+        const std::string name =
+            join({heading.probe, heading.metric, to_text(heading.params), heading.unit}, "\n");
         const std::uint32_t place = ranking_places_.try_emplace(name, rankings_.size()).first->second;
-        if (place == rankings_.size()) rankings_.push_back(like);
+        if (place == rankings_.size()) rankings_.push_back(heading);
         rankings_[place].headline = rankings_[place].headline || m.headline;
         results[place].push_back(&m);
     }

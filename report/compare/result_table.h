@@ -23,7 +23,7 @@ public:
 
     // One row for each result of the final phase, pooled over the report's parts.
     std::vector<Row> add(const Report& report);
-    // Without their entrants, in the order in which they first came.
+    // Without their entries, in order of first appearance.
     const std::vector<Ranking>& rankings() const { return rankings_; }
     RankingEntry entry_of(const Row& row) const;
 

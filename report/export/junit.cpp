@@ -15,7 +15,7 @@ std::string xml_text(std::string_view raw) {
     for (const char letter : printable(raw)) {
         text += contains("&<>\"'", {&letter, 1}) ? fmt::format("&#{};", static_cast<int>(letter))
                                                  : std::string(1, letter);
-        // XML has no way to write these two.
+        // XML cannot represent U+FFFE and U+FFFF.
         if (text.ends_with("\xef\xbf\xbe") || text.ends_with("\xef\xbf\xbf")) text.back() = '\xbd';
     }
     return text;
@@ -69,7 +69,7 @@ std::string export_junit(const Report& report) {
               std::string(name_of(verdict.result)), {verdict.scope});
     std::map<std::string, int> seen;
     for (const Finding& f : verdict.findings) {
-        // CI systems merge cases of one name.
+        // CI systems merge cases that have the same name.
         std::string name = f.rule + " " + f.subject;
         if (const int number = ++seen[name]; number > 1) name += fmt::format(" ({})", number);
         suite.add("findings", name,

@@ -1,4 +1,4 @@
-// One step for each probe, with its figures; then the step "verdict", with a diagnosis for each finding.
+// One step for each probe, with its results; then the step "verdict", with a diagnosis for each finding.
 #include <fmt/chrono.h>
 
 #include <ctime>
@@ -11,7 +11,7 @@
 namespace assay::report {
 namespace {
 
-// A report keeps no time for each figure, so every line but the last has the run's start.
+// A report keeps no time for each result, so every line but the last has the run's start.
 std::string ocp_time(const Run& run, double seconds_later) {
     std::tm start{};
     const bool known = strptime(run.started.c_str(), "%Y-%m-%dT%H:%M:%SZ", &start) != nullptr;

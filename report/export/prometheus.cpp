@@ -10,7 +10,7 @@ namespace {
 
 using LabelList = std::vector<std::pair<const char*, std::string>>;
 
-// A scrape fails if a family is split, or a series stands twice.
+// A scrape fails if a family is split, or a series appears twice.
 class Exposition {
 public:
     explicit Exposition(const Report& report) : node_(report.node.name) {}
@@ -81,7 +81,7 @@ std::string export_prometheus(const Report& report) {
         std::vector<std::string> marks;
         marks.reserve(m.marks.size());
         for (const Mark mark : m.marks) marks.emplace_back(name_of(mark));
-        out.at(fmt::format("measurement_{}", family_suffix(m.unit)), "The median of a figure's samples.",
+        out.at(fmt::format("measurement_{}", family_suffix(m.unit)), "The median of a result's samples.",
                {{"probe", m.probe},
                 {"metric", m.metric},
                 {"subject", m.subject},
@@ -91,7 +91,7 @@ std::string export_prometheus(const Report& report) {
     }
     for (const Expectation& e : report.expectations) {
         if (!e.percent) continue;
-        out.at("expected_ratio", "A figure over what was expected of it. Above 1 is better, for times too.",
+        out.at("expected_ratio", "A result relative to its expected value. Above 1 is better, for times too.",
                {{"probe", e.probe},
                 {"metric", e.metric},
                 {"subject", e.subject},

@@ -7,7 +7,7 @@ namespace assay::report {
 
 std::string export_tickets(const Report& report) {
     const auto line = [](const char* label, const std::string& text) {
-        return fmt::format("{:<10}{}\n", label, printable(text));
+        return wrap(fmt::format("{:<10}{}", label, printable(text)), 10);
     };
     const MaybeText& serial = report.node.platform.serial;
     std::string text = line("Node", report.node.name + (serial ? ", serial " + *serial : ""));

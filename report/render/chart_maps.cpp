@@ -73,10 +73,11 @@ Chart heat_map(const std::string& kind, const std::string& title, const Axis& ax
            svg_text(chart_width / 2, bottom + 18,
                     fmt::format("{}, from row to column ({})", axis.title, largest.back()), "middle") +
            "</g>";
-    return svg_figure(kind, title, bottom + 24, svg,
-                      html_escaped(fmt::format("{} is more: from {} ({} to {}) to {}.",
-                                               numbered ? "Stronger colour" : "Larger", axis.label(least.value),
-                                               least.row, least.column, axis.label(most.value))));
+    return svg_figure(
+        kind, title, bottom + 24, svg,
+        html_escaped(fmt::format("{} means a higher value. The lowest is {} ({} to {}), and the highest {}.",
+                                 numbered ? "A stronger colour" : "A larger cell", axis.label(least.value),
+                                 least.row, least.column, axis.label(most.value))));
 }
 
 Chart tree_chart(const std::string& kind, const std::string& title, const Branch& root) {

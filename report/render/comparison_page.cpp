@@ -39,18 +39,18 @@ std::string standing_of(const RankingEntry& entry) {
 std::vector<std::string> ranking_row(const std::string& name, const Ranking& ranking,
                                      const std::vector<Offer>& offers) {
     std::vector<std::string> row{name};
-    // A contest's entrants are in the order of the offers.
+    // The entries of a ranking are in the order of the offers.
     for (auto next = ranking.offers.begin(); const Offer& offer : offers) {
         if (next == ranking.offers.end() || next->offer != offer.name) {
             row.emplace_back("-");
             continue;
         }
         const RankingEntry* e = &*next++;
-        const Measurement like{.unit = enum_named<Unit>(ranking.unit).value_or(Unit::hertz),
-                               .value = e->value,
-                               .interval = e->interval};
-        row.push_back(join(split(fmt::format("{} {} {}", value_in(e->value, ranking.unit), shown_interval(like),
-                                             standing_of(*e)),
+        const Measurement measurement{.unit = enum_named<Unit>(ranking.unit).value_or(Unit::hertz),
+                                      .value = e->value,
+                                      .interval = e->interval};
+        row.push_back(join(split(fmt::format("{} {} {}", value_in(e->value, ranking.unit),
+                                             shown_interval(measurement), standing_of(*e)),
                                  " "),
                            " "));
     }
@@ -58,7 +58,7 @@ std::vector<std::string> ranking_row(const std::string& name, const Ranking& ran
 }
 
 Table side_by_side(const char* first, const std::vector<Offer>& offers) {
-    Table table{"", {first}, {}};
+    Table table{"", {first}, {}, true};
     for (const Offer& offer : offers) table.header.push_back(offer.name);
     return table;
 }
@@ -72,7 +72,7 @@ Chart ranking_chart(const char* kind, const std::string& title, const Axis& axis
     return bars.size() > most_offers_in_a_chart ? Chart() : bar_chart(kind, title, axis, bars);
 }
 
-// A cost is a price over a rate, so the rate is the price over the cost.
+// A cost is a price divided by a rate, so the rate is the price divided by the cost.
 Chart value_chart(const Ranking& cost, const OfferComparison& comparison) {
     if (cost.offers.size() > most_offers_in_a_chart) return {};
     std::vector<Line> lines;
@@ -105,9 +105,8 @@ std::string cheapest_line(const Ranking& cost) {
         const auto runs = cost.of(cost.best[1])->more_runs;
         if (!runs) return fmt::format("{}: a tie between {}, at about {}.", work, tied, amount);
         return fmt::format(
-            "{}: cannot tell between {}, at about {}. Runs vary by more than the {:.0f}% between the first "
-            "two; {} of "
-            "each would settle it (assay run --repeat {}).",
+            "{}: cannot tell between {}, at about {}. Runs vary by more than the {:.0f}% difference between "
+            "the first two; {} of each would decide it (assay run --repeat {}).",
             work, tied, amount, 100 * (cost.of(cost.best[1])->against_best.value_or(1) - 1),
             counted(*runs, "more run"), *runs);
     }
@@ -119,19 +118,20 @@ std::string cheapest_line(const Ranking& cost) {
                        100 * (next - 1));
 }
 
-void lead_comparison(Page& page, const OfferComparison& comparison) {
+void add_comparison_headline(Page& page, const OfferComparison& comparison) {
     std::map<std::string, std::size_t> wins;
     std::size_t ranked = 0;
-    bool is_open = false;
+    bool is_undecided = false;
     for (const Ranking& cost : comparison.costs) {
         if (comparison.offers.size() > 1) page.reasons.push_back(cheapest_line(cost));
         if (cost.best.size() == 1) ++wins[cost.best[0]];
         if (!cost.best.empty()) ++ranked;
-        is_open = is_open || (cost.best.size() > 1 && cost.of(cost.best[1])->more_runs);
+        is_undecided = is_undecided || (cost.best.size() > 1 && cost.of(cost.best[1])->more_runs);
     }
     page.headline =
         counted(comparison.offers.size(), "offer") + (ranked == 0 ? ", not ranked by cost" : ", tied on cost");
-    if (is_open) page.headline = counted(comparison.offers.size(), "offer") + ": cannot tell which is cheapest";
+    if (is_undecided)
+        page.headline = counted(comparison.offers.size(), "offer") + ": cannot tell which is cheapest";
     if (wins.size() > 1) page.headline = "The cheapest offer depends on the work";
     if (wins.size() == 1)
         page.headline = fmt::format("{} is cheapest for {} of {} of work", wins.begin()->first,
@@ -140,21 +140,22 @@ void lead_comparison(Page& page, const OfferComparison& comparison) {
         page.reasons.emplace_back("No offer has a price. Add --prices FILE.");
     if (comparison.currency && comparison.costs.empty())
         page.reasons.emplace_back(
-            "No figure here is priced. Costs need cpu.flops, cpu.gemm, memory.bandwidth, disk.iops, gpu.gemm "
+            "None of these results gives a cost. Costs need cpu.flops, cpu.gemm, memory.bandwidth, disk.iops, "
+            "gpu.gemm "
             "or your own job.");
     for (const Offer& offer : comparison.offers) {
         if (comparison.currency && !offer.price)
-            page.reasons.push_back(offer.name + " has no price, and is in no ranking by cost.");
+            page.reasons.push_back(offer.name + " has no price, so it is not ranked by cost.");
         if (offer.verdict != Result::accept)
             page.reasons.push_back(fmt::format("The verdict of {} is {}.", offer.name, name_of(offer.verdict)));
     }
     for (const LeftOut& out : comparison.left_out)
-        page.reasons.push_back(fmt::format("LEFT OUT: {}, as {}.", out.folder, out.reason));
+        page.reasons.push_back(fmt::format("LEFT OUT: {}, because {}.", out.folder, out.reason));
     if (!comparison.left_out.empty()) page.tone = "incomplete";
 }
 
 Table offer_table(const std::vector<Offer>& offers) {
-    Table table{"", {"Offer", "Platform", "Reports", "Verdict", "Node-hour", "Mode", "Price from"}, {}};
+    Table table{"", {"Offer", "Platform", "Reports", "Verdict", "Per node-hour", "Mode", "Price source"}, {}};
     for (const Offer& offer : offers) {
         const Price price = offer.price.value_or(Price{});
         table.rows.push_back(
@@ -172,9 +173,10 @@ Section shift_section(const OfferComparison& comparison, const Offer& offer, con
         baseline.platform == PlatformKind::bare_metal && offer.platform == PlatformKind::vm;
     Section section{fmt::format("{}: {} against {}", virtualized ? "Virtualization overhead" : "Change",
                                 offer.name, baseline.name),
-                    {"Above zero is worse. The spread is the samples' standard deviation over their mean."}};
+                    {"A positive percentage is worse than the baseline. The spread is the standard deviation "
+                     "of the samples divided by their mean."}};
     Table table{
-        "", {"Figure", "Baseline", "Here", "Worse by", "Range", "Result", "p99", "p99.9", "Spread"}, {}};
+        "", {"Result", "Baseline", "This offer", "Worse by", "Range", "Outcome", "p99", "p99.9", "Spread"}, {}};
     std::vector<Bar> bars;
     for (const Shift& s : comparison.baseline) {
         if (s.offer != offer.name || !(all || s.headline)) continue;
@@ -192,7 +194,7 @@ Section shift_section(const OfferComparison& comparison, const Offer& offer, con
             bars.push_back({name, *s.overhead, s.interval, join(result, ", "), s.result == "worse" ? 1 : 4});
     }
     section.charts = {
-        bar_chart("overhead", "Headline figures", axis_in("Worse than the baseline by", "ratio"), bars, 0)};
+        bar_chart("overhead", "Headline results", axis_in("Worse than the baseline by", "ratio"), bars, 0)};
     section.tables = {table};
     return section;
 }
@@ -201,7 +203,7 @@ Section shift_section(const OfferComparison& comparison, const Offer& offer, con
 
 Page comparison_page(const OfferComparison& comparison, bool all) {
     Page page{.title = "Assay: comparison of offers"};
-    lead_comparison(page, comparison);
+    add_comparison_headline(page, comparison);
     Section costs{.title = "Cost of work", .tables = {side_by_side("Cost", comparison.offers)}};
     Section value{.title = "Cost against performance"};
     for (const Ranking& cost : comparison.costs) {
@@ -211,25 +213,25 @@ Page comparison_page(const OfferComparison& comparison, bool all) {
             ranking_chart("cost", cost.probe, count_axis(cost.unit + ", lower is better"), cost));
         value.charts.push_back(value_chart(cost, comparison));
     }
-    // Where no headline figure is shared, the others are all there is to see.
+    // If the offers share no headline result, show all results.
     const auto is_shared = [&](const Ranking& c) {
         return c.headline && (c.offers.size() > 1 || comparison.offers.size() == 1);
     };
     all = all || std::ranges::none_of(comparison.figures, is_shared);
-    Section speeds{.title = "Performance", .tables = {side_by_side("Figure", comparison.offers)}};
-    for (const Ranking& figure : comparison.figures) {
-        const std::string name = result_name(figure.probe, figure.metric, figure.params);
-        if (all || figure.headline)
-            speeds.tables[0].rows.push_back(ranking_row(name, figure, comparison.offers));
-        if (is_shared(figure))
+    Section speeds{.title = "Performance", .tables = {side_by_side("Result", comparison.offers)}};
+    for (const Ranking& ranking : comparison.figures) {
+        const std::string name = result_name(ranking.probe, ranking.metric, ranking.params);
+        if (all || ranking.headline)
+            speeds.tables[0].rows.push_back(ranking_row(name, ranking, comparison.offers));
+        if (is_shared(ranking))
             speeds.charts.push_back(ranking_chart(
-                "figure", name, axis_in(fmt::format("{} is better", name_of(figure.better)), figure.unit),
-                figure));
+                "figure", name, axis_in(fmt::format("{} is better", name_of(ranking.better)), ranking.unit),
+                ranking));
     }
     if (const std::size_t hidden = comparison.figures.size() - speeds.tables[0].rows.size(); hidden > 0)
-        speeds.lines.push_back(fmt::format("The headline figures; --all adds {} more.", hidden));
+        speeds.lines.push_back(fmt::format("These are the headline results; --all adds {} more.", hidden));
     page.sections = {{.title = "Offers", .tables = {offer_table(comparison.offers)}},
-                     {"Not alike, so not ranked", comparison.differences},
+                     {"Not ranked, and why", comparison.differences},
                      costs,
                      value,
                      speeds};

@@ -21,10 +21,12 @@ void add_advice(Page& page, const Commitment& plan, const CommitMode& mode, cons
     std::string line = fmt::format("{} as {} is a contract worth {} {}.", amount, mode.name,
                                    grouped(*mode.contract_value), currency);
     if (mode.outlasts_demand) {
-        line +=
-            fmt::format(" The demand covers {} of its term: it saves {} only if that demand lasts to the end.",
-                        percent_of(plan.hours / mode.term_hours.value_or(1)), saving);
-        if (plan.best == "on-demand") page.headline = "The demand covers too short a time to advise a contract";
+        line += fmt::format(
+            " The demand data covers {} of the term. The contract saves {} only if that demand lasts to the "
+            "end.",
+            percent_of(plan.hours / mode.term_hours.value_or(1)), saving);
+        if (plan.best == "on-demand")
+            page.headline = "The demand data covers too short a time to recommend a contract";
     }
     page.reasons.push_back(line);
 }
@@ -32,7 +34,7 @@ void add_advice(Page& page, const Commitment& plan, const CommitMode& mode, cons
 }  // namespace
 
 std::string percent_of(double share) { return fmt::format("{:.1f}%", 100 * share); }
-std::string small_sum(double value) { return value < 1 && value > 0 ? significant(value, 3) : grouped(value); }
+std::string money_text(double value) { return value < 1 && value > 0 ? significant(value, 3) : grouped(value); }
 
 Page cost_page(const JobCosts& costs, const std::string& currency) {
     const JobCost& best = *std::ranges::min_element(
@@ -42,18 +44,18 @@ Page cost_page(const JobCosts& costs, const std::string& currency) {
                                                    : "is cheapest, at";
     Page page{.title = "Assay: cost of a job",
               .headline = fmt::format("{} {} {} {} for a completed job", join(costs.cheapest, " and "), form,
-                                      small_sum(best.cost), currency),
+                                      money_text(best.cost), currency),
               .data = {"",
                        split("name,cost,currency,hours,rate,checkpoint_hours,lost_hours,idle_hours,billed_"
                              "hours,break_even_hours,nodes,contract_value",
                              ","),
                        {}}};
-    if (costs.cheapest.empty()) page.headline = "The job's cost depends on a term that is not known";
+    if (costs.cheapest.empty()) page.headline = "The job's cost depends on a contract term that is not known";
     Table table{"", {"Offer", "Cost", "Rate", "Run", "Checkpoints", "Lost", "Idle", "Billed"}, {}};
     std::vector<Bar> bars;
     for (const JobCost& job : costs.offers) {
-        const auto hours = [](double value) { return small_sum(value) + " h"; };
-        table.rows.push_back({job.name, small_sum(job.cost), small_sum(job.rate), hours(job.hours),
+        const auto hours = [](double value) { return money_text(value) + " h"; };
+        table.rows.push_back({job.name, money_text(job.cost), money_text(job.rate), hours(job.hours),
                               hours(job.checkpoint_hours), hours(job.lost_hours), hours(job.idle_hours),
                               hours(job.billed_hours)});
         page.data.rows.push_back({job.name, exact(job.cost), currency, exact(job.hours), exact(job.rate),
@@ -66,7 +68,8 @@ Page cost_page(const JobCosts& costs, const std::string& currency) {
                             grouped(*job.contract_value), currency, hours(job.unused_hours)));
         if (!job.ranked)
             page.reasons.push_back(
-                fmt::format("{0} is not ranked, as its term is not known and only the job's hours are counted. "
+                fmt::format("{0} is not ranked, because its contract term is not known and only the job's "
+                            "hours are counted. "
                             "Add --term {0}=YEARS.",
                             job.name));
         bars.push_back({job.name, job.cost, {}, "", &job == &best ? 0 : 4});
@@ -75,13 +78,13 @@ Page cost_page(const JobCosts& costs, const std::string& currency) {
                 page.reasons.begin(),
                 fmt::format("It stops being cheapest if its run takes over {}.", hours(*job.break_even_hours)));
         } else if (job.break_even_hours) {
-            page.reasons.push_back(fmt::format("{} costs {} more, and would match it with a run of {}.",
-                                               job.name, small_sum(job.extra_cost),
+            page.reasons.push_back(fmt::format("{} costs {} more, and would cost the same if its run took {}.",
+                                               job.name, money_text(job.extra_cost),
                                                hours(*job.break_even_hours)));
         }
         if (job.best_checkpoint_every)
-            page.reasons.push_back(fmt::format("On {}, a checkpoint about every {} loses least.", job.name,
-                                               hours(*job.best_checkpoint_every)));
+            page.reasons.push_back(fmt::format("On {}, a checkpoint about every {} wastes the least time.",
+                                               job.name, hours(*job.best_checkpoint_every)));
     }
     page.sections = {{"Offers, in " + currency,
                       {},
@@ -92,20 +95,21 @@ Page cost_page(const JobCosts& costs, const std::string& currency) {
 
 Page cost_page(const BreakEven& result, const std::string& currency) {
     const double even = result.break_even_utilization;
-    Page page{.title = "Assay: owning against renting",
-              .headline = even <= 1 ? fmt::format("Owning pays above {} utilization", percent_of(even))
-                                    : fmt::format("Renting is cheaper: owning would need {} utilization",
-                                                  percent_of(even)),
-              .reasons = {fmt::format("At {} utilization a useful GPU-hour costs {} {} owned, and {} rented.",
-                                      percent_of(result.utilization), small_sum(result.owned_per_gpu_hour),
-                                      currency, small_sum(result.rented_per_gpu_hour))},
-              .data = {"",
-                       {"name", "value", "unit"},
-                       {{"break_even_utilization", exact(even), "ratio"},
-                        {"owned_per_gpu_hour", exact(result.owned_per_gpu_hour), currency},
-                        {"rented_per_gpu_hour", exact(result.rented_per_gpu_hour), currency}}}};
+    Page page{
+        .title = "Assay: owning against renting",
+        .headline = even <= 1
+                        ? fmt::format("Owning is cheaper above {} utilization", percent_of(even))
+                        : fmt::format("Renting is cheaper: owning would need {} utilization", percent_of(even)),
+        .reasons = {fmt::format("At {} utilization a used GPU-hour costs {} {} if you own, and {} if you rent.",
+                                percent_of(result.utilization), money_text(result.owned_per_gpu_hour), currency,
+                                money_text(result.rented_per_gpu_hour))},
+        .data = {"",
+                 {"name", "value", "unit"},
+                 {{"break_even_utilization", exact(even), "ratio"},
+                  {"owned_per_gpu_hour", exact(result.owned_per_gpu_hour), currency},
+                  {"rented_per_gpu_hour", exact(result.rented_per_gpu_hour), currency}}}};
     const LifetimeCost& cost = result.lifetime_cost;
-    Table table{"", {"Part", "Over its life", "A GPU-hour in service"}, {}};
+    Table table{"", {"Item", "Lifetime cost", "Per GPU-hour in service"}, {}};
     std::vector<Bar> bars;
     for (const auto& [name, value] : {std::pair{"capital", cost.capital},
                                       {"power", cost.power},
@@ -113,7 +117,7 @@ Page cost_page(const BreakEven& result, const std::string& currency) {
                                       {"support", cost.support},
                                       {"staff", cost.staff},
                                       {"total", cost.total}}) {
-        table.rows.push_back({name, grouped(value), small_sum(value / result.gpu_hours_in_service)});
+        table.rows.push_back({name, grouped(value), money_text(value / result.gpu_hours_in_service)});
         page.data.rows.push_back({std::string("lifetime_") + name, exact(value), currency});
         bars.push_back({name, value});
     }
@@ -122,13 +126,13 @@ Page cost_page(const BreakEven& result, const std::string& currency) {
                             {"rented", {{0, result.rented_per_gpu_hour}, {1, result.rented_per_gpu_hour}}}};
     for (int percent = std::clamp(static_cast<int>(40 * std::min(even, 1.0)), 1, 40); percent <= 100; ++percent)
         lines[0].points.push_back({percent / 100.0, result.owned_at_full_use * 100 / percent});
-    const Chart curve = line_chart("break-even", "A useful GPU-hour", axis_in("Utilization", "ratio"),
+    const Chart curve = line_chart("break-even", "Cost of a used GPU-hour", axis_in("Utilization", "ratio"),
                                    count_axis("Cost (" + currency + ")"), lines,
                                    even <= 1 ? std::vector<Guide>{{"break-even", even}} : std::vector<Guide>{});
     page.sections = {
         {"Cost of owning, in " + currency,
          {},
-         {curve, bar_chart("lifetime", "Over its life", count_axis("Cost (" + currency + ")"), bars)},
+         {curve, bar_chart("lifetime", "Lifetime cost", count_axis("Cost (" + currency + ")"), bars)},
          {table}}};
     return page;
 }
@@ -151,13 +155,13 @@ Page cost_page(const Commitment& plan, const std::string& currency) {
         "",
         {"Mode", "Rate", "Break-even", "Level", "Utilization", "Cost with burst", "Saving", "Nodes",
          "Contract"},
-        {{"on-demand", small_sum(plan.on_demand_rate), "", "", "", grouped(plan.on_demand_cost), "", "", ""}}};
+        {{"on-demand", money_text(plan.on_demand_rate), "", "", "", grouped(plan.on_demand_cost), "", "", ""}}};
     std::vector<Bar> bars{{"on-demand", plan.on_demand_cost, {}, "", 4}};
     std::vector<Guide> guides;
     for (const CommitMode& mode : plan.modes) {
         const std::string level = mode.speed == 1 ? std::to_string(mode.level)
                                                   : fmt::format("{} ({} of its GPUs)", mode.level, mode.gpus);
-        table.rows.push_back({mode.name, small_sum(mode.rate), percent_of(mode.break_even_utilization), level,
+        table.rows.push_back({mode.name, money_text(mode.rate), percent_of(mode.break_even_utilization), level,
                               percent_of(mode.utilization), grouped(mode.cost), grouped(mode.saving),
                               mode.nodes ? std::to_string(*mode.nodes) : "",
                               mode.contract_value ? grouped(*mode.contract_value) : ""});
@@ -172,7 +176,7 @@ Page cost_page(const Commitment& plan, const std::string& currency) {
         add_advice(page, plan, mode, currency);
     }
     if (plan.modes.empty() && plan.gpu_hours > 0)
-        page.headline = "Nothing to weigh against on-demand: add --rate NAME=PRICE";
+        page.headline = "Nothing to compare with on-demand: add --rate NAME=PRICE";
     Line curve{"", {{1, 0}}};
     for (double before = 0; const CurvePoint& point : plan.curve) {
         curve.points.insert(curve.points.end(),
@@ -189,7 +193,7 @@ Page cost_page(const Commitment& plan, const std::string& currency) {
     page.sections = {{"Modes, in " + currency,
                       {},
                       {line_chart("demand-duration", "Demand-duration curve",
-                                  axis_in("Share of the hours in which they are needed", "ratio"),
+                                  axis_in("Share of the hours in which that many GPUs are needed", "ratio"),
                                   count_axis("GPUs"), {curve}, guides),
                        bar_chart("mode-cost", "Each mode, with on-demand burst",
                                  count_axis("Cost (" + currency + ")"), bars)},

@@ -31,7 +31,7 @@ Table findings_table(const FleetReport& fleet, const std::string& title, Severit
     return table;
 }
 
-// A sign as well as a colour.
+// Each node has a symbol as well as a colour.
 Chart node_grid(const FleetReport& fleet) {
     const std::array looks{std::pair{"?", "#fff3cd"}, std::pair{"&#10007;", "#f8c9c9"},
                            std::pair{"&#10003;", "#d7f0d7"}};
@@ -49,7 +49,7 @@ Chart node_grid(const FleetReport& fleet) {
 
 Chart distribution(const Spread& spread) {
     if (spread.high <= spread.low) return {};
-    // Like nodes differ by a few percent, which an axis that starts at zero would hide.
+    // Identical nodes differ by a few percent, which an axis that starts at zero would hide.
     const auto percent = [&](double value) { return 100 * (value / spread.median - 1); };
     const double width =
         (percent(spread.high) - percent(spread.low)) / static_cast<double>(spread.counts.size());
@@ -60,7 +60,7 @@ Chart distribution(const Spread& spread) {
     }
     line.points.push_back({percent(spread.high), 0});
     return line_chart("distribution", spread.figure + " on " + spread.kind,
-                      axis_in("Against the median, " + scaled(spread.median, spread.unit), "%"),
+                      axis_in("Difference from the median of " + scaled(spread.median, spread.unit), "%"),
                       count_axis("Count"), {line});
 }
 
@@ -96,7 +96,7 @@ Chart pair_map(const Fabric& fabric) {
         "pairs",
         block > 1 ? fmt::format("The slowest pair between blocks of {} nodes", block)
                   : "Each pair's slowest rail",
-        {"Share of a good port's rate", [](double share) { return fmt::format("{:.0f} %", 100 * share); }},
+        {"Share of a healthy port's rate", [](double share) { return fmt::format("{:.0f} %", 100 * share); }},
         names, cells);
 }
 
@@ -111,7 +111,7 @@ std::vector<std::string> nodes_with(const FleetReport& fleet, Result result) {
 }
 
 std::string slurm_host_list(const std::vector<std::string>& names) {
-    // By the text before the last digits, and their count.
+    // Grouped by the text before the trailing digits, and by the number of those digits.
     std::map<std::pair<std::string, std::size_t>, std::set<std::int64_t>> families;
     for (const std::string& given : names) {
         const std::string name = file_safe(given);  // The list is meant for a command line.
@@ -179,8 +179,8 @@ Page fleet_page(const FleetReport& fleet) {
                              .tables = {findings_table(fleet, "Warnings", Severity::warning)},
                              .folded = true});
     Section spreads{
-        .title = "Like nodes",
-        .tables = {{"Spread", {"Figure", "Kind of node", "Lowest", "Median", "Highest", "Deviation"}, {}}},
+        .title = "Identical nodes",
+        .tables = {{"Spread", {"Result", "Kind of node", "Lowest", "Median", "Highest", "Deviation"}, {}}},
         .folded = true};
     for (const Spread& spread : fleet.spreads) {
         spreads.charts.push_back(distribution(spread));
@@ -190,7 +190,7 @@ Page fleet_page(const FleetReport& fleet) {
     }
     page.sections.push_back(spreads);
     if (fleet.fabric && !fleet.fabric->tests.empty()) {
-        Table rails{"Rails", {"Rail", "A good port", "Slow below"}, {}};
+        Table rails{"Rails", {"Rail", "Rate of a healthy port", "Pass mark"}, {}};
         for (const FabricRail& rail : fleet.fabric->rails)
             rails.rows.push_back({rail.name, scaled(rail.reference, Unit::bytes_per_second),
                                   scaled(rail.pass_mark, Unit::bytes_per_second)});

@@ -5,9 +5,9 @@
 
 namespace assay::report {
 
-// Its `data` is the reject list.
-// One row for each rule, as a terminal has no room for every node's.
+// One row for each rule, because a terminal has no room for the warnings of every node.
 Table fleet_warnings(const FleetReport& fleet);
+// The page's `data` is the reject list.
 Page fleet_page(const FleetReport& fleet);
 std::vector<std::string> nodes_with(const FleetReport& fleet, Result result);
 // "gpu[001-003,007],login"

@@ -10,7 +10,7 @@ namespace {
 
 Table headline_table(const Report& report) {
     const bool tuned = report.final_phase() == Phase::tuned;
-    Table table{"", {"Figure", "Delivered"}, {}};
+    Table table{"", {"Result", "Delivered"}, {}};
     if (tuned) table.header.emplace_back("Tuned");
     table.header.insert(table.header.end(), {"95% interval", "Subject", "Parameters", "Marks"});
     for (const ResultRow& row : result_rows(report)) {
@@ -30,10 +30,10 @@ std::vector<std::string> reasons_for(const Verdict& verdict) {
     std::vector<std::string> reasons = verdict.caveats;
     for (const Finding& f : verdict.findings) {
         if (f.severity != Severity::warning && reasons.size() < verdict.caveats.size() + 3)
-            reasons.push_back((f.subject == whole_node ? "" : f.subject + ": ") + f.message);
+            reasons.push_back(finding_text(f));
     }
     reasons.push_back(verdict.scope);
-    reasons.emplace_back("This page proves nothing alone. Check its folder with 'assay verify'.");
+    reasons.emplace_back("This page alone proves nothing. Check its report folder with 'assay verify'.");
     return reasons;
 }
 
@@ -51,15 +51,15 @@ std::string render_html(const Report& report) {
                       .charts = expectation_charts(report),
                       .tables = {pass_mark_table(report)},
                       .folded = true},
-                     {.title = "Delivered against tuned", .charts = tuning_charts(report)},
-                     {.title = "Headline figures", .tables = {headline_table(report)}},
+                     {.title = "Before and after tuning", .charts = tuning_charts(report)},
+                     {.title = "Headline results", .tables = {headline_table(report)}},
                      {.title = "Size sweeps", .charts = sweep_charts(report)},
                      {.title = "Between parts", .charts = pair_charts(report)},
                      {.title = "Topology", .charts = topology_charts(report)},
-                     {.title = "Through the burn-in", .charts = series_charts(report)}};
+                     {.title = "During the burn-in", .charts = series_charts(report)}};
     for (auto table = overview.begin() + 1; table != overview.end(); ++table)
         page.sections.push_back({.title = table->title, .tables = {*table}});
-    page.sections.push_back({.title = "All figures", .tables = result_tables(report), .folded = true});
+    page.sections.push_back({.title = "All results", .tables = result_tables(report), .folded = true});
     Table files{"Imported files", {"File", "Tool", "SHA-256"}, {}};
     for (const ImportedFile& file : report.run.imported)
         files.rows.push_back({file.file, file.tool, file.sha256});

@@ -3,6 +3,7 @@
 #include "report/base/text.h"
 #include "report/render/render.h"
 #include "report/render/sections.h"
+#include "report/verdict/node/parts.h"
 
 namespace assay::report {
 namespace {
@@ -78,11 +79,10 @@ std::vector<Table> machine_tables(const Machine& machine) {
         numa.rows.push_back(
             {std::to_string(n.id), n.cpus.empty() ? "none" : n.cpus, scaled_bytes(n.memory_bytes)});
     }
-    Table gpus{"GPUs", {"Address", "Vendor", "Device", "Driver", "NUMA", "Serial", "VBIOS", "UUID"}, {}};
+    Table gpus{"GPUs", {"Address", "Vendor", "Model", "Driver", "NUMA", "Serial", "VBIOS", "UUID"}, {}};
     for (const Gpu& g : inventory.gpus) {
-        gpus.rows.push_back({g.address, g.vendor, g.model.value_or(g.device_id),
-                             known_parts({g.driver, g.driver_version}), cell(g.numa_node), cell(g.serial),
-                             cell(g.vbios), cell(g.uuid)});
+        gpus.rows.push_back({g.address, g.vendor, gpu_model_name(g), known_parts({g.driver, g.driver_version}),
+                             cell(g.numa_node), cell(g.serial), cell(g.vbios), cell(g.uuid)});
     }
     Table nics{
         "NICs", {"Name", "Address", "Driver", "Firmware", "Rate", "State", "Kind", "SR-IOV", "NUMA"}, {}};
@@ -114,7 +114,7 @@ std::vector<Table> machine_tables(const Machine& machine) {
 
 std::string render_machine(const Machine& machine) {
     std::string text;
-    for (const Table& table : machine_tables(machine)) text += as_text(table);
+    for (const Table& table : machine_tables(machine)) text += as_text(table, terminal_columns);
     return text;
 }
 

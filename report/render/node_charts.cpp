@@ -16,13 +16,6 @@ namespace {
 constexpr std::size_t most_lines = 6;
 constexpr std::size_t bars_in_a_chart = 8;
 
-// A GPU's UUID is too long for an axis. The topology gives each number's address.
-std::string short_subject(const std::string& subject, const Report& report) {
-    const auto gpu = std::ranges::find(report.inventory.gpus, subject, &Gpu::subject);
-    return gpu == report.inventory.gpus.end() ? subject
-                                              : fmt::format("GPU {}", gpu - report.inventory.gpus.begin());
-}
-
 std::string with_marks(const std::string& title, const Measurement& m) {
     return m.marks.empty() ? title : fmt::format("{} ({})", title, join(mark_names(m.marks), ", "));
 }
@@ -47,11 +40,11 @@ std::optional<std::pair<std::string, std::string>> pair_in(const std::string& su
     return std::pair(subject.substr(0, cut), subject.substr(cut + 1, subject.find('/', cut) - cut - 1));
 }
 
-Chart pair_chart(const std::vector<const Measurement*>& figures, const Report& report) {
-    const Measurement& first = *figures.front();
+Chart pair_chart(const std::vector<const Measurement*>& results, const Report& report) {
+    const Measurement& first = *results.front();
     // Two hosts can have several links, one for each port. The worst is drawn.
     std::map<std::pair<std::string, std::string>, double> worst;
-    for (const Measurement* m : figures) {
+    for (const Measurement* m : results) {
         const auto [from, to] = pair_in(m->subject).value_or(std::pair("", ""));
         const double value = m->value.value_or(0);
         double& kept =
@@ -74,7 +67,7 @@ Chart pair_chart(const std::vector<const Measurement*>& figures, const Report& r
                     axis_in(first.metric, std::string(name_of(first.unit))), names, cells);
 }
 
-// At most `count` points, each the worst of those that it stands for, so that no dip is lost.
+// At most `count` points, each the worst of the points that it replaces, so that no dip is lost.
 std::vector<Point> thinned(const std::vector<double>& seconds, const std::vector<double>& values,
                            bool highest) {
     constexpr std::size_t count = 150;
@@ -91,7 +84,7 @@ std::vector<Point> thinned(const std::vector<double>& seconds, const std::vector
 }  // namespace
 
 std::vector<Chart> expectation_charts(const Report& report) {
-    // An older release's report has no margins, and is drawn against what was expected.
+    // A report from an older release has no margins, so its results are drawn against the expected values.
     const bool has_marks =
         std::ranges::any_of(report.expectations, [](const Expectation& e) { return e.margin.has_value(); });
     std::map<std::string, Bar> lowest;
@@ -112,7 +105,7 @@ std::vector<Chart> expectation_charts(const Report& report) {
     std::ranges::stable_sort(bars, {}, &Bar::value);
     bars.resize(std::min(bars.size(), 3 * bars_in_a_chart));
     return bar_charts(
-        "expected", "The lowest part of each result",
+        "expected", "The worst part for each result",
         axis_in(fmt::format("Percent of {} (dashes at 100 %)", has_marks ? "the pass mark" : "expected"), "%"),
         bars);
 }
@@ -137,13 +130,13 @@ std::vector<Chart> tuning_charts(const Report& report) {
             bar.interval = {low, high};
         }
     }
-    return bar_charts("tuning", "Tuned, against delivered",
+    return bar_charts("tuning", "Tuned speed compared with delivered speed",
                       axis_in("Percent of delivered speed (dashes at 100 %)", "%"), bars);
 }
 
 std::vector<Chart> sweep_charts(const Report& report) {
     struct Sweep {
-        const Measurement* like = nullptr;
+        const Measurement* example = nullptr;
         std::map<std::string, std::map<double, std::vector<double>>> lines;
     };
     std::map<std::string, Sweep> sweeps;
@@ -154,7 +147,7 @@ std::vector<Chart> sweep_charts(const Report& report) {
         Scalars rest = m.params;
         rest.erase("bytes");
         Sweep& sweep = sweeps[m.probe + " " + m.metric];
-        sweep.like = &m;
+        sweep.example = &m;
         sweep.lines[to_text(rest)][*bytes].push_back(m.value.value_or(0));
     }
     std::vector<Chart> charts;
@@ -167,11 +160,11 @@ std::vector<Chart> sweep_charts(const Report& report) {
             if (lines.back().name.empty() && sweep.lines.size() > 1) lines.back().name = "plain";
             for (const auto& [bytes, values] : sizes) lines.back().points.push_back({bytes, median(values)});
         }
-        Axis up = axis_in(sweep.like->metric, std::string(name_of(sweep.like->unit)));
-        if (sweep.like->unit == Unit::seconds) up.scale = Scale::decades;
+        Axis up = axis_in(sweep.example->metric, std::string(name_of(sweep.example->unit)));
+        if (sweep.example->unit == Unit::seconds) up.scale = Scale::decades;
         for (std::size_t first = 0; first < lines.size(); first += most_lines) {
             charts.push_back(line_chart(
-                "sweep", with_marks(name, *sweep.like), size_axis("Size"), up,
+                "sweep", with_marks(name, *sweep.example), size_axis("Size"), up,
                 {lines.begin() + first, lines.begin() + std::min(first + most_lines, lines.size())}));
         }
     }

@@ -8,9 +8,10 @@ namespace assay::report {
 namespace {
 
 Table finding_table(const Verdict& verdict) {
-    Table table{"Findings", {"Severity", "Rule", "Subject", "What", "Remedy"}, {}};
+    Table table{"Findings", {"Severity", "Rule", "Subject", "Evidence", "Remedy"}, {}};
     for (const Finding& f : verdict.findings) {
-        table.rows.push_back({std::string(name_of(f.severity)), f.rule, f.subject, f.message, f.remedy});
+        table.rows.push_back(
+            {std::string(name_of(f.severity)), f.rule, finding_subject(f), f.message, f.remedy});
     }
     return table;
 }
@@ -19,7 +20,7 @@ Table cost_table(const std::vector<Cost>& costs) {
     if (costs.empty())
         return {
             "Costs", {}, {{"No price was given. Add --price PER_HOUR, or boot with assay.price=PER_HOUR."}}};
-    Table table{"Costs", {"Metric", "Cost", "Price of an hour", "From", "Phase", "Marks"}, {}};
+    Table table{"Costs", {"Metric", "Cost", "Price per hour", "Based on", "Phase", "Marks"}, {}};
     for (const Cost& cost : costs) {
         table.rows.push_back({cost.metric, significant(cost.value, 3) + " " + cost.unit,
                               fmt::format("{} {}", cost.price.per_hour, cost.price.currency), cost.basis,
@@ -57,7 +58,7 @@ Table run_table(const Run& run) {
 
 }  // namespace
 
-// Targets with the same story share a row: a large node has hundreds.
+// Targets with identical changes share a row, because a large node has hundreds of them.
 Table change_table(const std::vector<Change>& changes) {
     Table table{"Tuning", {"Knob", "Target", "Before", "Wanted", "After", "Restored", "Outcome", "Note"}, {}};
     std::vector<std::string> previous;
@@ -90,7 +91,7 @@ std::vector<Table> overview_tables(const Report& report) {
     Table claims{"Is the machine what was sold?", {"Claim", "Answer", "Evidence"}, {}};
     for (const Assessment& a : report.assessment)
         claims.rows.push_back({a.claim, std::string(name_of(a.answer)), a.evidence});
-    Table advice{"What only firmware or a kernel parameter can fix", {"Where", "What", "Remedy"}, {}};
+    Table advice{"What only firmware or a kernel parameter can fix", {"Where", "Problem", "Remedy"}, {}};
     for (const Advice& a : report.advice) advice.rows.push_back({a.where, a.message, a.remedy});
     Table hosts{"Hosts", {"Host", "Result", "Report"}, {}};
     for (const Member& member : report.members) {
@@ -101,15 +102,17 @@ std::vector<Table> overview_tables(const Report& report) {
             change_table(report.tuning),   advice, run_table(report.run)};
 }
 
-std::string render_changes(const std::vector<Change>& changes) { return as_text(change_table(changes)); }
+std::string render_changes(const std::vector<Change>& changes) {
+    return as_text(change_table(changes), terminal_columns);
+}
 
 std::string render_details(const Report& report) {
-    std::string text =
-        fmt::format("Verdict: {}. {}\n", name_of(report.verdict.result), printable(report.verdict.scope));
-    for (const std::string& caveat : report.verdict.caveats) text += printable(caveat) + "\n";
+    std::string text = wrap(
+        fmt::format("Verdict: {}. {}", name_of(report.verdict.result), printable(report.verdict.scope)), 2);
+    for (const std::string& caveat : report.verdict.caveats) text += wrap(printable(caveat), 2);
     for (const auto& tables : {overview_tables(report), {pass_mark_table(report)}, result_tables(report)}) {
         for (const Table& table : tables) {
-            if (!table.rows.empty()) text += "\n" + as_text(table);
+            if (!table.rows.empty()) text += "\n" + as_text(table, terminal_columns);
         }
     }
     return text;

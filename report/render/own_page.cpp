@@ -15,7 +15,7 @@ std::vector<Chart> floor_charts(const Ownership& result, const std::string& curr
     std::vector<Line> costs{{"expected"}};
     for (const ScenarioSummary& scenario : result.scenarios) costs.push_back({scenario.name});
     std::vector<Line> regrets = costs;
-    // Far past where owning loses, the curves only climb, and would flatten the part that matters.
+    // Far beyond the break-even floor the curves only rise. Drawing that would flatten the part that matters.
     int last = result.owning_loses_from.value_or(result.floors.back().level);
     for (const ScenarioSummary& scenario : result.scenarios) last = std::max(last, scenario.best_floor);
     last = std::min(last + last / 10 + 1, result.floors.back().level);
@@ -47,22 +47,23 @@ Page cost_page(const Ownership& result, const std::string& currency) {
         .title = "Assay: how much to own",
         .headline = fmt::format("Own {}: an expected cost of {} {}", counted(result.recommended_gpus, "GPU"),
                                 grouped(chosen.expected_cost), currency),
-        .reasons = {fmt::format("The expected cost is least at a floor of {}: {}. Of the floors within {:g}% "
-                                "of that, {} costs least in the scenario '{}'.",
-                                cheapest.level, grouped(cheapest.expected_cost), 100 * result.within,
-                                chosen.level, result.bad_scenario),
-                    result.above
-                        ? fmt::format(
-                              "Above the floor is {}, resized as demand changes; the rest is on demand.",
-                              *result.above)
-                        : "Above the floor, all is on demand."},
+        .reasons = {fmt::format(
+                        "The floor is the number of GPUs that you own. The expected cost is lowest at a floor "
+                        "of {}: {}. "
+                        "Of the floors within {:g}% of that cost, {} is the cheapest in the scenario '{}'.",
+                        cheapest.level, grouped(cheapest.expected_cost), 100 * result.within, chosen.level,
+                        result.bad_scenario),
+                    result.above ? fmt::format("Demand above the floor runs on {}, which is resized as demand "
+                                               "changes. The rest runs on demand.",
+                                               *result.above)
+                                 : "All demand above the floor runs on on-demand GPUs."},
         .data = {"", {"floor", "currency", "expected_cost", "expected_regret", "worst_regret"}, {}}};
     if (result.owning_loses_from)
-        page.reasons.push_back(
-            fmt::format("From {} up, owning costs more than not owning.", *result.owning_loses_from));
-    Table plans{"", {"Plan", "Expected"}, {}};
+        page.reasons.push_back(fmt::format("With a floor of {} or more, owning costs more than owning nothing.",
+                                           *result.owning_loses_from));
+    Table plans{"", {"Plan", "Expected"}, {}, true};
     Table scenarios{
-        "", {"Scenario", "Weight", "GPU-hours", "Its best floor", "Regret at the recommended one"}, {}};
+        "", {"Scenario", "Weight", "GPU-hours", "Best floor", "Regret at the recommended floor"}, {}};
     for (std::size_t i = 0; const ScenarioSummary& s : result.scenarios) {
         plans.header.push_back(s.name);
         page.data.header.push_back("cost_" + s.name);
@@ -86,13 +87,14 @@ Page cost_page(const Ownership& result, const std::string& currency) {
                                   exact(floor.expected_regret), exact(floor.worst_regret)});
         for (const double cost : floor.costs) page.data.rows.back().push_back(exact(cost));
     }
-    page.sections = {{fmt::format("Plans for {} hours, in {}", grouped(result.hours, 0), currency),
-                      {},
-                      floor_charts(result, currency),
-                      {plans}},
-                     {.title = "Scenarios",
-                      .lines = {"A floor's regret is its cost over that of the scenario's best floor."},
-                      .tables = {scenarios}}};
+    page.sections = {
+        {fmt::format("Plans for {} hours, in {}", grouped(result.hours, 0), currency),
+         {},
+         floor_charts(result, currency),
+         {plans}},
+        {.title = "Scenarios",
+         .lines = {"The regret of a floor is how much more it costs than the best floor for that scenario."},
+         .tables = {scenarios}}};
     return page;
 }
 

@@ -31,7 +31,7 @@ std::string page_text(const Page& page);
 std::string page_markdown(const Page& page);
 // One file, with no script, that fetches nothing.
 std::string page_html(const Page& page);
-// A cell that a spreadsheet would run gets an apostrophe.
+// A cell that a spreadsheet would run as a formula starts with an apostrophe.
 std::string table_csv(const Table& table);
 
 std::string html_escaped(std::string_view text);

@@ -12,23 +12,21 @@ namespace {
 bool has_rows(const Table& table) { return !table.rows.empty(); }
 
 std::string hanging(const std::string& text, const std::string& indent) {
-    constexpr std::size_t width = 100;
-    std::string all;
-    std::string line = indent;
-    bool bare = true;
-    for (const std::string& word : split(printable(text), " ")) {
-        if (!bare && line.size() + word.size() >= width) {
-            all += line + "\n";
-            line = indent + "  ";
-            bare = true;
-        }
-        line += (bare ? "" : " ") + word;
-        bare = false;
-    }
-    return all + line + "\n";
+    return wrap(indent + printable(text), indent.size() + 2);
 }
 
-// Besides markup, this breaks what would become a link, a mention or a list.
+std::string indented_table(const Table& table) {
+    std::string text;
+    bool starts_line = true;
+    for (const char letter : as_text(table, terminal_columns - 2)) {
+        if (starts_line && letter != '\n') text += "  ";
+        text += letter;
+        starts_line = letter == '\n';
+    }
+    return text;
+}
+
+// Escapes markup, and also text that would become a link, a mention or a list.
 std::string markdown_escaped(std::string_view raw) {
     const std::string text = printable(raw);
     const auto first_word = text.find_first_not_of("0123456789 ");
@@ -69,11 +67,9 @@ std::string page_text(const Page& page) {
     for (const std::string& reason : page.reasons) text += hanging(reason, "  ");
     for (const Section& section : page.sections) {
         if (section.lines.empty() && std::ranges::none_of(section.tables, has_rows)) continue;
-        text += "\n" + printable(section.title) + "\n";
+        text += "\n" + hanging(section.title, "");
         for (const std::string& line : section.lines) text += hanging(line, "  ");
-        for (const Table& table : section.tables) {
-            for (const std::string& line : split(as_text(table), "\n")) text += "  " + line + "\n";
-        }
+        for (const Table& table : section.tables) text += indented_table(table);
     }
     return text;
 }

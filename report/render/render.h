@@ -8,7 +8,7 @@ namespace assay::report {
 // At most `summary_lines` lines of 80 columns, which leaves room on one screen for the signature.
 inline constexpr std::size_t summary_lines = 22;
 std::string render_summary(const Report& report);
-// Every figure and finding, for a terminal.
+// Every result and finding, for a terminal.
 std::string render_details(const Report& report);
 std::string render_machine(const Machine& machine);
 std::string render_changes(const std::vector<Change>& changes);

@@ -4,6 +4,7 @@
 
 #include "report/base/text.h"
 #include "report/render/sections.h"
+#include "report/verdict/node/parts.h"
 
 namespace assay::report {
 namespace {
@@ -29,7 +30,7 @@ std::vector<ResultRow> result_rows(const Report& report) {
     for (const Measurement& m : report.measurements) {
         const auto place = places.try_emplace({m.probe, m.metric, m.subject, m.params}, rows.size()).first;
         const auto slot = m.phase == Phase::tuned ? &ResultRow::tuned : &ResultRow::delivered;
-        // A second record of one figure, such as a failure after a value, gets a row of its own.
+        // A second record of one result, such as a failure after a value, gets a row of its own.
         if (place->second < rows.size() && rows[place->second].*slot != nullptr) place->second = rows.size();
         if (place->second == rows.size()) rows.emplace_back();
         rows[place->second].*slot = &m;
@@ -56,14 +57,31 @@ std::vector<std::string> mark_names(const std::vector<Mark>& marks) {
     return words;
 }
 
-// The first is the hardware's where that is known, then the order's.
+std::string short_subject(const std::string& subject, const Report& report) {
+    const auto gpu = std::ranges::find(report.inventory.gpus, subject, &Gpu::subject);
+    if (gpu != report.inventory.gpus.end()) return fmt::format("GPU {}", gpu - report.inventory.gpus.begin());
+    const Disk* disk = find_disk(report, subject);
+    return disk == nullptr ? subject : "disk " + disk->name;
+}
+
+std::string finding_subject(const Finding& finding) {
+    if (!finding.part || finding.subject == whole_node) return finding.subject;
+    const bool part_says_all = finding.subject.starts_with("GPU-") || contains(*finding.part, finding.subject);
+    return part_says_all ? *finding.part : fmt::format("{} ({})", finding.subject, *finding.part);
+}
+
+std::string finding_text(const Finding& finding) {
+    return (finding.subject == whole_node ? "" : finding_subject(finding) + ": ") + finding.message;
+}
+
+// The hardware's pass mark comes first in the report if it is known, then the order's.
 std::string shown_expectation(const Report& report, const Measurement& m, Phase final_phase) {
     std::string text;
     if (m.phase != final_phase || !m.measured()) return text;
     for (const Expectation& expectation : report.expectations) {
         if (!expectation.is_about(m)) continue;
         if (expectation.margin && expectation.source != FindingSource::siblings)
-            return fmt::format("{:+.0f}% on {} mark", std::floor(*expectation.margin),
+            return fmt::format("{:+.0f}% ({} mark)", std::floor(*expectation.margin),
                                expectation.coarse                           ? "coarse"
                                : expectation.source == FindingSource::order ? "order's"
                                                                             : "pass");

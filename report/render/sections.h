@@ -6,7 +6,7 @@
 // A report as tables, which the terminal and the web page share.
 namespace assay::report {
 
-// One figure, with its measurement in each phase.
+// One result, with its measurement in each phase.
 struct ResultRow {
     const Measurement* delivered = nullptr;
     const Measurement* tuned = nullptr;
@@ -18,9 +18,16 @@ std::vector<ResultRow> result_rows(const Report& report);
 std::string shown_value(const Measurement* m);
 // "+-1.2%"
 std::string shown_interval(const Measurement& m);
-// "+31% on pass mark"
+// The margin over the pass mark: "+31% (pass mark)".
 std::string shown_expectation(const Report& report, const Measurement& m, Phase final_phase);
 std::vector<std::string> mark_names(const std::vector<Mark>& marks);
+// "GPU 3" or "disk nvme0n1", where a UUID or a serial number is too long. The topology chart gives the PCI
+// address of each GPU number.
+std::string short_subject(const std::string& subject, const Report& report);
+// What a finding is about, by model and serial number where those are known.
+std::string finding_subject(const Finding& finding);
+// Its message, after its subject unless that is the whole node.
+std::string finding_text(const Finding& finding);
 std::string describe_platform(const Platform& platform);
 // "2 packages, 64 cores, 128 threads"
 std::string describe_cpus(const Processor& cpu);

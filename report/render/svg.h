@@ -7,7 +7,7 @@ namespace assay::report {
 
 inline constexpr double chart_width = 400;
 
-// An axis stretched over a stretch of the picture.
+// Maps the values of an axis to coordinates in the picture.
 class Ruler {
 public:
     Ruler(Scale scale, double least, double most, double from, double to);

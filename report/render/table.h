@@ -10,9 +10,15 @@ struct Table {
     std::string title;
     std::vector<std::string> header;
     std::vector<std::vector<std::string>> rows;
+    bool side_by_side = false;  // Each column after the first is one of the things that are compared.
 };
 
 // Aligned, and safe for a terminal. Empty if there are no rows.
-std::string as_text(const Table& table);
+// To fit in `columns`, the widest cells wrap. Columns that still do not fit are printed under each row, or,
+// for a side-by-side table, in further blocks that repeat the first column. A word is never broken.
+std::string as_text(const Table& table, std::size_t columns = std::string::npos);
+
+// Breaks `text` at spaces into lines of at most `width`, which must not exceed `terminal_columns`.
+std::vector<std::string> lines_within(const std::string& text, std::size_t width);
 
 }  // namespace assay::report

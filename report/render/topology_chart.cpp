@@ -3,6 +3,7 @@
 #include "report/base/text.h"
 #include "report/render/chart.h"
 #include "report/render/node_charts.h"
+#include "report/verdict/node/parts.h"
 
 namespace assay::report {
 namespace {
@@ -17,8 +18,8 @@ std::vector<Attached> attached_to(const Inventory& inventory) {
     std::vector<Attached> devices;
     devices.reserve(inventory.gpus.size());
     for (std::size_t i = 0; const Gpu& gpu : inventory.gpus)
-        devices.push_back({fmt::format("GPU {}, {}, {}", i++, gpu.address, gpu.model.value_or(gpu.vendor)),
-                           gpu.address, gpu.numa_node});
+        devices.push_back(
+            {fmt::format("GPU {}, {}, {}", i++, gpu.address, gpu_model_name(gpu)), gpu.address, gpu.numa_node});
     for (const Nic& nic : inventory.nics) {
         const std::string rate =
             nic.bits_per_second ? fmt::format(", {:g} Gb/s", static_cast<double>(*nic.bits_per_second) / 1e9)

@@ -37,7 +37,7 @@ Settings SettingFlags::resolve() const {
         add_user_data(assignments, read_machine().node.platform.provider);
     Settings settings;
     for (const Assignment& assignment : assignments) apply_setting(settings, assignment);
-    if (const auto why = why_order_is_unmet(settings)) warn("This run cannot be accepted, as " + *why);
+    if (const auto why = why_order_is_unmet(settings)) warn("This run cannot be accepted, because " + *why);
     return settings;
 }
 
@@ -51,14 +51,18 @@ void add_source_flags(CLI::App& command, Source& source) {
 
 void print(std::string_view text) {
     const std::error_code error = write_all(STDOUT_FILENO, text);
-    // A reader that has seen enough, such as head, is no fault.
+    // It is not an error if the reader, such as head, closes the pipe early.
     if (error && error != std::errc::broken_pipe) {
         throw InputError("Cannot write to standard output: {}. Send it somewhere else.", error.message());
     }
 }
 
 void print_json(const Json& json) { print(json_text(json, 2) + "\n"); }
-void warn(std::string_view message) { write_to_stderr("assay: " + printable(message) + "\n"); }
+
+void warn(std::string_view message) {
+    const std::string line = "assay: " + printable(message);
+    write_to_stderr(isatty(STDERR_FILENO) == 1 ? wrap(line, 2) : line + "\n");
+}
 
 void warn_of_small_neighbour_table(const Settings& settings, const PlannedRun& planned) {
     const auto entries =

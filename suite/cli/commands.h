@@ -54,9 +54,9 @@ void add_source_flags(CLI::App& command, Source& source);
 
 void print(std::string_view text);
 void print_json(const Json& json);
-// On standard error, and safe for a terminal.
+// On standard error, and safe for a terminal. It wraps only on a terminal, so a log has one line per message.
 void warn(std::string_view message);
-// With --tune, the run enlarges it on the hosts itself.
+// Silent with --tune, because the run then enlarges the table on the hosts itself.
 void warn_of_small_neighbour_table(const Settings& settings, const PlannedRun& planned);
 
 }  // namespace assay::suite

@@ -34,7 +34,7 @@ ExitCode compare(const CompareFlags& flags) {
         [&](const TextSink& write) { write_comparison_json(comparison, write); },
         [&](const TextSink& write) { write_comparison_csv(comparison, write); });
     for (const LeftOut& out : comparison.left_out)
-        warn(fmt::format("{} was left out, as {}.", out.folder, out.reason));
+        warn(fmt::format("{} was left out, because {}.", out.folder, out.reason));
     return gathered.status();
 }
 
@@ -42,17 +42,17 @@ ExitCode compare(const CompareFlags& flags) {
 
 void add_compare(CLI::App& app, int& status) {
     const auto [command, flags] =
-        add_command(app, "compare", "Set reports side by side, by speed and by cost", status, compare);
-    command->add_option("folders", flags->folders, "Report folders, or folders of them")
+        add_command(app, "compare", "Compare reports by speed and by cost", status, compare);
+    command->add_option("folders", flags->folders, "Report folders, or folders that contain them")
         ->type_name("DIR")
         ->required();
     add_valued(*command, "--baseline", flags->baseline, "DIR",
-               "Give each figure's overhead against, or change since, this");
-    add_valued(*command, "--key", flags->keys, "FILE.pub", "Admit only reports that such a key signed");
+               "Show each result's overhead or change relative to these reports");
+    add_valued(*command, "--key", flags->keys, "FILE.pub", "Use only reports signed by one of these keys");
     add_valued(*command, "--by", flags->by, "LABEL",
-               "Group by this label, or by 'node' (provider, instance-type and region)");
-    command->add_flag("--as-delivered", flags->as_delivered, "Use the figures from before any tuning");
-    command->add_flag("--all", flags->all, "Every figure, not only the headline ones");
+               "Group by this label, or by 'node' (default: provider, instance-type and region)");
+    command->add_flag("--as-delivered", flags->as_delivered, "Use the results from before any tuning");
+    command->add_flag("--all", flags->all, "Show every result, not only the headline ones");
     flags->sheet.add_to(*command, "--column");
     flags->output.add_to(*command);
 }

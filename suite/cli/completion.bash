@@ -10,7 +10,7 @@ _assay() {
     --only,*) choices=$("$1" list | sed -nE 's/^([a-z]+\.[a-z-]+) .*/\1/p') ;;
     --plan,*) choices='quick standard burn-in steady-state' ;;
     --tune,*) choices='none throughput latency auto' ;;
-    *,-*) choices=$("$1" "${command[@]}" --help | grep -oE '^ +(-h, ?)?--[a-z-]+' | grep -oE -- '--[a-z-]+') ;;
+    *,-*) choices=$("$1" "${command[@]}" --help | grep -oE '^  (-h, ?)?--[a-z-]+' | grep -oE -- '--[a-z-]+') ;;
     *) choices=$("$1" "${command[@]}" --help | sed -nE '/^subcommands:/I,$s/^  ([a-z]+) .*/\1/p') ;;
     esac
     # shellcheck disable=SC2207 # The choices have no spaces, and zsh has no mapfile.

@@ -73,7 +73,7 @@ double CostInputs::read(const std::string& value, Kind kind) {
     const bool is_periodic = kind != Kind::sum;
     if (!basis || (basis->hours && !is_periodic) || basis->per || !basis->full_mode().empty() ||
         !basis->currency.empty())
-        throw InputError("'{}' has a unit that is not known here. Write the sum in full{}.", value,
+        throw InputError("'{}' has a unit that is not known here. Write the amount in full{}.", value,
                          is_periodic ? ", with at most /hour, /month or /year" : "");
     const double sum = exchange.convert(amount.value, amount.currency);
     if (kind == Kind::monthly || kind == Kind::yearly)
@@ -92,7 +92,7 @@ std::optional<double> CostInputs::find(const std::string& flag, Kind kind, const
     const double number = at_place("--" + flag, [&] { return read(*value, kind); });
     constexpr std::array positive{Kind::number, Kind::part, Kind::hours, Kind::years, Kind::rate};
     if (number < 1e-12 && std::ranges::count(positive, kind) > 0)
-        throw InputError("--{}: '{}' is zero. Give more.", flag, *value);
+        throw InputError("--{}: '{}' is zero. Give a value above zero.", flag, *value);
     return number;
 }
 
@@ -128,7 +128,7 @@ Offering CostInputs::offering(const VerifiedReport* run) {
         if (!find_column({given.first},
                          "provider instancetype instance region zone accelerator gpus cores sockets"))
             throw InputError(
-                "--label: '{}' does not bear on a price. Use provider, instance-type, region, zone, "
+                "--label: '{}' does not affect a price. Use provider, instance-type, region, zone, "
                 "accelerator, gpus, cores or "
                 "sockets.",
                 given.first);
@@ -184,17 +184,19 @@ Rate CostInputs::per_gpu(const std::string& mode) {
 
 double CostInputs::on_demand() {
     if (!text("on-demand").empty() || !sheet_) return need("on-demand", Kind::rate);
-    // Only where no mode is weighed against it can another mode stand for renting.
+    // Another mode can serve as the rental price only if no mode is compared with it.
     const bool stands_in = !flags_.values.contains("rate") && !flags_.sheet.mode.empty();
     return per_gpu(stands_in ? flags_.sheet.mode : "on-demand").per_hour;
 }
 
-std::vector<Rate> CostInputs::standing_rates() {
+std::vector<Rate> CostInputs::always_billed_rates() {
     std::vector<Rate> rates;
     std::vector<std::string> known{"on-demand"};
     for (const auto& [name, price] : named("rate")) {
         if (name.empty() || same_name(name, "on-demand"))
-            throw InputError("--rate: write NAME=PRICE, such as committed=2.80, and give --on-demand apart.");
+            throw InputError(
+                "--rate: write NAME=PRICE, such as committed=2.80, and give the on-demand price with "
+                "--on-demand.");
         rates.push_back(
             {.name = name, .per_hour = need("rate", Kind::rate, name), .term_hours = term_in(name)});
     }
@@ -211,13 +213,13 @@ std::vector<Rate> CostInputs::standing_rates() {
         if (const auto hours = find("term", Kind::years, rate.name)) rate.term_hours = hours;
         const std::optional<VerifiedReport> own = report(rate.name);
         if (own && !reference)
-            throw InputError("--report {} needs --report on-demand=DIR, to be measured against.", rate.name);
+            throw InputError("--report {} needs --report on-demand=DIR as its reference.", rate.name);
         rate.speed = find("speed", Kind::number, rate.name)
                          .value_or(own ? measured_speed(*own, *reference, text("figure"), notes) : 1);
     }
     check_names({"report"}, known);
     check_names({"speed", "node-gpus", "term"}, {known.begin() + 1, known.end()});
-    if (report("")) throw InputError("--report: say whose it is, as in owned=DIR.");
+    if (report("")) throw InputError("--report: name the mode that it is for, as in owned=DIR.");
     return rates;
 }
 

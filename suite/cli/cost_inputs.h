@@ -13,10 +13,10 @@ struct CostFlags {
     OutputFlags output;
 };
 
-// Names and values, in the order given. The name is empty for a value that is for all.
+// Names and values, in the order given. The name is empty for a value that applies to all.
 using NamedValues = std::vector<std::pair<std::string, std::string>>;
 
-// Reads the flags of one `assay cost` command. All throws InputError, naming the flag.
+// Reads the flags of one `assay cost` command. Every method throws InputError that names the flag.
 class CostInputs {
 public:
     // `number` is above zero, `share` from 0 to 1, and `part` a share above zero. A `rate` is for an hour
@@ -49,16 +49,16 @@ public:
     // Refuses NAME=VALUE where no such name is known.
     void check_names(const std::vector<std::string>& flags, const std::vector<std::string>& known) const;
 
-    // From the sheet, for a node-hour. `run` says what node, where the flags do not.
+    // From the sheet, for a node-hour. `run` identifies the node if the flags do not.
     std::optional<PriceQuote> quote(const std::string& mode, const VerifiedReport* run = nullptr);
     std::vector<std::string> sheet_modes();
     // For a GPU-hour: --on-demand, or else the sheet's.
     double on_demand();
-    // Those of --rate, and the sheet's that are billed for every hour.
-    std::vector<Rate> standing_rates();
+    // The rates from --rate, and those in the sheet that are billed for every hour.
+    std::vector<Rate> always_billed_rates();
     std::vector<Stretch> demand(const std::string& file, const std::string& name = "");
 
-    // Adds the currency and the notes to both, and writes one.
+    // Adds the currency and the notes, and writes the format that was chosen.
     void finish(Page page, Json json);
 
     Exchange exchange;

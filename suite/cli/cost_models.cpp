@@ -1,4 +1,4 @@
-// From flags to each cost model's terms.
+// Converts flags to the inputs of each cost model.
 #include <set>
 
 #include "report/compare/measured.h"
@@ -49,7 +49,7 @@ PriceQuote job_price(CostInputs& inputs, const std::string& name, const std::opt
     return {.price = price, .term_hours = term_in(price.mode.value_or(""))};
 }
 
-// One time for several machines would take them all to be equally fast.
+// One time for several machines would assume that they are all equally fast.
 void check_each_machine_has_its_own_time(CostInputs& inputs) {
     const NamedValues hours = inputs.named("hours");
     if (std::ranges::count(hours, "", &NamedValues::value_type::first) == 0) return;
@@ -74,10 +74,11 @@ JobTerms job_terms(CostInputs& inputs, const std::string& name, const std::strin
     const bool measured = run && !inputs.find("hours", Kind::hours, name);
     const double hosts = run ? static_cast<double>(std::max<std::size_t>(run->report.members.size(), 1)) : 1;
     const double nodes = inputs.find("nodes", Kind::number, name).value_or(hosts);
-    if (nodes != std::floor(nodes)) throw InputError("--nodes: {:g} is no whole number. Give one.", nodes);
+    if (nodes != std::floor(nodes))
+        throw InputError("--nodes: {:g} is not a whole number. Give a whole number of nodes.", nodes);
     if (measured && nodes != hosts)
         throw InputError(
-            "--nodes: {} timed the job on {}, which does not tell its time on {:g}. Run it on that many, or "
+            "--nodes: {} timed the job on {}, so its time on {:g} is not known. Run it on that many, or "
             "give --hours.",
             run->folder, counted(static_cast<std::size_t>(hosts), "host"), nodes);
     const double hours =
@@ -121,7 +122,7 @@ std::vector<Scenario> read_scenarios(CostInputs& inputs) {
     }
     // Thirds, written to two places, are near enough.
     if (weighted && std::abs(sum - 1) > 0.011)
-        throw InputError("--weight: the weights add up to {:g}. Make that 1.", sum);
+        throw InputError("--weight: the weights add up to {:g}. Make them add up to 1.", sum);
     for (Scenario& scenario : scenarios) scenario.weight /= sum;
     return scenarios;
 }
@@ -140,7 +141,7 @@ std::optional<std::size_t> place_of(const std::vector<Named>& all, const NameOf&
 
 void read_capacities(CostInputs& inputs, OwnTerms& terms) {
     std::vector<std::string> names;
-    for (const Rate& rate : inputs.standing_rates()) {
+    for (const Rate& rate : inputs.always_billed_rates()) {
         const Capacity capacity{rate, inputs.find("egress", Kind::fee, rate.name).value_or(0),
                                 inputs.find("repair", Kind::share, rate.name).value_or(0)};
         names.push_back(rate.name);
@@ -160,7 +161,7 @@ void read_capacities(CostInputs& inputs, OwnTerms& terms) {
         std::erase_if(names,
                       [](const std::string& name) { return !canonical_name(name).starts_with("bare-metal"); });
         if (names.size() > 1)
-            throw InputError("The layer above the floor could be {}. Choose with --above.",
+            throw InputError("The mode above the owned floor could be {}. Choose with --above.",
                              join(names, " or "));
         above = names.empty() ? "none" : names.front();
     }
@@ -219,15 +220,15 @@ ExitCode cost_breakeven(const CostFlags& flags) {
         throw InputError(
             "--resale must be at most --purchase, --pue at least 1, and --discount under 100%. Correct it.");
     if (!omitted.empty())
-        inputs.notes.push_back(
-            fmt::format("Not given, and counted as nothing, which favours owning: {}.", join(omitted, ", ")));
+        inputs.notes.push_back(fmt::format("These were not given and count as zero, which favours owning: {}.",
+                                           join(omitted, ", ")));
     return present(inputs, break_even(terms));
 }
 
 ExitCode cost_commit(const CostFlags& flags) {
     CostInputs inputs(flags);
     const double on_demand = inputs.on_demand();
-    const std::vector<Rate> rates = inputs.standing_rates();
+    const std::vector<Rate> rates = inputs.always_billed_rates();
     return present(inputs, plan_commitment(inputs.demand(inputs.text("demand")), on_demand, rates));
 }
 
@@ -250,9 +251,9 @@ ExitCode cost_own(const CostFlags& flags) {
             place_of(scenarios, [](const Scenario& s) { return s.name; }, inputs.text("bad"), "--bad", true);
     const Ownership result = plan_ownership(scenarios, terms);
     if (result.hours < 0.99 * terms.planned_hours.value_or(2 * year_hours))
-        inputs.notes.push_back(
-            fmt::format("Owned GPUs are charged only for the scenarios' {} hours, and will outlast them.",
-                        grouped(result.hours, 0)));
+        inputs.notes.push_back(fmt::format(
+            "Owned GPUs are charged only for the scenarios' {} hours, although they will last longer.",
+            grouped(result.hours, 0)));
     return present(inputs, result);
 }
 

@@ -27,7 +27,7 @@ ExitCode write_order(const ExpectOptions& options) {
         return f.severity != Severity::warning && f.rule != "no-baseline";
     };
     if (std::ranges::any_of(report.verdict.findings, is_fault))
-        throw InputError("{}: its verdict is {}. Name the report of a good machine.", folder,
+        throw InputError("{}: its verdict is {}. Name the report of a healthy machine.", folder,
                          name_of(report.verdict.result));
     if (report.run.threads_used < report.run.threads_online || report.run.cpu_quota)
         throw InputError("{}: covers only some of the CPUs. Name a report of the whole machine.", folder);
@@ -46,12 +46,15 @@ ExitCode write_order(const ExpectOptions& options) {
 }  // namespace
 
 void add_expect(CLI::App& app, int& status) {
-    const auto [command, options] = add_command(
-        app, "expect", "Write an order for machines like the one in a good report", status, write_order);
+    const auto [command, options] =
+        add_command(app, "expect", "Write an order from the report of a healthy machine", status, write_order);
     command->add_option("folder", options->folder, "The report folder")->type_name("DIR")->required();
-    command->add_option("--margin", options->margin, "How much worse a figure may be (10)")
+    command
+        ->add_option("--margin", options->margin,
+                     "How much worse than in this report a result may be (default: 10)")
         ->type_name("PERCENT");
-    command->add_option("--out", options->out, "The new file (standard output)")->type_name("FILE");
+    command->add_option("--out", options->out, "The file to create (default: standard output)")
+        ->type_name("FILE");
 }
 
 }  // namespace assay::suite

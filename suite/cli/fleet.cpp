@@ -69,25 +69,38 @@ ExitCode report_on_fleet(const FleetRequest& request, const fs::path& out, const
 void add_fleet(CLI::App& app, int& status) {
     const auto [command, options] =
         add_command(app, "fleet", "Verify and judge a folder of reports together", status, fleet);
-    command->add_option("folder", options->folder, "Holds the report folders")->type_name("DIR")->required();
-    command->add_option("--key", options->keys, "A signer to trust")
+    command->add_option("folder", options->folder, "The folder that holds the report folders")
+        ->type_name("DIR")
+        ->required();
+    command->add_option("--key", options->keys, "The public key of a signer that you trust")
         ->type_name("FILE.pub")
         ->allow_extra_args(false);
-    command->add_option("--sign", options->signer, "The key for the fleet report (one made for it)")
+    command
+        ->add_option("--sign", options->signer,
+                     "The private key to sign the fleet report with (default: a new key)")
         ->type_name("FILE.key");
-    command->add_option("--out", options->out, "The folder to make (assay-fleet-TIME)")->type_name("DIR");
+    command->add_option("--out", options->out, "The folder to create (default: assay-fleet-TIME)")
+        ->type_name("DIR");
     options->judging.add_to(*command, "An order to check every node against");
     command
         ->add_option("--write-baselines", options->baselines_out,
                      "Write pass marks from the healthy nodes to this new file")
         ->type_name("FILE");
-    command->add_option("--nodes", options->nodes, "Who should have reported, if no collector says")
+    command
+        ->add_option("--nodes", options->nodes,
+                     "The nodes that should have reported, if there is no collector's list")
         ->type_name("FILE.csv");
-    command->add_option("--earlier", options->earlier, "A fleet report whose rejected parts must not come back")
+    command
+        ->add_option("--earlier", options->earlier,
+                     "An earlier fleet report, whose rejected parts must not appear again")
         ->type_name("DIR")
         ->allow_extra_args(false);
-    command->add_option("--price", options->price, "For nodes whose reports have none")->type_name("PER_HOUR");
-    command->add_option("--currency", options->currency, "That price's currency (USD)")->type_name("CODE");
+    command
+        ->add_option("--price", options->price,
+                     "The price of a node-hour, for nodes whose reports have no price")
+        ->type_name("PER_HOUR");
+    command->add_option("--currency", options->currency, "That price's currency (default: USD)")
+        ->type_name("CODE");
 }
 
 }  // namespace assay::suite

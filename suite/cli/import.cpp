@@ -3,6 +3,7 @@
 #include "report/console/console_report.h"
 #include "report/input/dates.h"
 #include "report/input/decode.h"
+#include "report/render/sections.h"
 #include "report/sign/encoding.h"
 #include "report/verdict/node/verdict.h"
 #include "suite/cli/page_flags.h"
@@ -80,14 +81,11 @@ ExitCode import_outputs(const ImportFlags& flags) {
     std::string text;
     for (const ImportedFile& file : report.run.imported)
         text += printable(fmt::format("Read     {} ({})", file.file, file.tool)) + "\n";
-    text +=
-        printable(fmt::format("Verdict  {}: {}", name_of(report.verdict.result), report.verdict.scope)) + "\n";
-    for (const Finding& finding : report.verdict.findings)
-        text += printable(shorten(fmt::format("  {} {}", name_of(finding.severity),
-                                              (finding.subject == whole_node ? "" : finding.subject + ": ") +
-                                                  finding.message),
-                                  160)) +
-                "\n";
+    const Verdict& verdict = report.verdict;
+    text += wrap(printable(fmt::format("Verdict  {}: {}", name_of(verdict.result), verdict.scope)), 9);
+    for (const Finding& f : verdict.findings)
+        text += wrap(
+            printable(fmt::format("Finding  {} [{}] {}", name_of(f.severity), f.rule, finding_text(f))), 9);
     print(flags.json
               ? files.at(report_file)
               : text + fmt::format("Report   {}\nSigner   {}\n", printable(flags.out), key.fingerprint()));
@@ -105,19 +103,20 @@ void add_import(CLI::App& app, int& status) {
                      "dmesg, nvidia-smi -q -x, dmidecode or lspci -vvv")
         ->type_name("FILE")
         ->required();
-    add_valued(*command, "--out", flags->out, "DIR", "The report folder to make")->required();
-    add_valued(*command, "--label", flags->labels, "KEY=VALUE", "Recorded in the report");
-    add_valued(*command, "--name", flags->name, "TEXT", "The node's name in the report (the folder's)");
-    add_valued(*command, "--key", flags->key, "FILE",
-               "The private key to sign with (one made for this report)");
+    add_valued(*command, "--out", flags->out, "DIR", "The report folder to create")->required();
+    add_valued(*command, "--label", flags->labels, "KEY=VALUE", "A label to record in the report");
+    add_valued(*command, "--name", flags->name, "TEXT",
+               "The node's name in the report (default: the folder's name)");
+    add_valued(*command, "--key", flags->key, "FILE", "The private key to sign with (default: a new key)");
     add_valued(*command, "--platform", flags->platform, "bare-metal|vm", "What the files were measured on");
-    add_valued(*command, "--ranks", flags->ranks, "N", "The ranks of collectives whose output does not say")
+    add_valued(*command, "--ranks", flags->ranks, "N",
+               "The number of ranks in a collective, if the output does not say")
         ->check(CLI::Range(1, 1 << 24));
     add_valued(*command, "--hosts", flags->hosts, "N",
-               "The hosts that MPI or NCCL ran on, where the output does not say")
+               "The number of hosts that MPI or NCCL ran on, if the output does not say")
         ->check(CLI::Range(1, 1 << 24));
     add_valued(*command, "--operation", flags->operation, "NAME",
-               "The collective that nccl-tests ran, where its output does not tell");
+               "The collective that nccl-tests ran, if the output does not say");
 }
 
 }  // namespace assay::suite

@@ -26,11 +26,11 @@ ExitCode judge_folder(const JudgeOptions& options) {
 
 void add_judge(CLI::App& app, int& status) {
     const auto [command, options] =
-        add_command(app, "judge", "Judge a report anew, without changing it", status, judge_folder);
+        add_command(app, "judge", "Judge a report again, without changing it", status, judge_folder);
     command->add_option("folder", options->folder, "The report folder, or its tar file")
         ->type_name("DIR")
         ->required();
-    options->judging.add_to(*command, "What was ordered (what the run was given)");
+    options->judging.add_to(*command, "The order to check against (default: the one that the run was given)");
 }
 
 }  // namespace assay::suite

@@ -3,7 +3,7 @@
 #include "report/load/load.h"
 #include "suite/cli/commands.h"
 
-// What the commands that pass a verdict on share.
+// Shared by the commands that judge a report or pass its verdict on.
 namespace assay::suite {
 
 struct JudgingFlags {
@@ -14,7 +14,7 @@ struct JudgingFlags {
     LoadOptions options() const;
 };
 
-// Says on standard error what it skipped, and if the signature does not hold. Throws InputError.
+// Warns on standard error about skipped files, and about an invalid signature. Throws InputError.
 LoadedReport open_report(const fs::path& folder, const LoadOptions& options = {});
 
 }  // namespace assay::suite

@@ -22,8 +22,9 @@ ExitCode keygen(const KeygenOptions& options) {
     if (options.json) {
         print_json({{"private_key", secret}, {"public_key", shared}, {"fingerprint", key.fingerprint()}});
     } else {
-        print(fmt::format("Wrote {} (keep it secret) and {} (give it to those who verify).\n{}\n",
-                          printable(secret), printable(shared), key.fingerprint()));
+        print(fmt::format(
+            "Wrote {} (keep it secret)\nWrote {} (give it to anyone who verifies your reports)\n{}\n",
+            printable(secret), printable(shared), key.fingerprint()));
     }
     return exit_done;
 }

@@ -23,7 +23,7 @@ ExitCode list(const ListOptions& options) {
     Table table{"", {"Probe", "Measures", "Metrics"}, {}};
     for (const Probe& probe : catalog())
         table.rows.push_back({probe.name, probe.summary, join(probe.metric_names(), ", ")});
-    options.json ? print_json({{"probes", entries}}) : print(as_text(table));
+    options.json ? print_json({{"probes", entries}}) : print(as_text(table, terminal_columns));
     return exit_done;
 }
 

@@ -6,12 +6,35 @@
 namespace assay::suite {
 namespace {
 
+// Wraps the help to fit a terminal. Only a line that starts an entry is indented by exactly two spaces, which
+// completion.bash relies on.
+class WrappedHelp : public CLI::Formatter {
+public:
+    std::string make_option(const CLI::Option* option, bool is_positional) const override {
+        return entry(make_option_name(option, is_positional) + make_option_opts(option),
+                     make_option_desc(option));
+    }
+
+    std::string make_subcommand(const CLI::App* command) const override {
+        return entry(command->get_name(), command->get_description());
+    }
+
+private:
+    std::string entry(const std::string& name, const std::string& help) const {
+        const std::size_t indent = get_column_width();
+        const std::string start = "  " + name;
+        if (start.size() < indent) return wrap(fmt::format("{:<{}}{}", start, indent, help), indent);
+        return wrap(start, indent) + wrap(std::string(indent, ' ') + help, indent);
+    }
+};
+
 int dispatch(int argc, char** argv) {
     CLI::App app("Measures a machine, and signs a report with a verdict and costs.", "assay");
+    app.formatter(std::make_shared<WrappedHelp>());
     app.set_version_flag("--version", "assay " + assay_version());
     app.footer(
-        "Exit codes: 0 done or accepted; 1 rejected, or a signature does not hold; 2 bad usage or input;\n"
-        "3 incomplete, or from no signer that was named; 4 a fault of Assay itself.");
+        "Exit codes: 0 done or accepted; 1 rejected, or a signature is not valid; 2 bad usage or input;\n"
+        "3 incomplete, or not signed by a key that you named; 4 an internal error in Assay.");
     app.require_subcommand(0, 1);
     int status = exit_bad_input;
     for (const auto add :
@@ -49,7 +72,8 @@ int main(int argc, char** argv) {
                            ". Check the path and its permissions.");
         return assay::report::exit_bad_input;
     } catch (const std::bad_alloc&) {
-        assay::suite::warn("There is not enough memory for this input. Free some, or give less at a time.");
+        assay::suite::warn(
+            "There is not enough memory for this input. Free some, or give less input at a time.");
         return assay::report::exit_bad_input;
     } catch (const std::exception& error) {
         assay::suite::warn(std::string("internal fault: ") + error.what());

@@ -15,7 +15,7 @@ std::string one_of(const char* flag, const std::string& given, const std::vector
 
 void OutputFlags::add_to(CLI::App& command) {
     add_valued(command, "--format", format, "NAME", "text (the default), markdown, csv, json or html");
-    add_valued(command, "--out", file, "FILE", "Write to this new file; its ending gives the format");
+    add_valued(command, "--out", file, "FILE", "Write to this new file; its extension selects the format");
 }
 
 std::string OutputFlags::chosen(bool json) const {
@@ -48,7 +48,7 @@ void OutputFlags::write(bool as_json, const Page& page, const Data& write_json, 
     if (name == "json") write_json(sink);
     if (name != "csv") return;
     write_csv(sink);
-    // A CSV file has no room for notes, which may say that the figures are not what they seem.
+    // A CSV file has no room for notes, which may say that the results need care to interpret.
     for (const std::string& note : page.sections.back().lines) warn(note);
 }
 
@@ -57,18 +57,19 @@ void SheetFlags::add_to(CLI::App& command, const std::string& column_flag) {
     add_valued(command, "--price-mode", mode, "NAME", "The sheet's mode to use, such as spot or committed-1y")
         ->needs("--prices");
     add_valued(command, column_flag, price_columns, "OURS=THEIRS",
-               "The sheet's own name for a column; ignore=NAME for one that changes nothing")
+               "The sheet's own name for a column; ignore=NAME ignores a column")
         ->needs("--prices");
-    add_valued(command, "--stored-gb", storage, "GB", "What a node stores, for the sheet's storage price")
+    add_valued(command, "--stored-gb", storage, "GB",
+               "The data that a node stores, for the sheet's storage price")
         ->needs("--prices");
     add_valued(command, "--egress-gb", egress, "GB",
-               "What a node sends in a month, for the sheet's egress price")
+               "The data that a node sends in a month, for the sheet's egress price")
         ->needs("--prices");
-    add_valued(command, "--currency", currency, "CODE", "Of the result, and of prices that name none");
+    add_valued(command, "--currency", currency, "CODE",
+               "The currency of the result, and of prices that do not name one");
     add_valued(command, "--exchange", exchange, "CODE=RATE", "What one unit of another currency is worth");
-    add_valued(command, "--decimal", decimal, "point|comma",
-               "The decimal mark, where a file leaves it in doubt");
-    add_valued(command, "--dates", dates, "dmy|mdy", "The order in dates, where a file leaves it in doubt");
+    add_valued(command, "--decimal", decimal, "point|comma", "The decimal mark, if a file is ambiguous");
+    add_valued(command, "--dates", dates, "dmy|mdy", "The order of day and month, if a file is ambiguous");
 }
 
 SheetOptions SheetFlags::options(const std::vector<std::string>& columns) const {

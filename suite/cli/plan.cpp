@@ -75,10 +75,10 @@ void print_remedies(const std::vector<PlannedJob>& jobs) {
             probes[*job.remedy].push_back(job.probe);
     }
     for (const auto& [remedy, names] : probes)
-        print(printable(fmt::format("For {}: {}", some_of(names), remedy)) + "\n");
+        print(wrap(printable(fmt::format("For {}: {}", some_of(names), remedy)), 2));
 }
 
-// That of the first probe that measures MPI, or else of any that runs between the hosts.
+// The launch command of the first probe that measures MPI, or else of any that runs between the hosts.
 std::vector<std::string> launch_line(const std::vector<Step>& steps) {
     const Job* shown = nullptr;
     for (const Step& step : steps) {
@@ -99,8 +99,8 @@ std::string for_a_shell(const std::string& word) {
     return quoted + "'";
 }
 
-// As sbatch takes it. A burn-in keeps its time; the rest can double, with retests and a campaign's further
-// rounds.
+// In sbatch's format. A burn-in takes a fixed time. The rest can take twice as long, because of retests and
+// extra campaign rounds.
 std::string slurm_time_limit(const PlannedRun& planned) {
     const double seconds = 2 * planned.predicted_seconds() - planned.plan.burn_seconds + 300;
     const auto minutes = static_cast<long>(std::ceil(seconds / 60));
@@ -131,27 +131,28 @@ ExitCode plan(const PlanOptions& options) {
                     {"jobs", encode(jobs)}});
         return exit_done;
     }
-    Table table{"", {"Step", "Probe", "Subject", "Seconds", ""}, {}};
+    Table table{"", {"Step", "Probe", "Subject", "Seconds", "Note"}, {}};
     for (const PlannedJob& job : jobs) {
         table.rows.push_back({std::to_string(job.step), job.probe, job.subject,
                               fmt::format("{:.1f}", job.seconds), note_on(job)});
     }
-    print(as_text(table));
+    print(as_text(table, terminal_columns));
     print_remedies(jobs);
     if (planned.selection.tuning) {
-        print(printable(fmt::format(
-                  "It tunes ({}; trials: {}), repeats the steps if that changed anything, and restores.",
-                  planned.profile.name, trials.empty() ? "none" : join(trials, ", "))) +
-              "\n");
+        print(wrap(printable(fmt::format("The run then tunes the machine ({}; trials: {}), repeats the steps "
+                                         "if that changed anything, and restores the settings.",
+                                         planned.profile.name, trials.empty() ? "none" : join(trials, ", "))),
+                   2));
     }
     std::ranges::transform(launch, launch.begin(), for_a_shell);
     if (group)
         print("If the hosts are like this machine, MPI starts with:\n  " + printable(join(launch, " ")) + "\n");
-    print(fmt::format(
-        "Plan {} takes about {} on {}. Under Slurm, allow --time={}.\n", printable(planned.plan.name),
-        spelled_seconds(planned.predicted_seconds()),
-        group ? counted(settings.group.hosts.size(), "host") : counted(planned.resources.cpus.size(), "CPU"),
-        slurm_time_limit(planned)));
+    print(wrap(fmt::format("Plan {} takes about {} on {}. Under Slurm, allow --time={}.",
+                           printable(planned.plan.name), spelled_seconds(planned.predicted_seconds()),
+                           group ? counted(settings.group.hosts.size(), "host")
+                                 : counted(planned.resources.cpus.size(), "CPU"),
+                           slurm_time_limit(planned)),
+               2));
     return exit_done;
 }
 

@@ -27,7 +27,7 @@ fs::path default_folder(const Node& node) {
     return fmt::format("assay-{}-{:%Y%m%d-%H%M%S}", file_safe(node.name), fmt::gmtime(std::time(nullptr)));
 }
 
-// The measurements are not thrown away because their folder filled up or was taken meanwhile.
+// If the folder filled up or was created by someone else during the run, the report is saved elsewhere.
 fs::path save(const Files& files, const fs::path& folder, const Key& key) {
     try {
         write_signed_folder(folder, files, key);
@@ -35,10 +35,10 @@ fs::path save(const Files& files, const fs::path& folder, const Key& key) {
     } catch (const std::runtime_error& error) {
         warn(error.what());
     }
-    TempFolder refuge;
-    fs::path saved = refuge.path() / "report";
+    TempFolder fallback;
+    fs::path saved = fallback.path() / "report";
     write_signed_folder(saved, files, key);
-    refuge.keep();
+    fallback.keep();
     warn(fmt::format("The report is in {} instead. Move it before the next reboot.", saved.string()));
     return saved;
 }
@@ -95,7 +95,7 @@ ExitCode run_all(const RunOptions& options, const EventWriter& events) {
     }
     if (options.json) print("]\n");
     if (interrupts.requested()) statuses.insert(exit_incomplete);
-    // A reject comes first, and then a report that is not where it should be.
+    // A reject takes priority, then a report that had to be saved elsewhere.
     return *std::ranges::min_element(statuses, {},
                                      [](ExitCode status) { return status == exit_done ? exit_fault : status; });
 }

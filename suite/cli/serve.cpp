@@ -47,9 +47,9 @@ Key operator_key(const ServeOptions& options) {
 }
 
 // Returns false if a signal came first.
-bool attend(Collector& collector, std::optional<Dnsmasq>& dnsmasq, Interrupts& interrupts) {
+bool wait_for_nodes(Collector& collector, std::optional<Dnsmasq>& dnsmasq, Interrupts& interrupts) {
     Board board;
-    // The last nodes still have to hear that they may finish.
+    // Keep serving for a while, so that the last nodes learn that they may finish.
     constexpr double linger = 8;
     for (double end = 0; !interrupts.requested();) {
         if (dnsmasq) dnsmasq->check();
@@ -89,9 +89,11 @@ ExitCode serve(const ServeOptions& options) {
         if (network.dhcp != "off") dnsmasq.emplace(network, nodes, options.out / ".state/leases");
         const FleetServer server(network, collector, store.key());
         warn(fmt::format("Serving on {}. Switch the nodes on.", network.url()));
-        if (!dnsmasq) std::cerr << "Have your own boot server give them this:\n" << snippet;
-        if (!attend(collector, dnsmasq, interrupts)) {
-            warn("Stopped. The same command goes on from here; assay fleet judges what has come.");
+        if (!dnsmasq) std::cerr << "Have your own boot server give the nodes this script:\n" << snippet;
+        if (!wait_for_nodes(collector, dnsmasq, interrupts)) {
+            warn(
+                "Stopped. Run the same command to continue, or 'assay fleet' to judge the reports received so "
+                "far.");
             return exit_incomplete;
         }
     }
@@ -106,27 +108,32 @@ ExitCode serve(const ServeOptions& options) {
 void add_serve(CLI::App& app, int& status) {
     const auto [command, options] =
         add_command(app, "serve", "Network-boot a fleet, collect its reports and judge it", status, serve);
-    command->add_option("--interface", options->interface, "The only one to answer on")
+    command
+        ->add_option("--interface", options->interface, "The network interface to serve on; no other is used")
         ->type_name("NAME")
         ->required();
     command->add_option("--nodes", options->nodes, "The machines to boot")->type_name("FILE.csv");
     command->add_option("--config", options->config, "The settings of every node's run")->type_name("FILE");
-    command->add_option("--key", options->key, "The operator's private key (OUT.key, made if need be)")
+    command
+        ->add_option("--key", options->key, "The operator's private key (default: OUT.key, created if missing)")
         ->type_name("FILE");
-    command->add_option("--out", options->out, "The campaign's folder (assay-campaign)")->type_name("DIR");
-    command->add_option("--image", options->images, "What image/build made (build/image)")->type_name("DIR");
+    command->add_option("--out", options->out, "The campaign's folder (default: assay-campaign)")
+        ->type_name("DIR");
+    command->add_option("--image", options->images, "The output folder of image/build (default: build/image)")
+        ->type_name("DIR");
     command->add_option("--dhcp", options->dhcp, "proxy (the default), off, or the addresses to hand out")
         ->type_name("proxy|off|FIRST-LAST");
-    command->add_option("--port", options->port, "For HTTP (8629)")->check(CLI::Range(1, 65535));
+    command->add_option("--port", options->port, "The HTTP port (default: 8629)")->check(CLI::Range(1, 65535));
     command
-        ->add_option("--stagger", options->stagger, "Between one node's start and the next (5s in a burn-in)")
+        ->add_option("--stagger", options->stagger,
+                     "The delay between starting one node and the next (default: 5s in a burn-in)")
         ->type_name("TIME");
-    command->add_option("--wait", options->wait, "For a node that is not heard from (15min)")
+    command->add_option("--wait", options->wait, "How long to wait for a silent node (default: 15min)")
         ->type_name("TIME");
     command->add_flag("--any-mac", options->any_mac, "Boot every machine that asks, listed or not");
     command->add_flag("--no-fabric", options->no_fabric, "Leave out the tests between nodes");
     command->add_flag("--snippet", options->snippet,
-                      "Only print what another boot server should give the nodes");
+                      "Only print the iPXE script that another boot server should give the nodes");
 }
 
 }  // namespace assay::suite

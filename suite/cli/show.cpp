@@ -20,7 +20,7 @@ ExitCode show(const ShowOptions& options) {
     const std::string& text = verification.files.at(report_file);
     const Report report = parse_report(text, source);
     const auto render = options.html ? render_html : options.all ? render_details : render_summary;
-    // A page gets forwarded without the warning below.
+    // No HTML for a broken report, because the page could be forwarded without the warning below.
     if (!options.html || verification.result != Trust::broken) print(options.json ? text : render(report));
     if (verification.result != Trust::broken) return exit_done;
     warn("This report does not verify: " + verification.problems.front());
@@ -32,8 +32,8 @@ ExitCode show(const ShowOptions& options) {
 void add_show(CLI::App& app, int& status) {
     const auto [command, options] = add_command(app, "show", "Print a report", status, show);
     command->add_option("folder", options->folder, "The report folder")->type_name("DIR")->required();
-    command->add_flag("--all", options->all, "Every figure and finding, not one screen");
-    command->add_flag("--html", options->html, "The page of report.html, drawn by this release")
+    command->add_flag("--all", options->all, "Print every result and finding, not a one-screen summary");
+    command->add_flag("--html", options->html, "Print the report as HTML, rendered again by this release")
         ->excludes("--json");
 }
 

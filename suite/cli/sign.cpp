@@ -14,11 +14,12 @@ ExitCode sign(const SignOptions& options) {
     const Key key = Key::load_private(options.key);
     const Signing result = sign_folder(options.folder, key);
     const std::array sentences{"Added a signature", "It is already signed",
-                               "No earlier signature held. It is now signed only"};
+                               "No earlier signature was valid. It is now signed only"};
     if (options.json) {
         print_json({{"result", name_of(result)}, {"fingerprint", key.fingerprint()}});
     } else {
-        print(fmt::format("{} by {}\n", sentences.at(static_cast<std::size_t>(result)), key.fingerprint()));
+        print(wrap(fmt::format("{} by {}", sentences.at(static_cast<std::size_t>(result)), key.fingerprint()),
+                   2));
     }
     return exit_done;
 }

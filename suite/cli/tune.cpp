@@ -42,7 +42,8 @@ ExitCode tune_show(const TuneOptions& options) {
     if (options.json) {
         print_json({{"knobs", knobs}, {"changes_in_force", pending}});
     } else {
-        print(as_text(table) + (pending ? "Changes are in force; 'assay tune restore' undoes them.\n" : ""));
+        print(as_text(table, terminal_columns) +
+              (pending ? "Changes are in force; 'assay tune restore' undoes them.\n" : ""));
     }
     return exit_done;
 }
@@ -51,7 +52,8 @@ ExitCode tune_apply(const TuneOptions& options) {
     const Profile profile = load_profile(options.profile);
     if (!profile.trials.empty()) {
         throw InputError(
-            "Profile {0} decides by measuring. Use 'assay run --tune {0}', and its report's tuned.conf.",
+            "Profile {0} chooses its settings by measuring. Use 'assay run --tune {0}', then apply the "
+            "tuned.conf in its report.",
             profile.name);
     }
     const std::vector<Change> changes = Tuner(options.root()).apply(profile.settings);
@@ -72,7 +74,7 @@ ExitCode tune_restore(const TuneOptions& options) {
                  : print(fmt::format("Restored {}.\n", counted(restored, "setting")));
     for (const Restored& result : results) {
         if (result.ok()) continue;
-        warn(fmt::format("{}: holds '{}', and would not go back to '{}'. Try again, or reboot.", result.file,
+        warn(fmt::format("{}: is '{}', and could not be restored to '{}'. Try again, or reboot.", result.file,
                          result.after.value_or(""), result.wanted));
     }
     return restored == results.size() ? exit_done : exit_incomplete;
@@ -89,7 +91,7 @@ void add_tune(CLI::App& app, int& status) {
                             "throughput (the default), latency, or a file");
     for (const auto& [command, options] :
          {add_command(tune, "show", "Show each knob's value", status, tune_show), apply,
-          add_command(tune, "restore", "Undo every journalled change", status, tune_restore)}) {
+          add_command(tune, "restore", "Undo every change that Assay made", status, tune_restore)}) {
         command->add_option("--root", options->top, "Work on a captured tree, not on this machine")
             ->type_name("DIR");
     }

@@ -29,7 +29,7 @@ std::vector<std::string> all_certificates_in(const std::vector<std::string>& fil
     return all;
 }
 
-// Whatever the verifier gives the means to check is required.
+// A level is required whenever the user gives the key, nonce or measurements to check it.
 std::set<TrustLevel> required_levels(const VerifyOptions& options) {
     std::set<TrustLevel> levels;
     const std::vector<std::string> known{"intact", "signer", "fresh", "measured"};
@@ -71,29 +71,32 @@ const char* trust_headline(const TrustResult& result) {
     if (result.exit_code() == exit_done) {
         if (named) return "Verified: intact, and signed by a key that you named.";
         if (measured.state == LevelState::holds) return "Verified: intact, and quoted by a TPM that you trust.";
-        return "Report intact, signer unknown. You required no more.";
+        return "Report intact, signer unknown. You did not require a known signer.";
     }
     if (measured.required && measured.state != LevelState::holds)
-        return "Report intact, TPM unknown. Vouch for its key with --attestation-key, --ca or --collector.";
+        return "Report intact, TPM unknown. Name a key that you trust with --attestation-key, --ca or "
+               "--collector.";
     return "Report intact, signer unknown. Name a public key that you trust with --key.";
 }
 
 std::string trust_text(const TrustResult& result) {
-    std::string text = std::string(trust_headline(result)) + "\n";
+    std::string text = wrap(trust_headline(result), 2);
     constexpr std::array titles{"1 Intact", "2 Known signer", "3 Fresh", "4 Measured boot"};
     constexpr std::array states{"not shown", "yes", "NO"};
     for (const LevelResult& level : result.levels) {
         std::string start = fmt::format("{:<17}{}", titles.at(static_cast<std::size_t>(level.level)),
                                         states.at(static_cast<std::size_t>(level.state)));
         for (const std::string& reason : level.reasons)
-            text += fmt::format("  {:<28}{}\n", std::exchange(start, ""), printable(reason));
+            text += wrap(fmt::format("  {:<28}{}", std::exchange(start, ""), printable(reason)), 30);
     }
     if (result.levels.front().state != LevelState::holds) return text;
     for (const Signer& signer : result.verification.signers)
         text += fmt::format("  signed by {}{}\n", signer.fingerprint, signer.named ? " (named)" : "");
     if (!result.verification.ignored.empty())
-        text += fmt::format("  NOT signed, and no part of the report: {}. Delete what you did not put there.\n",
-                            printable(some_of(result.verification.ignored)));
+        text +=
+            wrap(fmt::format("  NOT signed, and not part of the report: {}. Delete what you did not put there.",
+                             printable(some_of(result.verification.ignored))),
+                 4);
     return text;
 }
 
@@ -123,9 +126,10 @@ void add_verify(CLI::App& app, int& status) {
     command.add_option("folder", options.folder, "The report folder")->type_name("DIR")->required();
     many("--key", "FILE.pub", options.keys, "A public key that you trust");
     one("--nonce", "TEXT", options.nonce, "The nonce that the run was given");
-    many("--require", "LEVEL,...", options.required, "intact, signer, fresh or measured");
+    many("--require", "LEVEL,...", options.required,
+         "The levels that must hold: intact, signer, fresh or measured");
     CLI::Option* measurements =
-        one("--measurements", "FILE", options.measurements, "The values that image/build published");
+        one("--measurements", "FILE", options.measurements, "The boot measurements that image/build published");
     for (CLI::Option* option :
          {many("--attestation-key", "FILE.pub", options.attestation_keys,
                "A TPM's attestation key that you trust"),
@@ -138,7 +142,7 @@ void add_verify(CLI::App& app, int& status) {
           many("--allow", "FILE|SHA256", options.allowed,
                "A plan, credential or boot program of yours that runs code"),
           one("--command-line", "TEXT", options.command_line,
-              "The command line, if you replaced the image's own")})
+              "The kernel command line, if you replaced the image's own")})
         option->needs(measurements);
 }
 
