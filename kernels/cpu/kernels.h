@@ -10,13 +10,13 @@ namespace assay::kernels {
 enum class Arithmetic { fp64, fp32, bf16, int8 };
 constexpr auto names(Arithmetic) { return std::array{"fp64", "fp32", "bf16", "int8"}; }
 
-// Adds x * y into registers, `products` times a round, and returns the total. With small whole operands every
-// partial sum is exact, so the total proves that each counted product was computed, and computed right.
+// Accumulates x * y in registers, `products` times per round, and returns the total. With small integer
+// operands every partial sum is exact, so the total proves that every counted multiply-add ran and was correct.
 struct PeakKernel {
     const char* name;
     Arithmetic arithmetic;
     std::int64_t products;
-    std::int64_t most_rounds;  // Sums of 3 * 5 stay exact for this long.
+    std::int64_t most_rounds;  // Sums of 3 * 5 stay exact for up to this many rounds.
     double (*run)(std::int64_t rounds, int x, int y);
 };
 
@@ -47,7 +47,7 @@ struct StreamKernel {
     double (*run)(StreamOp op, const StreamArrays& arrays);  // Returns the sum for `read`, else 0.
 };
 
-// The kernels that this CPU can run, the widest first. The portable ones are always there, and last.
+// The kernels that this CPU can run, the widest first. The portable ones are always included, and come last.
 std::vector<PeakKernel> peak_kernels(Arithmetic arithmetic);
 std::vector<StreamKernel> stream_kernels();
 

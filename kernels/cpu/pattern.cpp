@@ -5,7 +5,8 @@
 namespace assay::kernels {
 namespace {
 
-// Every x86-64 and Arm CPU has this width, and with it one core already outruns its share of the memory.
+// Every x86-64 and Arm CPU has this vector width. It is enough for one core to saturate its share of the memory
+// bandwidth.
 using Pair = std::uint64_t __attribute__((vector_size(16)));
 
 constexpr std::size_t line_words = 8;
@@ -28,7 +29,8 @@ private:
     Pair value_, step_, mask_;
 };
 
-// The word is named from what was loaded: a second look at the memory might find it right.
+// The wrong word is reported from the value that was loaded, because a second read might return the correct
+// value.
 [[gnu::always_inline]] inline std::optional<WrongWord> replace_line(std::uint64_t* words, std::size_t index,
                                                                     const WordPattern& old, Sequence& expected,
                                                                     Sequence& fresh) {

@@ -10,7 +10,7 @@ extern const PeakKernel avx_vnni_peak, avx512_vnni_peak, avx512_bf16_peak, neon_
 extern const std::array<StreamKernel, 2> portable_streams;
 extern const std::array<StreamKernel, 4> sse2_streams, avx2_streams, avx512_streams, neon_streams;
 
-// Each architecture defines these for the CPU at hand.
+// Each architecture defines these. They return the kernels that the running CPU supports.
 std::vector<PeakKernel> native_peaks();
 std::vector<StreamKernel> native_streams();
 

@@ -13,7 +13,7 @@ struct Fma {
     Word seed;
     Tally tally;
 
-    // A factor just above -1 keeps the values bounded, and keeps an error alive to the end.
+    // A factor just above -1 keeps the values bounded, and lets an error propagate to the final result.
     ASSAY_ANYWHERE Word result(Word kind) const {
         const auto draw = [&](Word n) { return static_cast<Real>(operand(Format::fp64, seed, kind * 16 + n)); };
         const Real factor = std::fma(std::fabs(draw(0)), static_cast<Real>(0x1p-19), static_cast<Real>(-1));
@@ -48,8 +48,9 @@ struct Operands {
     }
 };
 
-// Works one entry of each square of a product out again, from the seeds and not from memory, and counts those
-// that agree. Entry (i, j) is at i + j * m; it joins run i of A with run j of B, each of k operands.
+// Spot-checks a GEMM result. Recomputes one entry in each 32 x 32 square, from the seeds rather than from
+// memory, and counts the entries that match. Entry (i, j) is at i + j * m. It is the dot product of vector i of
+// A and vector j of B, each of length k.
 struct CheckProduct {
     static constexpr Word side = 32;
     Format format;
@@ -78,7 +79,8 @@ struct CheckProduct {
     }
 };
 
-// Small whole numbers, whose sums over ranks are exact in any order. Every collective's result is such a wave.
+// Test data for collectives: small integers, whose sums over ranks are exact in any order. The expected output
+// of every collective can also be written as a Wave, so it can be checked without a reference buffer.
 struct Wave {
     Word seed, first, period;
     Word scale, offset, step;

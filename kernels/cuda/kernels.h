@@ -7,7 +7,7 @@
 
 namespace assay::kernels::cuda {
 
-using Kernel = std::variant<Fma<double>, Fma<float>, Fill, Copy, Verify, Invert, Digest, LayCycle, Chase, Tick,
-                            Operands, CheckProduct, WriteWave, CheckWave>;
+using Kernel = std::variant<Fma<double>, Fma<float>, Fill, Copy, Verify, Invert, Digest, WriteCycle, Chase,
+                            Tick, Operands, CheckProduct, WriteWave, CheckWave>;
 
 }  // namespace assay::kernels::cuda

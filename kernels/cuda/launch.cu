@@ -7,7 +7,7 @@ __global__ void __launch_bounds__(block_threads) run(const Body body) {
     body(blockIdx.x * block_threads + threadIdx.x, gridDim.x * block_threads);
 }
 
-// It gives up after a second or two: a library that waits for the GPU before it queues must not hang for good.
+// The timeout is one or two seconds, depending on the GPU's clock. See `launch_gate` for why it is needed.
 __global__ void gate(const volatile int* open) {
     const long long start = clock64();
     while (*open == 0 && clock64() - start < 2'000'000'000) {

@@ -9,7 +9,7 @@ struct alignas(16) Chunk {
     Word low, high;
 };
 
-// Cheap enough not to slow the memory down. A seed's complement gives the complement of every bit.
+// Cheap enough to compute at full memory bandwidth. Inverting the seed inverts every bit of the pattern.
 ASSAY_ANYWHERE Chunk pattern(Word seed, Word index) {
     const Word mixed = (index + 1) * 0x9E3779B97F4A7C15;
     return {mixed ^ mixed >> 32U ^ seed, (mixed << 32U | mixed >> 32U) ^ index ^ ~seed};
@@ -23,7 +23,7 @@ ASSAY_ANYWHERE Word first_chunk(Word thread) {
     return thread / block_threads * tile_chunks + thread % block_threads;
 }
 
-// In these four, `chunks` is a whole number of tiles.
+// In Fill, Copy, Verify and Invert, `chunks` must be a multiple of `tile_chunks`.
 struct Fill {
     Chunk* to;
     Word chunks, seed;
@@ -64,8 +64,8 @@ struct Verify {
             Chunk held[accesses];
             ASSAY_UNROLLED for (int i = 0; i < accesses; ++i) held[i] = from[at + i * block_threads];
             ASSAY_UNROLLED for (int i = 0; i < accesses; ++i) {
-                const Chunk due = pattern(seed, at + i * block_threads);
-                const bool same = ((held[i].low ^ due.low) | (held[i].high ^ due.high)) == 0;
+                const Chunk expected = pattern(seed, at + i * block_threads);
+                const bool same = ((held[i].low ^ expected.low) | (held[i].high ^ expected.high)) == 0;
                 right += same ? 1 : 0;
                 fault = same ? fault : at + i * block_threads + 1;
             }
@@ -88,9 +88,9 @@ struct Invert {
         for (Word step = thread; step < chunks; step += threads) {
             const Word at = downwards ? chunks - 1 - step : step;
             const Chunk held = memory[at];
-            const Chunk due = pattern(seed, at);
+            const Chunk expected = pattern(seed, at);
             memory[at] = {~held.low, ~held.high};
-            if (held.low == due.low && held.high == due.high) {
+            if (held.low == expected.low && held.high == expected.high) {
                 ++right;
             } else {
                 *tally.fault = at + 1;
@@ -105,7 +105,7 @@ struct Digest {
     Chunk* from;
     Word chunks;
     Tally tally;
-    bool erases = false;  // So that the next digest is of what was written since.
+    bool erases = false;  // Zeroes the data, so that the next digest covers only new writes.
 
     ASSAY_ANYWHERE void operator()(Word thread, Word threads) const {
         Word sum = 0;
@@ -118,13 +118,13 @@ struct Digest {
     }
 };
 
-// One cycle through all of `cells`, a power of two, each in a cache line of its own.
+// A pointer-chase cycle visits all `cells`, which must be a power of two. Each cell has its own cache line.
 constexpr Word cell_words = 16;
 ASSAY_ANYWHERE Word next_cell(Word cell, Word cells) {
     return (cell * 0x5851F42D4C957F2D + 12345) & (cells - 1);
 }
 
-struct LayCycle {
+struct WriteCycle {
     Word* words;
     Word cells;
 
@@ -134,7 +134,7 @@ struct LayCycle {
     }
 };
 
-// Its tally is one more than the cell where it ends.
+// Follows the cycle for `steps` loads, and stores the index of the last cell plus one in the tally.
 struct Chase {
     const Word* words;
     Word cells, first, steps;

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <cstring>
 
-// What follows compiles for the GPU and for the host alike, so that each can check the other.
+// This code compiles for both the GPU and the host, so that each can check the other's results.
 #ifdef __CUDACC__
 #define ASSAY_ANYWHERE __host__ __device__ __forceinline__
 #else
@@ -31,7 +31,7 @@ ASSAY_ANYWHERE To same_bits(From value) {
     return result;
 }
 
-// `fp8_fast` is FP8 whose partial sums stay in the tensor cores' short accumulators.
+// `fp8_fast` is FP8 whose partial sums stay in the tensor cores' reduced-precision accumulators.
 enum class Format { fp64, fp32, tf32, fp16, bf16, fp8, fp8_fast, fp4, int8, int32 };
 
 struct Encoding {
@@ -60,13 +60,13 @@ ASSAY_ANYWHERE Word bytes_for(Format format, Word values) {
     return format == Format::fp4 ? values / 2 : values * encoding_of(format).bytes;
 }
 
-// The format in which a matrix product of such operands is stored.
+// The output format of a GEMM whose operands have this format.
 ASSAY_ANYWHERE Format result_of(Format format) {
     if (format == Format::fp8 || format == Format::fp8_fast || format == Format::fp4) return Format::bf16;
     return format == Format::int8 ? Format::int32 : format;
 }
 
-// Subnormals read as 0. Infinities and NaNs read as more than any sum here can reach.
+// Subnormals decode as 0. Infinities and NaNs decode as values larger than any correct result.
 ASSAY_ANYWHERE double decode(Format format, Word bits) {
     if (format == Format::fp64) return same_bits<double>(bits);
     if (format == Format::int8) return static_cast<std::int8_t>(bits);
@@ -81,8 +81,8 @@ ASSAY_ANYWHERE double decode(Format format, Word bits) {
                              fraction << (52 - e.fraction_bits));
 }
 
-// A random sign and fraction, and a size from 1/8 to 2, or in FP4 from 1 to 6. Such bits toggle as real data
-// does; zeros would draw less power, and run faster.
+// A random sign and fraction, and a magnitude from 1/8 to 2 (in FP4, from 1 to 6). These bits toggle as real
+// data does. Zeros would draw less power and run faster.
 ASSAY_ANYWHERE Word operand_bits(Format format, Word seed, Word index) {
     const Word random = random_word(seed, index);
     const Encoding e = encoding_of(format);
@@ -117,14 +117,14 @@ ASSAY_ANYWHERE void store_item(Format format, void* items, Word index, Word bits
     }
 }
 
-// How far a sum of `terms` products may lie from the exact one. Such a sum is about the root of `terms`.
+// The allowed error of a dot product of length `terms`. Its typical magnitude is the square root of `terms`.
 ASSAY_ANYWHERE double tolerance(Format format, Word terms, double exact) {
     const double usual = sqrt(static_cast<double>(terms));
     if (format == Format::int8) return 0;
     if (format == Format::fp64) return 0x1p-32 * usual;
-    // Tensor cores cut their sums off where IEEE would round, so the error grows with the length.
+    // Tensor cores truncate partial sums where IEEE arithmetic would round, so the error grows with the length.
     if (format == Format::tf32) return 0x1p-9 * (usual + fabs(exact));
-    // DeepSeek measured 2% at 4,096 terms on Hopper, and ours have up to 16,384.
+    // DeepSeek measured an error of 2% at 4,096 terms on Hopper. The GEMMs here have up to 16,384 terms.
     if (format == Format::fp8_fast) return 0x1p-3 * (usual + fabs(exact));
     return 0x1p-5 * usual + 0x1p-6 * fabs(exact);
 }

@@ -10,16 +10,17 @@
 #define ASSAY_ROLLED
 #endif
 
-// A kernel is its arguments, and what one of `threads` threads does with them. No thread waits for another or
-// shares a result with it, so a loop over the threads gives on the host what the GPU gives.
+// Each kernel is a struct: its members are the arguments, and its call operator is the work of one of `threads`
+// threads. Threads never synchronize or share results, so a loop over them on the host gives the same result as
+// the GPU.
 namespace assay::kernels::cuda {
 
 constexpr Word block_threads = 256;
 
-// Threads add up what was right, not what was wrong: a kernel that never ran must not pass.
+// Threads count correct items rather than errors, so that a kernel that never ran cannot pass.
 struct Tally {
     Word* sums;   // One for each thread.
-    Word* fault;  // One more than the place of some wrong item.
+    Word* fault;  // The index of one wrong item plus one, or 0 if there was none.
 };
 
 }  // namespace assay::kernels::cuda

@@ -4,7 +4,7 @@
 
 #include "kernels/cpu/tables.h"
 
-// Tiles 0 to 3 hold sums and tiles 4 and 5 the operands, each 16 rows of 64 bytes.
+// Tiles 0 to 3 are the accumulators, and tiles 4 and 5 hold the operands. Each has 16 rows of 64 bytes.
 namespace assay::kernels {
 namespace {
 

@@ -5,7 +5,8 @@
 #include "kernels/cpu/loops.h"
 #include "kernels/cpu/tables.h"
 
-// In assembly, because GCC 12 copies the sum round these two intrinsics, which halves the rate.
+// In assembly, because GCC 12 copies the accumulator before and after these two intrinsics, which halves the
+// rate.
 namespace assay::kernels {
 namespace {
 

@@ -13,7 +13,8 @@ struct Int8 {
     static constexpr int depth = 4;
     static __m256i operand(int value) { return _mm256_set1_epi8(static_cast<char>(value)); }
     static Sum step(Sum sum, __m256i x, __m256i y) {
-        // GCC 12 copies the sum round the intrinsic, which halves the rate.
+        // In assembly, because GCC 12 copies the accumulator before and after the intrinsic, which halves the
+        // rate.
         asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(x), "x"(y));
         return sum;
     }

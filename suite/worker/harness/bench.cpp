@@ -21,7 +21,7 @@ std::int64_t Bench::memory_budget() const { return resources().memory_bytes / 10
 double Bench::seconds_left() const { return std::max(0.0, job_.started + job_.seconds - now()); }
 
 Budget Bench::budget_of(double seconds) const {
-    // Under a quota of less than one CPU, a window must span whole periods of throttling.
+    // Under a CPU quota of less than one CPU, a sample must span whole throttling periods.
     const bool throttled = resources().cpu_quota.value_or(1) < 1;
     return {seconds, job_.precision, throttled ? 0.1 : std::clamp(seconds / 24, 0.002, 0.1),
             job_.headline_only ? 1 : fewest_samples};
@@ -79,7 +79,7 @@ void Bench::fail(const ProbeFailure& failure) {
 void Bench::finish() { send(Done{}); }
 
 int serve(int argc, char** argv, std::span<const ProbeEntry> probes) try {
-    if (argc != 2) throw InputError("This is a worker, which 'assay run' starts.");
+    if (argc != 2) throw InputError("This is an internal worker program. Use 'assay run' instead.");
     raise_descriptor_limit();  // Some probes need one for each core, and MPI one for each peer.
     Bench bench(argv[1]);
     prepare_for_rdma(bench.job().rdma);

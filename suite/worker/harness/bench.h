@@ -12,7 +12,7 @@
 
 namespace assay::suite {
 
-// Ends a probe. The metrics that it has not yet given are recorded with this cause.
+// Ends a probe. The metrics that it has not yet reported are recorded with this cause.
 class ProbeFailure : public std::runtime_error {
 public:
     ProbeFailure(Cause why, const std::string& reason, std::string where = "")
@@ -35,7 +35,8 @@ public:
     // All the buffers of a probe must fit in this.
     std::int64_t memory_budget() const;
 
-    // False only in a short pass, if the full one chose another value for that detail.
+    // A short pass (`Job::headline_only`) must repeat the choices of the full pass. Returns false if the full
+    // pass chose a different value for this detail.
     bool may_choose(const std::string& detail, const Scalar& value) const {
         return !job_.chosen.contains(detail) || job_.chosen.at(detail) == value;
     }
@@ -46,16 +47,16 @@ public:
     // An equal share of the time left, for the next of `series_left` series.
     Budget budget(double series_left = 1) const { return budget_of(seconds_left() / series_left); }
     Budget budget_of(double seconds) const;
-    // All the time that is left, and a little even if the set-up took it all.
+    // All the remaining time, and at least 50 ms even if set-up used the whole budget.
     Budget headline_budget() const { return budget_of(std::max(seconds_left(), 0.05)); }
-    // Of messages: those `few`, or in a full sweep every power of two from 8 B too. Largest first, but
-    // `headline` last.
+    // The message sizes to measure: those in `few` and, in a full sweep, every power of two from 8 B to
+    // `largest`. The largest comes first, and `headline` comes last.
     std::vector<std::int64_t> sizes(std::vector<std::int64_t> few, std::int64_t headline,
                                     std::int64_t largest) const;
 
-    // The supervisor works out the value and its interval from the samples.
+    // The supervisor computes the value and its confidence interval from the samples.
     void emit(Measurement measurement);
-    // On the run's standard error, and not in the report.
+    // Prints to the run's standard error. The text is not stored in the report.
     void show(const std::string& text) { send(TerminalText{text}); }
     void skip(const std::string& metric, Cause cause, const std::string& reason, const Scalars& params = {});
 

@@ -22,8 +22,8 @@ std::span<std::byte> map(std::size_t bytes, int flags) {
     return address == MAP_FAILED ? std::span<std::byte>() : std::span(static_cast<std::byte*>(address), bytes);
 }
 
-// A preference, not a demand: a full node must not wake the OOM killer. Where containers forbid even that,
-// the first touch decides.
+// Prefers the node but does not bind to it, so that a full node cannot trigger the OOM killer. Where a
+// container forbids mbind, first-touch placement applies.
 void prefer(std::span<std::byte> memory, int node) {
     constexpr int bits = 64;
     std::vector<unsigned long> mask(static_cast<std::size_t>(node / bits) + 1);
@@ -51,7 +51,7 @@ Buffer::Buffer(std::int64_t bytes, Pages pages, int numa_node)
     if (reserved_) return;
     mapping_ = map(bytes_ + 2 * huge_page, 0);
     if (mapping_.empty()) throw std::bad_alloc();
-    // The slack on both sides keeps it a mapping of its own in smaps.
+    // The padding on both sides keeps the buffer a separate entry in smaps.
     data_ = mapping_.data() + huge_page - reinterpret_cast<std::uintptr_t>(mapping_.data()) % huge_page;
     madvise(data_, bytes_, pages == Pages::huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
     prefer({data_, bytes_}, numa_node);
@@ -73,13 +73,13 @@ bool Buffer::is_huge() const {
 
 bool Buffer::is_on(int numa_node) const {
     constexpr std::size_t spots = 32;
-    std::size_t astray = 0;
+    std::size_t misplaced = 0;
     for (std::size_t spot = 0; spot < spots; ++spot) {
         int node = numa_node;
         get_mempolicy(&node, nullptr, 0, data_ + spot * (bytes_ / spots), MPOL_F_NODE | MPOL_F_ADDR);
-        if (node != numa_node) ++astray;
+        if (node != numa_node) ++misplaced;
     }
-    return astray <= 1;
+    return misplaced <= 1;
 }
 
 }  // namespace assay::suite

@@ -11,11 +11,11 @@ namespace assay::suite {
 
 enum class Pages { small, huge };
 
-// Zeroed memory, aligned to 2 MiB, and faulted in by the thread that makes it. Huge pages are reserved ones
-// if there are any, else transparent ones if the kernel will give them.
+// Zeroed memory, aligned to 2 MiB, and faulted in by the thread that creates it. `Pages::huge` uses reserved
+// huge pages if there are any, and otherwise asks for transparent huge pages.
 class Buffer {
 public:
-    // A `numa_node` below 0 is that of the calling thread. Throws std::bad_alloc.
+    // A negative `numa_node` means the node of the calling thread. Throws std::bad_alloc.
     Buffer(std::int64_t bytes, Pages pages, int numa_node);
     Buffer(const Buffer&) = delete;
     Buffer& operator=(const Buffer&) = delete;
@@ -27,7 +27,7 @@ public:
     }
     // Whether nearly all of it is in huge pages.
     bool is_huge() const;
-    // Whether the kernel put it where it was asked to; true where it will not say.
+    // Whether the buffer is on that NUMA node. True if the kernel does not report the placement.
     bool is_on(int numa_node) const;
 
 private:

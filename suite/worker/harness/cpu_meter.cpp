@@ -32,7 +32,8 @@ CpuMeter::Seconds CpuMeter::read() const {
 double CpuMeter::share() const {
     const Seconds end = read();
     const double offered = (end.wall - start_.wall) * static_cast<double>(cpus_.size());
-    // Some kernels charge an interrupt to the thread that it met as well, so idle time bounds the sum.
+    // Some kernels also charge interrupt time to the interrupted thread, so the sum is capped at the non-idle
+    // time.
     const double used = end.own - start_.own + end.interrupts - start_.interrupts;
     return std::clamp(std::min(used, offered - (end.idle - start_.idle)) / offered, 0.0, 1.0);
 }

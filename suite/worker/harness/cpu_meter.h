@@ -4,11 +4,11 @@
 
 namespace assay::suite {
 
-// A load that takes more than this share of all the CPUs that it may use is limited by them.
+// A load is CPU-bound if it uses more than this fraction of the CPUs available to it.
 inline constexpr double saturated_cpu_share = 0.9;
 
-// How much of some CPUs this process has used since the meter was made, the kernel's interrupt work on them
-// included. Other processes do not count: a busy neighbour must not excuse a slow link.
+// The fraction of the given CPUs that this process has used since construction, including the kernel's
+// interrupt work on them. Other processes do not count: a busy neighbour must not excuse a slow link.
 class CpuMeter {
 public:
     explicit CpuMeter(std::vector<Cpu> cpus);

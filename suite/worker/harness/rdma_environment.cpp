@@ -20,9 +20,9 @@ void prepare_for_rdma(const RdmaUse& rdma) {
     };
     // With no Ethernet interface in this list, UCX cannot fall back to TCP.
     suggest_value("UCX_NET_DEVICES", join(ports, ","));
-    // UCX reads a RoCE packet's IP version from a field that only Mellanox's adapters fill. On others, this
-    // check drops every IPv4 datagram, and no connection is ever made. Mellanox's have a transport of their
-    // own.
+    // UCX reads a RoCE packet's IP version from a field that only Mellanox adapters fill in. On other adapters
+    // this check drops every IPv4 datagram, and no connection is established. Mellanox adapters use a different
+    // UCX transport.
     suggest_value("UCX_UD_VERBS_ETH_DGID_CHECK", "n");
     if (rdma.others_left_out) suggest_value("NCCL_IB_HCA", "=" + join(ports, ","));
     for (const auto& [ucx, nccl, value] : {std::tuple{"UCX_IB_TRAFFIC_CLASS", "NCCL_IB_TC", rdma.traffic_class},

@@ -4,8 +4,8 @@
 
 namespace assay::suite {
 
-// Tells UCX and NCCL the job's ports, traffic class and service level, where the user has not. Also lets this
-// process lock all the memory that it may.
+// Passes the job's ports, traffic class and service level to UCX and NCCL, unless the user has set those
+// variables. Also raises the soft memlock limit to the hard limit.
 void prepare_for_rdma(const RdmaUse& rdma);
 
 }  // namespace assay::suite

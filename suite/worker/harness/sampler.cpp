@@ -75,17 +75,18 @@ std::vector<double> sample(const Budget& budget, const std::function<double()>& 
 }
 
 std::size_t fastest(std::size_t candidates, int rounds, const std::function<double(std::size_t)>& rate) {
-    std::vector<std::size_t> field(candidates);
-    std::iota(field.begin(), field.end(), 0);
+    std::vector<std::size_t> remaining(candidates);
+    std::iota(remaining.begin(), remaining.end(), 0);
     std::vector<std::vector<double>> rates(candidates);
-    // The slower half drops out after each round but the first, which leaves the time to the close calls.
-    for (int round = 0; round < rounds && field.size() > 1; ++round) {
-        for (const std::size_t candidate : field) rates[candidate].push_back(rate(candidate));
-        std::ranges::stable_sort(field, std::greater(),
+    // The slower half drops out after each round except the first, which leaves more time to compare the
+    // fastest.
+    for (int round = 0; round < rounds && remaining.size() > 1; ++round) {
+        for (const std::size_t candidate : remaining) rates[candidate].push_back(rate(candidate));
+        std::ranges::stable_sort(remaining, std::greater(),
                                  [&](std::size_t c) { return quantile(rates[c], 0.75); });
-        if (round > 0) field.resize(std::max<std::size_t>(2, (field.size() + 1) / 2));
+        if (round > 0) remaining.resize(std::max<std::size_t>(2, (remaining.size() + 1) / 2));
     }
-    return field.at(0);
+    return remaining.at(0);
 }
 
 }  // namespace assay::suite

@@ -15,12 +15,15 @@ struct Budget {
     std::size_t least_samples = fewest_samples;
 };
 
-// The one timing routine. Calls `take` until the median of its values is as precise as the budget asks, or
-// the time is up; but at least `least_samples` times, and for two thirds of the time, since samples taken close
-// together agree better than the machine does with itself. What `take` throws passes through.
+// The sampling loop that the probes share. Calls `take` repeatedly and returns its values. Stops when the time
+// is up, or earlier once the median is as precise as the budget requires.
+//
+// It always takes `least_samples` samples. It stops early only after two thirds of the time, because samples
+// taken close together understate how much the machine varies. Exceptions from `take` propagate to the caller.
 std::vector<double> sample(const Budget& budget, const std::function<double()>& take);
 
-// The index of the candidate whose `rate` is highest. They take turns, so that drift favours none.
+// The index of the candidate with the highest `rate`. Candidates run in turn, so that drift favours none of
+// them.
 std::size_t fastest(std::size_t candidates, int rounds, const std::function<double(std::size_t)>& rate);
 
 }  // namespace assay::suite

@@ -20,7 +20,8 @@ struct LoadLevel {
     double rate() const { return rates.empty() ? 0 : quantile(rates, 0.75); }
 };
 
-// The least tried of the levels around the last gain: upwards while one is untried, then downwards.
+// Chooses the next level to try, among those around the start of the plateau: the lowest untried level, or else
+// the one with the fewest trials (the highest, on a tie).
 LoadLevel& next_level(std::vector<LoadLevel>& levels) {
     const double best = std::ranges::max_element(levels, {}, &LoadLevel::rate)->rate();
     std::size_t knee = 0;

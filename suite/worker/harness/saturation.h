@@ -16,17 +16,19 @@ struct LoadSearch {
 
 struct Saturation {
     std::size_t count = 1;
-    bool still_rising = false;  // The last step, up to `most`, gained a tenth or more.
+    bool still_rising = false;  // The last step, up to `most`, gained 10% or more.
 };
 
-// Doubles a load until its rate stops rising, and returns the count with the highest rate. A load that cannot
-// fill a part would blame good hardware.
+// Doubles a load until its rate stops rising, and returns the count with the highest rate. A load that is too
+// small to saturate a device would make healthy hardware look slow.
 //
-// Trials are short, and one can meet a stall. So the search looks two doublings past the last gain, and spends
-// the trials that are left on repeating the counts around it. With fewer trials than counts it takes longer
-// steps, so that `most` stays in reach; with fewer than two it tries nothing and returns `most`.
+// Trials are short, so one stall can distort a trial. The search therefore continues for two doublings past the
+// last gain, and spends the remaining trials on repeating the counts around it. With fewer trials than counts
+// it takes larger steps, so that it can still reach `most`. With fewer than two trials it returns `most`
+// without measuring.
 //
-// The calls depend on the rates alone: two ranks whose `rate` returns the same values stay in step.
+// The sequence of calls depends only on the rates, so two ranks whose `rate` returns the same values stay in
+// step.
 Saturation saturate(const LoadSearch& search, const std::function<double(std::size_t)>& rate);
 
 }  // namespace assay::suite

@@ -4,8 +4,9 @@
 
 #include "suite/layer.h"
 
-// What each rank adds to the input of a collective, so that misplaced data shows and the sum has a closed form.
-// The sum must be exact in whatever order it is added up, or rounding would pass for a hardware fault.
+// The offset that each rank adds to its input to a collective. It makes misplaced data detectable and gives the
+// sum a closed form. The sum must be exact in any order of addition, or rounding would look like a hardware
+// fault.
 namespace assay::suite {
 
 struct Summands {
@@ -19,9 +20,9 @@ struct Summands {
     }
 };
 
-// Doubles, beside items below 2^20: exact up to two million ranks.
+// For doubles, added to values below 2^20: exact up to two million ranks.
 inline constexpr Summands mpi_summands{std::int64_t{1} << 20U, 4093};
-// Floats, beside noise up to 256: exact up to 58,000 GPUs.
+// For floats, added to random values up to 256: exact up to 58,000 GPUs.
 inline constexpr Summands nccl_summands{1, 61};
 
 }  // namespace assay::suite

@@ -66,7 +66,8 @@ void Team::serve(std::size_t member) {
         if (--busy_ == 0) finished_.notify_one();
         const std::uint64_t finished = tasks_given_;
         lock.unlock();
-        // A vCPU that goes idle between samples is placed anew by its host, often beside the one that woke it.
+        // Spin briefly before sleeping. If a vCPU idles between samples, the hypervisor reschedules it, often
+        // next to the vCPU that woke it.
         for (const double end = now() + 0.005; tasks_given_ == finished && now() < end;) sched_yield();
         lock.lock();
     }
@@ -100,12 +101,12 @@ void Team::run(const Members& members, const std::function<void(std::size_t)>& t
 std::vector<double> Team::rates(const Members& members, double seconds,
                                 const std::function<double(std::size_t)>& chunk) {
     std::vector<double> results(size());
-    std::atomic<std::size_t> absent = members.size();
-    std::atomic<double> gun = 0;
+    std::atomic<std::size_t> not_ready = members.size();
+    std::atomic<double> start_time = 0;
     run(members, [&](std::size_t member) {
-        if (--absent == 0) gun = now();
-        while (gun == 0) continue;
-        const double start = gun;
+        if (--not_ready == 0) start_time = now();
+        while (start_time == 0) continue;
+        const double start = start_time;
         double work = 0;
         double elapsed = 0;
         do {

@@ -29,12 +29,13 @@ public:
     Members where(const std::function<bool(const Cpu&)>& test) const;
     Members everyone() const;
 
-    // Runs `task` on those members at once, waits for them, and throws what one of them threw.
+    // Runs `task` on those members in parallel, waits for them, and rethrows the first exception.
     void run(const Members& members, const std::function<void(std::size_t)>& task);
 
-    // They start together, and each repeats `chunk`, which returns the work it did, until `seconds` are over.
-    // Returns work per second for every member of the team, 0 for those left out. A fixed time, not a fixed
-    // amount, keeps the fast cores loaded until the slow ones finish.
+    // The members start together, and each calls `chunk` repeatedly for `seconds`. `chunk` returns the amount
+    // of work that it did. Returns the work per second of every member of the team, or 0 for those not in
+    // `members`. Running for a fixed time rather than a fixed amount of work keeps the fast cores loaded as
+    // long as the slow ones.
     std::vector<double> rates(const Members& members, double seconds,
                               const std::function<double(std::size_t)>& chunk);
 

@@ -16,7 +16,7 @@ struct DiskTarget {
     std::string path;  // A folder for `scratch`, else a device.
     Access access = Access::scratch;
     std::string serial;
-    std::string link;  // Disks with the same link compete for it. Empty if it may share any.
+    std::string link;  // Disks with the same link share its bandwidth. Empty if it may share any link.
     std::optional<int> numa;
     bool spins = false;
     bool remote = false;  // A network file system, whose errors need not be this node's.
@@ -27,7 +27,7 @@ struct DiskTarget {
 struct Group {
     std::vector<std::string> hosts;
     std::string remote_shell;
-    std::string interface;  // Names or subnets, with commas between. Empty to follow the routes.
+    std::string interface;  // Comma-separated names or subnets. Empty to use the routing table.
     int ranks_per_host = 1;
     ASSAY_FIELDS(hosts, remote_shell, interface, ranks_per_host)
 };
@@ -35,9 +35,9 @@ struct Group {
 // The RDMA ports that a job uses, and how it marks their traffic.
 struct RdmaUse {
     std::vector<std::string> ports;  // One for each rail, such as mlx5_0:1. Empty where the host has no link.
-    std::map<std::string, std::vector<std::string>> other_hosts;  // Those whose list is not `ports`.
+    std::map<std::string, std::vector<std::string>> other_hosts;  // The hosts whose ports differ from `ports`.
     bool efa = false;
-    bool others_left_out = false;  // Whether there are linked ports that libraries must be kept off.
+    bool others_left_out = false;  // Whether other ports have a link, and libraries must not use them.
     std::optional<int> traffic_class, service_level;
     ASSAY_FIELDS(ports, other_hosts, efa, others_left_out, traffic_class, service_level)
 
@@ -47,7 +47,7 @@ struct RdmaUse {
     }
     // Whether MPI can use the fabric between these hosts.
     bool joins(const std::vector<std::string>& hosts) const;
-    // The same, with the ports of that host as the only list.
+    // A copy in which `ports` is that host's list, and `other_hosts` is empty.
     RdmaUse on(const std::string& host) const;
 };
 
@@ -61,11 +61,11 @@ struct UserJob {
     ASSAY_FIELDS(command, units, unit, runs, digest)
 };
 
-// Between hosts that NVLink joins, NCCL is kept to one of its two ways.
+// Between hosts that are connected by NVLink, NCCL is restricted to one of these two paths.
 enum class NcclPath { nvlink, network };
 constexpr auto names(NcclPath) { return std::array{"nvlink", "network"}; }
 
-// A request to a worker, to run one probe. It is all that the worker is told.
+// A request to a worker to run one probe. The worker gets no other input.
 struct Job {
     static constexpr const char* tag = "job";
 
@@ -85,10 +85,10 @@ struct Job {
     // How.
     double precision = 0;
     bool silent = false;   // The supervisor must not wake while it runs.
-    bool crowded = false;  // Other jobs left it fewer CPUs than it could use.
+    bool crowded = false;  // Concurrent jobs leave it fewer CPUs than it could use.
     std::vector<Mark> marks;
-    bool headline_only = false;  // It is one of the short passes that repeat the probe's headline result.
-    Scalars chosen;  // For such a pass: the details of that result in the full pass, if it came first.
+    bool headline_only = false;  // A short pass, which only repeats the probe's headline result.
+    Scalars chosen;  // For a short pass: the details of that result in the full pass, if that ran first.
     bool full_sweeps = false;   // Every power of two, and not just a few sizes.
     bool steady_state = false;  // Disks are filled twice over, and loaded until their rate has settled.
     std::int64_t lu_order = 0;  // 0 for as large as the time allows.
@@ -100,8 +100,8 @@ struct Job {
     std::vector<DiskTarget> disks;
     std::string shared_path;
     std::vector<std::string> gpus;  // UUIDs.
-    std::string mig_slice;          // The UUID of the MIG slice to use, of its one GPU.
-    bool has_nvlink = false;        // Between every two of its GPUs.
+    std::string mig_slice;          // The UUID of the MIG slice to use. The job then has one GPU.
+    bool has_nvlink = false;        // Every pair of its GPUs is connected by NVLink.
 
     // On which hosts and networks.
     Group group;
@@ -113,7 +113,7 @@ struct Job {
     std::map<std::string, std::vector<std::string>> lent_nics;
     RdmaUse rdma;
     std::optional<NcclPath> nccl_path;
-    bool measures_mpi = false;  // Otherwise MPI only keeps the ranks in step, and stays off the fabric.
+    bool measures_mpi = false;  // If false, MPI only synchronizes the ranks, and does not use the fabric.
     bool in_pairs = false;      // It measures each host with its two neighbours.
 
     std::string channel;  // The FIFO for its messages.
@@ -123,7 +123,8 @@ struct Job {
                  options, user_job, resources, disks, shared_path, gpus, mig_slice, has_nvlink, group,
                  host_place, gpus_of_host, rails, lent_nics, rdma, nccl_path, measures_mpi, in_pairs, channel)
 
-    // A job without a worker only stands for a request to a host, in a plan or in the supervisor's records.
+    // A job without a worker is a placeholder for a request to a host, in a plan or in the supervisor's
+    // records.
     bool has_worker() const { return !worker.empty(); }
     // The user's own command starts on the leader, and reaches the hosts in its own way.
     bool is_remote() const { return !group.hosts.empty() && user_job.command.empty(); }
@@ -135,12 +136,12 @@ inline std::string rail_subject(const std::string& from, const std::string& to, 
     return Subject::on_port(Subject::pair(from, to), std::to_string(rail));
 }
 
-// The places that meet in that round of a ring of `hosts`: each with the next, then with the one before. An odd
-// ring needs a third round, for the one pair that is left.
+// A ring pairs each host with the next one and the previous one, in separate rounds. An odd number of hosts
+// needs a third round for the remaining pair. `ring_pairs` returns the host indices of the pairs in one round.
 int ring_rounds(int hosts);
 std::vector<std::pair<int, int>> ring_pairs(int hosts, int round);
 
-// The record of a figure that `job` did not yield.
+// The record of a result that `job` did not produce.
 Measurement missing_result(const Job& job, const std::string& metric, Outcome outcome, Cause cause,
                            const std::string& reason);
 

@@ -25,13 +25,13 @@ using WorkerMessage = std::variant<Measurement, TerminalText, Done>;
 enum class HostStatus { alive, done, disturbed, failed };
 constexpr auto names(HostStatus) { return std::array{"alive", "done", "disturbed", "failed"}; }
 
-// What a host of a group job tells the leader about itself. It travels on standard error, among the output of
-// mpirun and of libraries, as a line of JSON after `heartbeat_prefix`.
+// The status that a host in a group job reports to the leader. It is sent on standard error, mixed with the
+// output of mpirun and of libraries, as a line of JSON after `heartbeat_prefix`.
 struct Heartbeat {
     std::string host;
     HostStatus status = HostStatus::alive;
     std::string reason;  // What disturbed it, or why it failed.
-    int signal = 0;      // The one that ended a rank, if one did.
+    int signal = 0;      // The signal that killed a rank, or 0.
     ASSAY_FIELDS(host, status, reason, signal)
 };
 

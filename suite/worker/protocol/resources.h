@@ -24,7 +24,7 @@ struct Resources {
     std::vector<int> memory_nodes;
     std::int64_t memory_bytes = 0;
     std::int64_t core_cache_bytes = 0;   // The largest cache that one core sees.
-    std::int64_t total_cache_bytes = 0;  // The second and third levels of all `cpus`.
+    std::int64_t total_cache_bytes = 0;  // The total L2 and L3 cache of all `cpus`.
     std::optional<double> cpu_quota;     // In CPUs; set only where it is less than the allowed set.
     bool emulated = false;
     ASSAY_FIELDS(cpus, memory_nodes, memory_bytes, core_cache_bytes, total_cache_bytes, cpu_quota, emulated)

@@ -1,5 +1,5 @@
-// FP64 matrix products with OpenBLAS: one on each core, in its own local memory, counted as 2n^3 operations.
-// Independent products need no thread count built into the library, and no core waits for another.
+// FP64 GEMM with OpenBLAS: one per core, in that core's local memory, counted as 2n^3 operations. Independent
+// GEMMs do not depend on the library's built-in thread limit, and no core waits for another.
 #include <cblas.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -18,10 +18,10 @@
 namespace assay::suite {
 namespace {
 
-// Operands are multiples of 1/1024 below 1, so that every sum is exact and any wrong bit shows.
-class Product {
+// Operands are multiples of 1/1024 below 1, so that the result is exact and any wrong bit is detected.
+class GemmProblem {
 public:
-    Product(int order, const Cpu& cpu)
+    GemmProblem(int order, const Cpu& cpu)
         : n_(static_cast<std::size_t>(order)),
           buffer_(3 * std::int64_t{order} * order * std::int64_t{sizeof(double)}, Pages::huge, cpu.numa),
           a_(buffer_.as<double>().data()),
@@ -32,10 +32,10 @@ public:
         for (double& item : std::span(a_, 2 * n_ * n_))
             item = static_cast<double>(random() % 2047) / 1024 - 1023.0 / 1024;
         for (double& item : probe_) item = static_cast<double>(random() % 15 + 1);
-        due_ = times(a_, times(b_, probe_));
+        expected_ = times(a_, times(b_, probe_));
     }
 
-    // C swings between AB and -AB, so that a call which does nothing is caught.
+    // C alternates between AB and -AB, so that a call that does nothing is detected.
     double multiply() {
         const double next = multiple_ == 1 ? -1 : 1;
         const auto n = static_cast<int>(n_);
@@ -46,9 +46,9 @@ public:
     }
 
     // Freivalds' check: C x must equal A (B x).
-    bool is_right() const {
-        return std::ranges::equal(times(c_, probe_), due_,
-                                  [&](double found, double due) { return found == multiple_ * due; });
+    bool is_correct() const {
+        return std::ranges::equal(times(c_, probe_), expected_,
+                                  [&](double found, double expected) { return found == multiple_ * expected; });
     }
 
 private:
@@ -64,15 +64,15 @@ private:
     std::size_t n_;
     Buffer buffer_;
     double *a_, *b_, *c_;
-    std::vector<double> probe_, due_;
+    std::vector<double> probe_, expected_;
     double multiple_ = 0;
 };
 
-// OpenBLAS has a fixed table of buffers, which some 128 callers overflow. So each core's product lives in a
-// process of its own, and a thread of the team waits for it.
-class ProductProcess {
+// OpenBLAS has a fixed-size table of buffers, which overflows at about 128 callers. So each core's GEMM runs in
+// its own process, and a thread of the team waits for it.
+class GemmProcess {
 public:
-    ProductProcess(int order, const Cpu& cpu) {
+    GemmProcess(int order, const Cpu& cpu) {
         std::array<int, 2> ends{};
         if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0)
             throw std::system_error(last_error(), "socketpair");
@@ -80,25 +80,26 @@ public:
         const Descriptor childs_end(ends[1]);
         pid_ = fork();
         if (pid_ < 0) throw std::bad_alloc();
-        if (pid_ == 0) obey(childs_end.get(), order, cpu);
+        if (pid_ == 0) serve_commands(childs_end.get(), order, cpu);
     }
-    ProductProcess(const ProductProcess&) = delete;
-    ProductProcess& operator=(const ProductProcess&) = delete;
-    ~ProductProcess() {
+    GemmProcess(const GemmProcess&) = delete;
+    GemmProcess& operator=(const GemmProcess&) = delete;
+    ~GemmProcess() {
         kill(pid_, SIGKILL);
         waitpid(pid_, nullptr, 0);
     }
 
     double multiply() const { return ask('m'); }
-    bool is_right() const { return ask('v') != 0; }
+    bool is_correct() const { return ask('v') != 0; }
 
 private:
-    [[noreturn]] static void obey(int socket, int order, const Cpu& cpu) try {
+    [[noreturn]] static void serve_commands(int socket, int order, const Cpu& cpu) try {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         pin_to({cpu});
-        Product product(order, cpu);
+        GemmProblem problem(order, cpu);
         for (char command = 0; read(socket, &command, 1) == 1;) {
-            const double answer = command == 'm' ? product.multiply() : static_cast<double>(product.is_right());
+            const double answer =
+                command == 'm' ? problem.multiply() : static_cast<double>(problem.is_correct());
             send(socket, &answer, sizeof answer, MSG_NOSIGNAL);
         }
         _exit(0);
@@ -110,57 +111,58 @@ private:
         double answer = 0;
         send(socket_.get(), &command, 1, MSG_NOSIGNAL);
         if (recv(socket_.get(), &answer, sizeof answer, MSG_WAITALL) == sizeof answer) return answer;
-        throw ProbeFailure(Cause::internal, "the process of a matrix product died");
+        throw ProbeFailure(Cause::internal, "a GEMM child process died");
     }
 
     Descriptor socket_;
     pid_t pid_;
 };
 
-class Products {
+class GemmProcesses {
 public:
-    Products(Team& team, int order) : team_(team) {
+    GemmProcesses(Team& team, int order) : team_(team) {
         for (const std::size_t member : team.everyone())
-            products_.push_back(std::make_unique<ProductProcess>(order, team.cpu(member)));
+            processes_.push_back(std::make_unique<GemmProcess>(order, team.cpu(member)));
         verify();  // Waits until all are set up.
     }
     double rate(double seconds) {
         const auto rates = team_.rates(team_.everyone(), seconds,
-                                       [&](std::size_t member) { return products_[member]->multiply(); });
+                                       [&](std::size_t member) { return processes_[member]->multiply(); });
         verify();
         return total(rates);
     }
 
 private:
-    // Some OpenBLAS releases miscompute on CPUs newer than they are. That hits every core alike, which a fault
-    // of the hardware does not, and it must not send a good machine back.
+    // Some OpenBLAS releases give wrong results on CPUs newer than the release. Unlike a hardware fault, that
+    // affects every core, and it must not cause a healthy machine to be rejected.
     void verify() {
         std::vector<int> right(team_.size());
         team_.run(team_.everyone(),
-                  [&](std::size_t member) { right[member] = products_[member]->is_right() ? 1 : 0; });
+                  [&](std::size_t member) { right[member] = processes_[member]->is_correct() ? 1 : 0; });
         const auto wrong = std::ranges::find(right, 0);
         if (wrong == right.end()) return;
         if (right.size() > 1 && std::ranges::count(right, 1) == 0) {
             throw ProbeFailure(Cause::library_missing,
-                               fmt::format("every core got a wrong product, which points to OpenBLAS's {} "
+                               fmt::format("every core got a wrong GEMM result, which points to OpenBLAS's {} "
                                            "kernels; a newer OpenBLAS is needed",
                                            openblas_get_corename()));
         }
-        throw ProbeFailure(Cause::wrong_result, "a matrix product is wrong",
+        throw ProbeFailure(Cause::wrong_result, "a GEMM result is wrong",
                            core_name(team_.cpu(wrong - right.begin())));
     }
 
     Team& team_;
-    std::vector<std::unique_ptr<ProductProcess>> products_;
+    std::vector<std::unique_ptr<GemmProcess>> processes_;
 };
 
-// The largest matrices that fit in memory and leave time for eight products. Larger ones come nearer the peak.
+// The largest matrices that fit in memory and leave time for eight GEMMs. Larger ones get closer to the peak
+// rate.
 int choose_order(const Bench& bench, Team& team) {
     if (const auto order = number_in(bench.job().chosen, "order")) return static_cast<int>(*order);
     constexpr int block = 192;  // A multiple of every kernel's tile.
     constexpr double library_buffer = 8 * mib;
     const auto cores = static_cast<double>(team.size());
-    Products trial(team, block);
+    GemmProcesses trial(team, block);
     const double core_rate = std::max(trial.rate(0.01), trial.rate(0.01)) / cores;
     const double by_time = std::cbrt(core_rate * bench.seconds_left() / 8 / 2);
     const double by_memory =
@@ -174,12 +176,12 @@ void probe_cpu_gemm(Bench& bench) {
     prepare_openblas(bench);
     Team team(one_per_core(bench.cpus()));
     const int order = choose_order(bench, team);
-    Products products(team, order);
+    GemmProcesses gemms(team, order);
 
     Measurement m{.metric = "fp64", .unit = Unit::flops, .headline = true, .details = openblas_details()};
     m.details.insert({{"order", order}, {"threads", static_cast<std::int64_t>(team.size())}});
     const Budget budget = bench.budget();
-    m.samples = sample(budget, [&] { return products.rate(budget.window); });
+    m.samples = sample(budget, [&] { return gemms.rate(budget.window); });
     bench.emit(m);
 }
 

@@ -1,4 +1,5 @@
-// The user's own command, timed from start to exit. It proves its own work: only an exit status of 0 counts.
+// The user's own command, timed from start to exit. The command must check its own results: only runs with exit
+// status 0 count.
 #include "report/base/process.h"
 #include "report/base/text.h"
 #include "suite/worker/harness/bench.h"
@@ -18,7 +19,7 @@ void probe_job_command(Bench& bench) {
     Measurement rate{.metric = "rate", .params = time.params, .unit = Unit::ops_per_second};
     for (int run = 0; run < job.runs; ++run) {
         const double start = now();
-        // The supervisor holds the deadline.
+        // The supervisor enforces the deadline.
         const Finished finished = run_command({job.command}, 2 * bench.job().deadline);
         time.samples.push_back(now() - start);
         rate.samples.push_back(job.units / time.samples.back());
@@ -27,8 +28,8 @@ void probe_job_command(Bench& bench) {
         bench.show(
             finished.output.substr(finished.output.size() - std::min(finished.output.size(), most_bytes)));
         throw ProbeFailure(Cause::misconfigured,
-                           fmt::format("{} {}; its last output is on the run's standard error", job.command[0],
-                                       finished.exit ? finished.exit->describe() : "hung"));
+                           fmt::format("{} {}; the end of its output was printed to standard error",
+                                       job.command[0], finished.exit ? finished.exit->describe() : "hung"));
     }
     bench.emit(time);
     bench.emit(rate);

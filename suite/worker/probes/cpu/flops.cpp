@@ -1,11 +1,11 @@
-// Peak arithmetic. Every allowed thread runs at once, so that a core's figure is its share under full load,
-// and one slow core shows beside the others.
+// Peak arithmetic rate. All allowed threads run at once, so each core's result is its rate under full load, and
+// a slow core stands out from the others.
 #include "suite/worker/probes/loads/arithmetic.h"
 
 namespace assay::suite {
 namespace {
 
-// The members behind each subject.
+// The team members that belong to each subject.
 using Parts = std::vector<std::pair<std::string, Members>>;
 using Rows = std::vector<std::vector<double>>;
 
@@ -29,7 +29,7 @@ Rows sample_members(const Budget& budget, const std::function<std::vector<double
     return rows;
 }
 
-// Rates add up over a part's threads; clocks average.
+// Rates are summed over a part's threads. Clock frequencies are averaged.
 void emit_parts(Bench& bench, const Team& team, const Parts& parts, const Rows& rows,
                 const Measurement& model) {
     for (const auto& [subject, members] : parts) {
@@ -61,7 +61,7 @@ void probe_cpu_flops(Bench& bench) {
         const std::string metric(name_of(arithmetic));
         const auto load = ArithmeticLoad::best(bench, team, arithmetic);
         if (!load) {
-            bench.skip(metric, Cause::not_applicable, "this CPU has no such instructions");
+            bench.skip(metric, Cause::not_applicable, "this CPU has no instructions for this data type");
             continue;
         }
         const Budget budget = bench.budget(only_fp64 ? 1 : 1 / fraction);

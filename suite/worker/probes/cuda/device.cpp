@@ -1,4 +1,4 @@
-// Device, on the CUDA runtime.
+// Implements Device with the CUDA runtime.
 #include <atomic>
 
 #include "kernels/cuda/launch.h"
@@ -9,10 +9,11 @@
 namespace assay::suite {
 namespace {
 
-// A stream takes only so many launches before the host blocks, and then nobody could open the gate.
-constexpr int most_held_back = 32;
+// The gate opens after this many calls of the work. A stream's launch queue is limited: if it filled up, the
+// host would block and could not open the gate.
+constexpr int most_gated_calls = 32;
 
-// cudaErrorContained, an uncorrectable error that cost one process alone. Older toolkits lack the name.
+// cudaErrorContained: an uncorrectable error that affected only one process. Older toolkits lack the name.
 constexpr int contained_error = 226;
 
 Cause cause_of(cudaError_t result) {
@@ -97,7 +98,7 @@ public:
         check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, queue(stream_id)), "cudaMemcpyAsync");
     }
 
-    // A wait binds to the event's last record, so one event serves every hand-over.
+    // A wait refers to the event's most recent record at the time of the call, so one event can be reused.
     void hand_over(StreamId stream_id) override {
         record(mark_, stream_id);
         check(cudaStreamWaitEvent(queue(stream_id == StreamId::main ? StreamId::side : StreamId::main),
@@ -120,6 +121,8 @@ public:
 
     void wait() override { check(cudaStreamSynchronize(queue(StreamId::main)), "cudaStreamSynchronize"); }
 
+    // The side stream waits for the start event, and the stop event waits for the side stream, so the two
+    // events enclose the work on both streams. kernels/cuda/launch.h explains the gate.
     double timed(int count, const Work& work, Start start) override {
         const auto set_gate = [&](int open) {
             std::atomic_thread_fence(std::memory_order_seq_cst);
@@ -133,7 +136,7 @@ public:
         record(start_, StreamId::main);
         hand_over(StreamId::main);
         for (int done = 0; done < count; ++done) {
-            if (done == most_held_back) set_gate(1);
+            if (done == most_gated_calls) set_gate(1);
             work();
         }
         hand_over(StreamId::side);
@@ -149,7 +152,8 @@ private:
     using Event = std::shared_ptr<CUevent_st>;
 
     void check(cudaError_t result, const char* call) const { check_cuda(result, call, info_.uuid); }
-    // Whether it succeeded. The runtime remembers an error, and a library would take it for its own.
+    // Returns whether the call succeeded. Clears a `harmless` error, because the runtime stores the last error
+    // and a library would mistake it for its own.
     bool tolerate(cudaError_t result, cudaError_t harmless, const char* call) const {
         if (result != harmless) check(result, call);
         if (result == harmless) cudaGetLastError();
@@ -177,7 +181,7 @@ private:
     std::optional<Blas> blas_;
 };
 
-// As NVML writes it.
+// Formats the UUID as NVML does.
 std::string uuid_text(const cudaUUID_t& uuid) {
     std::string text = "GPU";
     for (int i = 0; i < 16; ++i) {

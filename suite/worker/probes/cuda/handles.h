@@ -9,10 +9,12 @@
 
 namespace assay::suite {
 
-// Throws ProbeFailure unless `result` is success. Only errors that hardware alone can cause blame the GPU.
+// Throws ProbeFailure unless `result` is success. Only errors that nothing but hardware can cause count as GPU
+// faults.
 void check_cuda(cudaError_t result, const char* call, const std::string& gpu = "");
 
-// `make` is given the place for a handle, which `destroy` gets when the last copy of the result goes.
+// Wraps a C handle in a shared_ptr. `make` writes the handle through its argument, and `destroy` is the
+// deleter.
 template <class Handle, class Result, class Make>
 std::shared_ptr<std::remove_pointer_t<Handle>> make_handle(Result (*destroy)(Handle), const Make& make) {
     Handle handle = nullptr;

@@ -15,23 +15,23 @@ using cuda::Format;
 // Twice what NVIDIA recommends for Hopper and Blackwell.
 constexpr std::size_t workspace_bytes = 64 * mib;
 
-// Toolkits before 12.8 lack these names: CUDA_R_4F_E2M1, CUBLASLT_MATMUL_DESC_A_SCALE_MODE and its twin, and
-// CUBLASLT_MATMUL_MATRIX_SCALE_VEC16_UE4M3.
+// Toolkits before 12.8 lack these names: CUDA_R_4F_E2M1, CUBLASLT_MATMUL_DESC_A_SCALE_MODE,
+// CUBLASLT_MATMUL_DESC_B_SCALE_MODE and CUBLASLT_MATMUL_MATRIX_SCALE_VEC16_UE4M3.
 constexpr std::size_t first_with_fp4 = 120800;
 constexpr int fp4_type = 33;
 constexpr int a_scale_mode = 31;
 constexpr int b_scale_mode = 32;
 constexpr std::int32_t scale_for_16_values = 1;
 
-bool is_lacking(cublasStatus_t status) {
+bool is_unsupported(cublasStatus_t status) {
     return status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_ARCH_MISMATCH;
 }
 
 void check_blas(cublasStatus_t status, const char* call) {
     if (status == CUBLAS_STATUS_SUCCESS) return;
-    check_cuda(cudaPeekAtLastError(), call);  // It knows more, if the GPU itself failed.
+    check_cuda(cudaPeekAtLastError(), call);  // If the GPU itself failed, the runtime's error is more specific.
     const std::string reason = fmt::format("{}: {}", call, cublasLtGetStatusString(status));
-    if (is_lacking(status)) throw GemmLacking(reason);
+    if (is_unsupported(status)) throw GemmLacking(reason);
     throw ProbeFailure(status == CUBLAS_STATUS_ALLOC_FAILED ? Cause::resources : Cause::internal, reason);
 }
 
@@ -59,18 +59,18 @@ cudaDataType data_type(Format format) {
 }
 
 // Alpha and beta have the scale type, whatever the matrices hold.
-struct Sums {
+struct GemmTypes {
     cublasComputeType_t compute;
     cudaDataType scale;
     const void* one;
 };
 
-Sums sums_for(Format format) {
+GemmTypes types_for(Format format) {
     static constexpr double double_one = 1;
     static constexpr float float_one = 1;
-    static constexpr std::int32_t whole_one = 1;
+    static constexpr std::int32_t integer_one = 1;
     if (format == Format::fp64) return {CUBLAS_COMPUTE_64F, CUDA_R_64F, &double_one};
-    if (format == Format::int8) return {CUBLAS_COMPUTE_32I, CUDA_R_32I, &whole_one};
+    if (format == Format::int8) return {CUBLAS_COMPUTE_32I, CUDA_R_32I, &integer_one};
     return {format == Format::tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F, CUDA_R_32F, &float_one};
 }
 
@@ -95,9 +95,9 @@ std::shared_ptr<void> unit_scales(Device& device, const Gemm& gemm) {
 }
 
 // FP8, FP4 and INT8 need A transposed and B not. FP8's scale pointers stay null, which means 1.
-auto description(Format format, const Sums& sums, const void* scales) {
+auto description(Format format, const GemmTypes& types, const void* scales) {
     auto operation = make_handle(cublasLtMatmulDescDestroy, [&](auto* made) {
-        check_blas(cublasLtMatmulDescCreate(made, sums.compute, sums.scale), "cublasLtMatmulDescCreate");
+        check_blas(cublasLtMatmulDescCreate(made, types.compute, types.scale), "cublasLtMatmulDescCreate");
     });
     const auto set = [&](int attribute, auto value) {
         check_blas(cublasLtMatmulDescSetAttribute(operation.get(),
@@ -116,17 +116,17 @@ auto description(Format format, const Sums& sums, const void* scales) {
 }
 
 auto preferences() {
-    auto wishes = make_handle(cublasLtMatmulPreferenceDestroy, [&](auto* made) {
+    auto preference = make_handle(cublasLtMatmulPreferenceDestroy, [&](auto* made) {
         check_blas(cublasLtMatmulPreferenceCreate(made), "cublasLtMatmulPreferenceCreate");
     });
-    const auto wish = [&](cublasLtMatmulPreferenceAttributes_t attribute, auto value) {
-        check_blas(cublasLtMatmulPreferenceSetAttribute(wishes.get(), attribute, &value, sizeof value),
+    const auto set = [&](cublasLtMatmulPreferenceAttributes_t attribute, auto value) {
+        check_blas(cublasLtMatmulPreferenceSetAttribute(preference.get(), attribute, &value, sizeof value),
                    "cublasLtMatmulPreferenceSetAttribute");
     };
-    wish(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, std::uint64_t{workspace_bytes});
+    set(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, std::uint64_t{workspace_bytes});
     // Partial sums that were rounded to the output's type would fail the check of the result.
-    wish(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, std::uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
-    return wishes;
+    set(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, std::uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
+    return preference;
 }
 
 std::string algorithm_name(const cublasLtMatmulAlgo_t& algorithm) {
@@ -152,33 +152,33 @@ Blas::Blas(Device& device)
 
 std::vector<Routine> Blas::plan(const Gemm& gemm, int most) const {
     if (gemm.format == Format::fp4 && cublasLtGetVersion() < first_with_fp4) return {};
-    const Sums sums = sums_for(gemm.format);
+    const GemmTypes types = types_for(gemm.format);
     const auto scales = unit_scales(device_, gemm);
-    const auto operation = description(gemm.format, sums, scales.get());
+    const auto operation = description(gemm.format, types, scales.get());
     const auto a = layout(gemm.format, gemm.k, gemm.m);
     const auto b = layout(gemm.format, gemm.k, gemm.n);
     const auto d = layout(cuda::result_of(gemm.format), gemm.m, gemm.n);
 
-    std::vector<cublasLtMatmulHeuristicResult_t> guesses(most);
+    std::vector<cublasLtMatmulHeuristicResult_t> heuristics(most);
     int found = 0;
     const cublasStatus_t status =
         cublasLtMatmulAlgoGetHeuristic(handle_.get(), operation.get(), a.get(), b.get(), d.get(), d.get(),
-                                       preferences().get(), most, guesses.data(), &found);
-    if (is_lacking(status) || status == CUBLAS_STATUS_INVALID_VALUE) return {};
+                                       preferences().get(), most, heuristics.data(), &found);
+    if (is_unsupported(status) || status == CUBLAS_STATUS_INVALID_VALUE) return {};
     check_blas(status, "cublasLtMatmulAlgoGetHeuristic");
 
     std::vector<Routine> routines;
-    for (const cublasLtMatmulHeuristicResult_t& guess : std::span(guesses).first(found)) {
-        if (guess.state != CUBLAS_STATUS_SUCCESS) continue;
-        const Work run = [this, gemm, sums, scales, operation, a, b, d, algorithm = guess.algo] {
+    for (const cublasLtMatmulHeuristicResult_t& heuristic : std::span(heuristics).first(found)) {
+        if (heuristic.state != CUBLAS_STATUS_SUCCESS) continue;
+        const Work run = [this, gemm, types, scales, operation, a, b, d, algorithm = heuristic.algo] {
             const std::uint64_t zero = 0;  // In each of the scale types.
             auto* stream = static_cast<cudaStream_t>(device_.stream(StreamId::main));
-            check_blas(cublasLtMatmul(handle_.get(), operation.get(), sums.one, gemm.a, a.get(), gemm.b,
+            check_blas(cublasLtMatmul(handle_.get(), operation.get(), types.one, gemm.a, a.get(), gemm.b,
                                       b.get(), &zero, gemm.d, d.get(), gemm.d, d.get(), &algorithm,
                                       workspace_.get(), workspace_bytes, stream),
                        "cublasLtMatmul");
         };
-        routines.push_back({algorithm_name(guess.algo), run});
+        routines.push_back({algorithm_name(heuristic.algo), run});
     }
     return routines;
 }

@@ -1,4 +1,4 @@
-// Communicator, on NCCL.
+// Implements Communicator with NCCL.
 #include <nccl.h>
 
 #include <bit>
@@ -24,13 +24,13 @@ class NcclCommunicator final : public Communicator {
 public:
     NcclCommunicator(Device& device, const MeetingPoint& point, int rank, int ranks)
         : device_(device), rank_(rank), ranks_(ranks) {
-        device_.stream(StreamId::main);  // NCCL takes the current GPU.
+        device_.stream(StreamId::main);  // Makes this GPU current, which is how NCCL selects it.
         check_nccl(ncclCommInitRank(&handle_, ranks, std::bit_cast<ncclUniqueId>(point), rank),
                    "ncclCommInitRank");
     }
     NcclCommunicator(const NcclCommunicator&) = delete;
     NcclCommunicator& operator=(const NcclCommunicator&) = delete;
-    // An orderly end waits for peers, which after a failure may never answer.
+    // ncclCommDestroy waits for the peers, which may never answer after a failure.
     ~NcclCommunicator() override {
         if (std::uncaught_exceptions() == 0) ncclCommDestroy(handle_);
     }

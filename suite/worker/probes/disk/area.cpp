@@ -11,7 +11,8 @@ namespace assay::suite {
 namespace {
 
 constexpr std::int64_t least_bytes = 16 * mib;
-// Every format keeps its signature near an end, so a disk that is written only between these stays blank.
+// On-disk formats keep their signatures near the start or the end. These margins are never written, so the disk
+// still counts as blank afterwards.
 constexpr std::int64_t margin = 16 * mib;
 
 ProbeFailure cannot(const char* verb, const DiskTarget& target, std::error_code error) {
@@ -25,7 +26,7 @@ Descriptor nameless_file(const DiskTarget& target) {
     if (Descriptor file = open_file(target.path, O_TMPFILE | O_RDWR, 0600)) return file;
     std::string name = target.path + "/.assay-XXXXXX";
     Descriptor file(mkostemp(name.data(), O_CLOEXEC));
-    if (!file) throw cannot("make a file in", target, last_error());
+    if (!file) throw cannot("create a file in", target, last_error());
     unlink(name.c_str());
     return file;
 }
@@ -56,7 +57,7 @@ Area::Area(const DiskTarget& disk, std::int64_t most_bytes) : target(disk) {
     }
     if (disk.access == Access::scratch && fallocate(file.get(), 0, 0, bytes) != 0 &&
         (errno != EOPNOTSUPP || ftruncate(file.get(), bytes) != 0)) {
-        throw cannot("make room in", disk, last_error());
+        throw cannot("allocate space in", disk, last_error());
     }
     direct = static_cast<bool>(open_file(path(), O_RDONLY | O_DIRECT));
 }

@@ -11,14 +11,15 @@ struct Area {
     Area(const DiskTarget& disk, std::int64_t most_bytes);
 
     bool is_writable() const { return target.access != Access::read_device; }
-    // Leads another process to the very file or device that was checked, whatever its name is by now.
+    // A path through /proc by which another process opens exactly the file or device that was checked, even if
+    // its name has changed.
     std::string path() const;
 
     DiskTarget target;
     Descriptor file;
     std::int64_t offset = 0;
     std::int64_t bytes = 0;
-    bool direct = true;  // Whether it can be read past the page cache.
+    bool direct = true;  // Whether it supports O_DIRECT.
 };
 
 }  // namespace assay::suite

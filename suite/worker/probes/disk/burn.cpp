@@ -7,7 +7,7 @@ namespace assay::suite {
 
 void probe_burn_disk(Bench& bench) {
     if (bench.job().disks.size() > 1)
-        return bench.skip("checked", Cause::not_applicable, "each disk has a figure of its own");
+        return bench.skip("checked", Cause::not_applicable, "each disk is reported separately");
     pin_to(bench.cpus());
     Fio fio(bench);
     Area area(bench.job().disks.at(0), gib);
@@ -20,7 +20,8 @@ void probe_burn_disk(Bench& bench) {
         area.bytes = fio.run({&area}, write, std::max(0.2, bench.job().seconds / 5)).bytes_by_area.at(0);
         if (area.bytes < mib) throw ProbeFailure(Cause::internal, "fio wrote nothing", area.target.subject);
     } else {
-        // Over the rounds this reaches all of the disk, where a sequence would read its start again and again.
+        // Over many rounds, random reads cover the whole disk. Sequential reads would cover only its start,
+        // again and again.
         read.pattern = "randread";
         read.options.emplace_back("--norandommap");
     }
@@ -33,7 +34,7 @@ void probe_burn_disk(Bench& bench) {
                   .subject = bench.job().subject,
                   .unit = Unit::bytes_per_second,
                   .details = result.details};
-    // A span without one completion is a stall, and a sample must be above 0.
+    // An interval without any completed request is a stall, but a sample must be above 0.
     for (const double rate : result.rates) m.samples.push_back(std::max(rate * mib, 1.0));
     m.samples = without_stalls(m.samples);
     if (!area.is_writable()) m.mark(Mark::unwritten_blocks);

@@ -10,14 +10,16 @@
 namespace assay::suite {
 namespace {
 
-// Ten, or for a long run one for each two seconds, so that a short burst shows.
+// A run is divided into equal intervals, called spans: ten, or in a long run one per two seconds, so that a
+// short burst is visible.
 std::size_t spans_in(double seconds) { return static_cast<std::size_t>(std::clamp(seconds / 2, 10.0, 1000.0)); }
 
-// The first span is the ramp. The run goes on a little after the last, whose log line would else be missing.
+// The first span is the ramp-up. The run continues briefly after the last span, or its log line would be
+// missing.
 double span_seconds(double seconds) { return seconds / (static_cast<double>(spans_in(seconds)) + 1.5); }
 long window_milliseconds(double seconds) { return std::max(2L, std::lround(span_seconds(seconds) * 1000 / 4)); }
 
-// Without an asynchronous engine, only threads give depth.
+// Without an asynchronous engine, only more threads can raise the queue depth.
 Workload suited_to(Workload workload, const std::string& engine) {
     if (engine != "psync") return workload;
     if (workload.is_random()) workload.threads = std::min(workload.threads * workload.depth, 64);
@@ -29,13 +31,14 @@ bool is_io_error(int error) {
     return error == EIO || error == ENODATA || error == EREMOTEIO || error == ETIMEDOUT;
 }
 
-// Any other error may be the engine's, so the next one gets its turn.
+// Throws for errors that another I/O engine would not fix. After any other error, the next engine is tried.
 void throw_if_conclusive(const FioSummary& summary, const std::vector<const Area*>& areas,
                          const std::string& subject) {
     const int error = summary.error;
     const std::string text = std::generic_category().message(error);
     if (error == EILSEQ)
-        throw ProbeFailure(Cause::wrong_result, "the disk returned other data than was written to it", subject);
+        throw ProbeFailure(Cause::wrong_result, "the data read from the disk differs from what was written",
+                           subject);
     if (error == ENOSPC || error == EDQUOT) throw ProbeFailure(Cause::resources, "fio: " + text, subject);
     if (!is_io_error(error)) return;
     for (std::size_t i = 0; i < areas.size(); ++i) {
@@ -50,7 +53,7 @@ void throw_if_conclusive(const FioSummary& summary, const std::vector<const Area
     throw ProbeFailure(Cause::device_error, "the disk failed a request: " + text, subject);
 }
 
-// What the kernel has fetched from storage for this process's finished children, if it keeps count.
+// The bytes that this process's finished children have read from storage, if the kernel accounts for I/O.
 std::optional<std::int64_t> bytes_fetched() {
     return parse_number<std::int64_t>(Root().field("proc/self/io", "read_bytes").value_or(""));
 }
@@ -82,7 +85,8 @@ Fio::Fio(const Bench& bench) : bench_(bench) {
 std::vector<std::string> Fio::arguments(const std::vector<const Area*>& areas, const Workload& workload,
                                         double seconds, const fs::path& folder) const {
     const bool direct = std::ranges::all_of(areas, &Area::direct);
-    // Sequential threads get a part each. On the same blocks, a cache would serve all but the first of them.
+    // Each sequential thread gets its own range. If they read the same blocks, a cache would serve all but the
+    // first.
     const int parts = workload.is_random() ? 1 : workload.threads;
     std::vector<std::string> words{find_program("fio").value_or("fio"),
                                    "--thread",
@@ -115,7 +119,7 @@ std::vector<std::string> Fio::arguments(const std::vector<const Area*>& areas, c
     for (std::size_t i = 0; i < areas.size(); ++i) {
         const Area& area = *areas[i];
         if (workload.writes() && !area.is_writable())
-            throw std::logic_error("a write to a disk that may only be read");
+            throw std::logic_error("attempted to write to a disk that may only be read");
         const std::int64_t bytes = parts == 1 ? area.bytes : area.bytes / parts / mib * mib;
         // To fio, a size of 0 means the whole device.
         if (bytes == 0) throw std::logic_error("more threads than the area has blocks");
@@ -135,7 +139,7 @@ FioResult Fio::run(const std::vector<const Area*>& areas, const Workload& worklo
         const Workload suited = suited_to(workload, engines_.front());
         const double start = now();
         const auto fetched = bytes_fetched();
-        // The supervisor holds the deadline, and tells a hung disk from a failed one.
+        // The supervisor enforces the deadline, and distinguishes a hung disk from a failed one.
         const Finished fio =
             run_command({arguments(areas, suited, seconds, folder.path())}, 2 * bench_.job().deadline);
         const std::string output = try_read_file(folder.path() / "output").value_or("");
@@ -148,7 +152,7 @@ FioResult Fio::run(const std::vector<const Area*>& areas, const Workload& worklo
             FioResult& result = summary->result;
             read_logs(folder.path(), seconds,
                       1.0 * suited.depth * suited.threads * static_cast<double>(areas.size()), *summary);
-            // ZFS, and an overlay on tmpfs, accept direct I/O and answer it from RAM.
+            // ZFS, and an overlay on tmpfs, accept direct I/O but serve it from RAM.
             const std::int64_t moved =
                 std::accumulate(result.bytes_by_area.begin(), result.bytes_by_area.end(), std::int64_t{0});
             result.from_memory =

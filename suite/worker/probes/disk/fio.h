@@ -16,13 +16,13 @@ struct Workload {
     bool writes() const { return pattern != "read" && pattern != "randread"; }
 };
 
-// Of all the areas together.
+// The combined result of all the areas.
 struct FioResult {
     std::vector<std::int64_t> bytes_by_area;
     std::vector<double> rates;      // Operations per second, in equal spans of the run.
     std::vector<double> latencies;  // The mean in each of fio's windows.
     Percentiles latency;
-    double cpus_busy = 0;  // The CPU time of all threads, over the time of the run.
+    double cpus_busy = 0;  // The CPU time of all threads, divided by the run time.
     bool from_memory = false;
     Scalars details;
 };
@@ -32,7 +32,7 @@ class Fio {
 public:
     explicit Fio(const Bench& bench);
     FioResult run(const std::vector<const Area*>& areas, const Workload& workload, double seconds);
-    // The time that a run takes beyond its own seconds.
+    // The overhead of one fio run, in addition to the requested seconds.
     double start_up_seconds() const { return start_up_; }
 
 private:

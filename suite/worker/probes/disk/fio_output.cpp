@@ -27,17 +27,18 @@ std::vector<LogLine> log_lines(const std::string& log) {
     return lines;
 }
 
-struct Stretch {
+struct RateInterval {
     double from, to, rate;
 };
 
-// Adds the stretches to `rates`, scaled down if they claim more than `operations`. Returns the operations left.
-double spread(const std::vector<Stretch>& stretches, double operations, double width,
+// Adds the intervals to `rates`, scaled down if they imply more than `operations`. Returns the operations that
+// remain.
+double spread(const std::vector<RateInterval>& intervals, double operations, double width,
               std::vector<double>& rates) {
     double claimed = 0;
-    for (const auto& [from, to, rate] : stretches) claimed += rate * (to - from);
+    for (const auto& [from, to, rate] : intervals) claimed += rate * (to - from);
     const double scale = claimed > operations ? operations / claimed : 1;
-    for (const auto& [from, to, rate] : stretches) {
+    for (const auto& [from, to, rate] : intervals) {
         for (std::size_t i = 0; i < rates.size(); ++i) {
             const double start = width * static_cast<double>(i);
             rates[i] +=
@@ -92,8 +93,8 @@ std::optional<FioSummary> parse_fio_json(const std::string& text, std::size_t ar
 }
 
 std::vector<double> rates_in(const std::vector<std::string>& logs, const LogSpans& spans, double operations) {
-    std::vector<Stretch> windows;
-    std::vector<Stretch> gaps;
+    std::vector<RateInterval> windows;
+    std::vector<RateInterval> gaps;
     for (const std::string& log : logs) {
         std::map<std::string, double> previous;
         for (const LogLine& line : log_lines(log)) {

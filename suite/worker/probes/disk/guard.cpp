@@ -12,9 +12,9 @@
 namespace assay::suite {
 namespace {
 
-using Objection = std::optional<std::string>;
+using RefusalReason = std::optional<std::string>;
 
-Objection signature_on(const Descriptor& device) {
+RefusalReason signature_on(const Descriptor& device) {
     const std::unique_ptr<blkid_struct_probe, decltype(&blkid_free_probe)> probe(blkid_new_probe(),
                                                                                  blkid_free_probe);
     if (!probe || blkid_probe_set_device(probe.get(), device.get(), 0, 0) != 0) return "it cannot be examined";
@@ -25,14 +25,14 @@ Objection signature_on(const Descriptor& device) {
     if (result == 1) return std::nullopt;
     const char* type = nullptr;
     if (blkid_probe_lookup_value(probe.get(), "TYPE", &type, nullptr) == 0)
-        return fmt::format("it holds a signature of {}", type);
+        return fmt::format("it has a signature of type {}", type);
     if (blkid_probe_lookup_value(probe.get(), "PTTYPE", &type, nullptr) == 0)
         return fmt::format("it holds a {} partition table", type);
-    return "it cannot be shown to be blank";
+    return "it cannot be confirmed to be blank";
 }
 
 // Formats that libblkid does not know keep their headers here too. Erased flash reads as all ones.
-Objection data_at_the_ends(const Descriptor& device) {
+RefusalReason data_at_the_ends(const Descriptor& device) {
     std::string bytes(mib, '\0');
     for (const std::int64_t offset : {std::int64_t{0}, device_bytes(device) - mib}) {
         if (pread(device.get(), bytes.data(), bytes.size(), offset) != mib) return "it cannot be read";
@@ -45,12 +45,12 @@ Objection data_at_the_ends(const Descriptor& device) {
 }
 
 // An exclusive open does not notice a database or a virtual machine that opened the disk the ordinary way.
-Objection other_opener(const Root& root, dev_t device) {
+RefusalReason other_opener(const Root& root, dev_t device) {
     const auto self = root.link_name("proc/self");
     for (const std::string& process : root.numbered("proc", "")) {
         if (process == self) continue;
         for (const std::string& descriptor : root.list("proc/" + process + "/fd")) {
-            // Only links into /dev are followed: a look at a file on a dead server would hang.
+            // Only links into /dev are followed, because stat would hang on a file of an unreachable server.
             std::error_code ignored;
             const fs::path link = root / "proc" / process / "fd" / descriptor;
             struct stat status{};
@@ -64,7 +64,7 @@ Objection other_opener(const Root& root, dev_t device) {
     return std::nullopt;
 }
 
-Objection objection_to(const DiskTarget& target, const Descriptor& device) {
+RefusalReason reason_to_refuse(const DiskTarget& target, const Descriptor& device) {
     const Root root;
     struct stat status{};
     if (fstat(device.get(), &status) != 0 || !S_ISBLK(status.st_mode)) return "it is not a block device";
@@ -75,12 +75,12 @@ Objection objection_to(const DiskTarget& target, const Descriptor& device) {
     if (root.text(*folder / "dev") != fmt::format("{}:{}", major(status.st_rdev), minor(status.st_rdev)))
         return "it is a partition";
     if (!root.list(*folder / "holders").empty()) return "another device is built on it";
-    if (auto objection = signature_on(device)) return objection;
+    if (auto refusal = signature_on(device)) return refusal;
     for (const std::string& entry : root.list(*folder)) {
         if (root.exists(*folder / entry / "partition")) return "it has partitions";
     }
-    if (auto objection = data_at_the_ends(device)) return objection;
-    // udev looks at a disk for a moment after each write, our own earlier probe's included.
+    if (auto refusal = data_at_the_ends(device)) return refusal;
+    // udev opens a disk briefly after each write, including the writes of an earlier probe.
     for (int attempt = 0; attempt < 10 && other_opener(root, status.st_rdev); ++attempt) usleep(100000);
     return other_opener(root, status.st_rdev);
 }
@@ -96,9 +96,9 @@ Descriptor claim_blank_disk(const DiskTarget& target) {
         throw ProbeFailure(Cause::permission, fmt::format("cannot open {}: {}", target.path, error.message()),
                            target.subject);
     }
-    const Objection objection = device ? objection_to(target, device) : "it is mounted or held";
-    if (objection)
-        throw ProbeFailure(Cause::refused, fmt::format("will not write to {}: {}", target.path, *objection),
+    const RefusalReason refusal = device ? reason_to_refuse(target, device) : "it is mounted or in use";
+    if (refusal)
+        throw ProbeFailure(Cause::refused, fmt::format("will not write to {}: {}", target.path, *refusal),
                            target.subject);
     return device;
 }

@@ -5,9 +5,9 @@
 
 namespace assay::suite {
 
-// The only way to a writable block device. Opens it exclusively, and returns the descriptor only if it is the
-// whole disk with that serial, unmounted, unheld and blank. Else it throws ProbeFailure, having written
-// nothing.
+// The only function that opens a block device for writing. It opens the device exclusively, and returns the
+// descriptor only if it is a whole disk with the expected serial number that is unmounted, not in use and
+// blank. Otherwise it throws ProbeFailure without writing anything.
 Descriptor claim_blank_disk(const DiskTarget& target);
 
 std::int64_t device_bytes(const Descriptor& device);

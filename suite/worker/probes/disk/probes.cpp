@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t most_threads_per_disk = 32;
 
-struct Figure {
+struct DiskMetric {
     const char* metric;
     Unit unit;
     Workload workload;
@@ -22,8 +22,9 @@ struct Figure {
     bool headline = false;
 };
 
-// A stall is no fall: the disk must go on working, for a second or more.
-std::optional<std::size_t> find_lasting_fall(std::span<const double> rates, double span_seconds) {
+// Finds a lasting drop in the rate. A stall does not count: the disk must keep working for at least a second
+// after the drop.
+std::optional<std::size_t> find_lasting_drop(std::span<const double> rates, double span_seconds) {
     const auto fell = find_fall(rates, 0.6);
     if (!fell) return std::nullopt;
     const auto after = rates.subspan(*fell + 1);
@@ -48,21 +49,21 @@ public:
         if (!writable_.empty()) fill();
     }
 
-    // Reads come first in `figures`, before any write has woken the disk's garbage collector.
-    void measure(std::vector<Figure> figures) {
+    // Reads come first in `metrics`, before any write has triggered the disk's garbage collection.
+    void measure(std::vector<DiskMetric> metrics) {
         if (writable_.empty()) {
-            std::erase_if(figures, [&](const Figure& figure) {
-                if (figure.workload.writes())
-                    bench_.skip(figure.metric, Cause::not_applicable, "the disk is only read");
-                return figure.workload.writes();
+            std::erase_if(metrics, [&](const DiskMetric& spec) {
+                if (spec.workload.writes())
+                    bench_.skip(spec.metric, Cause::not_applicable, "only read tests run on this disk");
+                return spec.workload.writes();
             });
         }
         double weight_left = 0;
-        for (const Figure& figure : figures) weight_left += figure.weight;
-        for (auto runs_left = static_cast<double>(figures.size()); const Figure& figure : figures) {
+        for (const DiskMetric& spec : metrics) weight_left += spec.weight;
+        for (auto runs_left = static_cast<double>(metrics.size()); const DiskMetric& spec : metrics) {
             const double spare = bench_.seconds_left() - runs_left-- * fio_.start_up_seconds();
-            measure(figure, std::max(0.25, spare * figure.weight / weight_left));
-            weight_left -= figure.weight;
+            measure(spec, std::max(0.25, spare * spec.weight / weight_left));
+            weight_left -= spec.weight;
         }
     }
 
@@ -74,8 +75,8 @@ public:
                  0.2);
     }
 
-    // The count of threads for each disk at which the rate of `reads(threads)` stops rising. Writes take the
-    // same count: a search with them would wear the disk, and wake its garbage collector.
+    // The number of threads per disk at which the rate of `reads(threads)` stops rising. Writes use the same
+    // number, because a search with writes would wear the disk and trigger its garbage collection.
     int saturating_threads(const std::function<Workload(int)>& reads) {
         if (const auto threads = number_in(bench_.job().chosen, "jobs")) return static_cast<int>(*threads);
         const Workload one = reads(1);
@@ -92,7 +93,7 @@ public:
         const double seconds = std::min(0.3 * bench_.seconds_left(), 40.0);
         const double trial_seconds = std::max(0.15, seconds / 8 - fio_.start_up_seconds());
         const auto trials = static_cast<std::size_t>(seconds / (trial_seconds + fio_.start_up_seconds()));
-        // One thread drives some 300,000 requests a second.
+        // One thread can issue about 300,000 requests per second.
         if (trials < 2) return one.is_random() ? static_cast<int>(std::min<std::size_t>(most, 8)) : 1;
 
         double best = 0;
@@ -125,7 +126,7 @@ private:
         Workload write{"write", mib, 8, 1, checksums};
         write.options.insert(write.options.end(), {"--do_verify=0", "--end_fsync=1"});
         const Job& job = bench_.job();
-        // Only once all its spare blocks are in use does a drive have to clean up as it writes.
+        // A drive has to collect garbage during writes only after all its spare blocks have been used.
         if (job.steady_state) write.options.emplace_back("--loops=2");
         const double share = job.steady_state || job.headline_only ? 0.25 : 0.12;
         const FioResult filled = fio_.run(writable_, write, std::max(0.2, job.seconds * share));
@@ -147,21 +148,22 @@ private:
         }
     }
 
-    void measure(const Figure& figure, double seconds) {
-        const std::vector<const Area*>& areas = figure.workload.writes() ? writable_ : all_;
-        const Workload& workload = figure.workload;
+    void measure(const DiskMetric& spec, double seconds) {
+        const std::vector<const Area*>& areas = spec.workload.writes() ? writable_ : all_;
+        const Workload& workload = spec.workload;
         const FioResult result = run_timed(areas, workload, seconds);
         if (std::ranges::max(result.bytes_by_area) == 0)
-            throw ProbeFailure(Cause::internal, "fio finished no request in its time", bench_.job().subject);
+            throw ProbeFailure(Cause::internal, "fio completed no request in the time allowed",
+                               bench_.job().subject);
 
-        Measurement m{.metric = figure.metric,
+        Measurement m{.metric = spec.metric,
                       .subject = bench_.job().subject,
                       .params = {{"bytes", workload.block_bytes}},
-                      .unit = figure.unit,
-                      .headline = figure.headline,
+                      .unit = spec.unit,
+                      .headline = spec.headline,
                       .histogram = result.latency,
                       .details = result.details};
-        if (figure.unit != Unit::seconds) {
+        if (spec.unit != Unit::seconds) {
             const double cpu_share = result.cpus_busy / static_cast<double>(usable_cpus());
             m.details.insert({{"cpus", static_cast<std::int64_t>(usable_cpus())},
                               {"jobs", workload.threads},
@@ -178,20 +180,21 @@ private:
         }
         m.details.insert(
             {{"span_bytes", span}, {"verified_bytes", verified_bytes_}, {"disks", std::ssize(areas)}});
-        if (figure.unit != Unit::seconds) return emit_rates(m, workload, result.rates, seconds);
+        if (spec.unit != Unit::seconds) return emit_rates(m, workload, result.rates, seconds);
         m.samples = result.latencies;
         bench_.emit(m);
     }
 
-    // Where the rate falls, the result is what it falls to, and the burst is a result of its own.
+    // If the rate drops during the run, the result is the rate after the drop, and the initial burst is
+    // reported separately.
     void emit_rates(Measurement m, const Workload& workload, std::vector<double> rates, double seconds) {
-        constexpr double longest_burst = 1900;  // Most volumes' credit lasts half an hour.
+        constexpr double longest_burst = 1900;  // The burst credit of most cloud volumes lasts half an hour.
         constexpr double least_seconds_after_fall = 60;
         if (m.unit == Unit::bytes_per_second) {
             for (double& rate : rates) rate *= static_cast<double>(workload.block_bytes);
         }
         const double span = seconds / static_cast<double>(rates.size());
-        const auto fell = bench_.job().headline_only ? std::nullopt : find_lasting_fall(rates, span);
+        const auto fell = bench_.job().headline_only ? std::nullopt : find_lasting_drop(rates, span);
         if (fell) {
             Measurement burst = m;
             burst.metric += "-burst";
@@ -236,8 +239,8 @@ Workload sequential_io(const char* pattern, int threads) { return {pattern, mib,
 void probe_disk_iops(Bench& bench) {
     DiskBench disks(bench);
     const int threads = disks.saturating_threads([](int count) { return random_io("randread", count); });
-    const Figure reads{"randread-4k", Unit::ops_per_second, random_io("randread", threads),
-                       bench.job().steady_state ? 1.0 : 2.0, true};
+    const DiskMetric reads{"randread-4k", Unit::ops_per_second, random_io("randread", threads),
+                           bench.job().steady_state ? 1.0 : 2.0, true};
     if (bench.job().headline_only) return disks.measure({reads});
     disks.measure({reads,
                    {"randwrite-4k", Unit::ops_per_second, random_io("randwrite", threads)},

@@ -1,5 +1,6 @@
-// Ethernet frames through DPDK, on as many cores at each end as raise the rate. The rate is of frames that
-// arrived whole while the senders offered all they could, and loss is the share of the sent that did not.
+// Ethernet frames through DPDK, adding cores at each end for as long as that raises the rate. The rate counts
+// the frames that arrived intact while the senders ran at full speed. Loss is the fraction of sent frames that
+// did not arrive.
 #include <rte_lcore.h>
 
 #include <latch>
@@ -29,8 +30,8 @@ struct PortLoad {
     bool has_queue_for_each_core;
 };
 
-// Runs `task` on the first `count` cores; on the first in this thread, which alone may call MPI. Both ends
-// start when all their threads are ready, so that no frame meets a queue that nobody polls yet.
+// Runs `task` on the first `count` cores. Core 0 uses this thread, the only one that may call MPI. Both ends
+// start when all their threads are ready, so that no frame arrives at a queue that is not yet polled.
 void on_cores(const PortLoad& load, std::size_t count, const std::function<void(std::size_t)>& task) {
     std::latch ready(static_cast<std::ptrdiff_t>(count) - 1);
     std::atomic<bool> started = false;
@@ -80,7 +81,7 @@ std::uint64_t poll_queues(PacketPort& port, std::size_t core, std::size_t cores)
 }
 
 FrameCounts count_frames(const PortLoad& load, std::size_t cores, double seconds) {
-    // How long a frame may still be on its way after the last that came.
+    // How long to wait for more frames after the last one arrived.
     const double timeout = load.pair.bench().resources().emulated ? 0.2 : 0.01;
     FrameCounts flood;
     MPI_Request end = MPI_REQUEST_NULL;
@@ -126,8 +127,9 @@ FrameCounts flood_port(const PortLoad& load, std::size_t bytes, std::size_t core
     return pair.rank() == 0 ? theirs : mine;
 }
 
-// DPDK polls, so its cores always look busy. They are the limit if the rate was still rising when they ran out,
-// or if the path took all that they could offer. The virtual device has no link that could be blamed.
+// DPDK polls, so its cores always look busy. The test is CPU-bound if the rate was still rising with all cores
+// in use, or if the path carried every frame that they could offer. The virtual device is never marked, because
+// it has no link that could be mistaken for slow.
 bool is_cpu_bound(const PortLoad& load, const Saturation& found, const FrameCounts& all) {
     const double line_rate = load.port.line_rate();
     if (load.pair.bench().job().lent_nics.empty() || found.count < load.port.queues() ||
@@ -227,7 +229,8 @@ void measure_port(const Ranks& pair, const std::string& name, const std::string&
     }
 }
 
-// On a machine alone, the NICs were given in cabled pairs, and each rank takes one of every pair.
+// On a single machine, the NICs are listed in pairs that are cabled together, and each rank takes one NIC of
+// every pair.
 std::vector<std::string> own_nics(const Ranks& ranks) {
     const auto& lent = ranks.bench().job().lent_nics;
     if (ranks.spans_hosts()) return lent.at(ranks.host(ranks.rank()));

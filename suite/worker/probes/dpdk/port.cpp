@@ -15,7 +15,7 @@
 namespace assay::suite {
 namespace {
 
-// What tells one frame from another. The rest of the payload is a fixed pattern.
+// Identifies a frame. The rest of the payload is a fixed pattern.
 struct Stamp {
     std::uint32_t series = 0;
     std::uint32_t number = 0;
@@ -74,7 +74,7 @@ rte_ipv4_hdr ip_header(int sender, std::size_t flow, std::size_t bytes) {
     rte_ipv4_hdr header{};
     header.version_ihl = RTE_IPV4_VHL_DEF;
     header.total_length = rte_cpu_to_be_16(static_cast<std::uint16_t>(bytes - RTE_ETHER_CRC_LEN - ip_place));
-    header.time_to_live = 1;  // No router passes it on.
+    header.time_to_live = 1;  // Routers do not forward it.
     header.next_proto_id = IPPROTO_UDP;
     header.src_addr = address(sender, 1 + flow);
     header.dst_addr = address(1 - sender, 1);
@@ -105,10 +105,10 @@ DpdkPorts start_dpdk(const Ranks& ranks, const std::vector<std::string>& address
                                    fmt::format("--lcores=0@{}", sched_getcpu()),
                                    fmt::format("--file-prefix=rank{}", ranks.rank())};
     const auto free_pages = Root().number("sys/kernel/mm/hugepages/hugepages-2048kB/free_hugepages");
-    // On a machine alone, both ranks draw on the same memory.
+    // On a single machine, both ranks share the same memory.
     const int sharers = ranks.spans_hosts() ? 1 : 2;
     const std::int64_t huge_mib = 2 * free_pages.value_or(0);
-    // Without an IOMMU a NIC needs huge pages, so they come before more queues.
+    // Without an IOMMU a NIC needs huge pages, so using huge pages has priority over having more queues.
     const bool huge = !addresses.empty() && huge_mib >= memory_mib(addresses.size(), 1);
     const std::int64_t spare_mib = (huge ? huge_mib : ranks.bench().memory_budget() / mib) / sharers;
     std::size_t queues = std::bit_floor(std::clamp<std::size_t>(cores, 1, most_queues));
@@ -127,7 +127,7 @@ DpdkPorts start_dpdk(const Ranks& ranks, const std::vector<std::string>& address
     }
     std::vector<char*> arguments(words.size() + 1);
     std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
-    // Its log says why, where its error number does not. The stream is used until the process ends.
+    // DPDK's log explains a failure better than its error number. The stream is used until the process ends.
     const fs::path log = folder / fmt::format("dpdk{}.log", ranks.rank());
     rte_openlog_stream(std::fopen(log.c_str(), "we"));
     if (rte_eal_init(static_cast<int>(words.size()), arguments.data()) < 0) {
@@ -147,7 +147,7 @@ PacketPort::PacketPort(const Ranks& pair, const std::string& name, std::size_t m
             throw ProbeFailure(Cause::driver_missing,
                                fmt::format("DPDK has no driver for {}, or its IOMMU group is shared", name));
         }
-        require(rte_eth_dev_info_get(id_, &device_), "describe the port");
+        require(rte_eth_dev_info_get(id_, &device_), "query the port");
     });
     const std::size_t on_device = std::min(device_.max_rx_queues, device_.max_tx_queues);
     const std::size_t own = std::min(most, on_device);
@@ -155,7 +155,7 @@ PacketPort::PacketPort(const Ranks& pair, const std::string& name, std::size_t m
     try {
         start_both(pair, count, most);
     } catch (const ProbeFailure&) {
-        // A virtual function can state more queues than its host grants.
+        // An SR-IOV virtual function can advertise more queues than its host allows.
         if (count == 1) throw;
         running_.reset();
         start_both(pair, 1, most);
@@ -197,8 +197,8 @@ void PacketPort::start(std::size_t count, std::size_t most) {
     outgoing_ = packet_pool("out", id_, most);
     rte_mempool* incoming = packet_pool("in", id_, most);
     for (std::uint16_t queue = 0; queue < queues; ++queue) {
-        require(rte_eth_rx_queue_setup(id_, queue, inward, node, nullptr, incoming), "make a queue");
-        require(rte_eth_tx_queue_setup(id_, queue, outward, node, nullptr), "make a queue");
+        require(rte_eth_rx_queue_setup(id_, queue, inward, node, nullptr, incoming), "create a queue");
+        require(rte_eth_tx_queue_setup(id_, queue, outward, node, nullptr), "create a queue");
     }
     require(rte_eth_dev_start(id_), "start the port");
     running_.reset(&id_);
@@ -257,7 +257,7 @@ std::uint16_t PacketPort::receive(std::size_t queue) {
     std::uint16_t fresh = 0;
     for (const rte_mbuf* frame : std::span(frames).first(count)) {
         const char* data = rte_pktmbuf_mtod(frame, const char*);
-        // The switch's own frames, and stragglers of an earlier series, are passed over.
+        // Ignore the switch's own frames, and late frames of an earlier series.
         if (frame->data_len < pattern_place || std::memcmp(data, expected_.data(), ip_place) != 0) continue;
         rte_udp_hdr udp{};
         Stamp stamp;
@@ -279,7 +279,7 @@ std::uint16_t PacketPort::receive(std::size_t queue) {
 
 std::uint16_t PacketPort::receive_one() {
     if (const std::uint16_t count = receive(usual_queue_); count > 0 || ++empty_polls_ % 64 != 0) return count;
-    // One other queue now and then: polling them all would add to every trip.
+    // Poll one other queue occasionally. Polling all of them would add latency to every round trip.
     const std::size_t other = empty_polls_ / 64 % queues();
     const std::uint16_t count = receive(other);
     if (count > 0) usual_queue_ = other;

@@ -39,18 +39,19 @@ public:
     PacketPort(const Ranks& pair, const std::string& name, std::size_t most);
 
     std::size_t queues() const { return queues_.size(); }
-    // Both ends call it equally often. Frames of an earlier series are passed over from then on.
+    // Both ends must call it the same number of times. Frames of earlier series are ignored afterwards.
     void begin_series(std::size_t bytes);
     // Offers a burst, spread over the queue's flows. Returns how many frames the queue took.
     std::uint16_t send_burst(std::size_t queue) { return send(queue, burst, flows_per_queue); }
-    // Returns how many new frames have come.
+    // Returns how many new frames have arrived.
     std::uint16_t receive(std::size_t queue);
-    // For one frame in flight: one flow, and mostly the queue that it last arrived on.
+    // For latency tests with one frame in flight. They use one flow, and mostly poll the queue where the last
+    // frame arrived.
     std::uint16_t send_one() { return send(0, 1, 1); }
     std::uint16_t receive_one();
 
     bool intact() const { return std::ranges::all_of(queues_, &Queue::intact); }
-    // Of the present size, in frames a second; 0 where the driver gives none.
+    // In frames per second at the current frame size, or 0 if the driver reports no link speed.
     double line_rate() const;
     Scalars details() const;
 

@@ -27,18 +27,18 @@ public:
     static constexpr std::size_t area_bytes = 32 * mib;
     static constexpr int most_posted = 64;
 
-    // Without a `device`, on the one that leads to the peer.
+    // If `device` is empty, uses the interface that leads to the peer.
     Link(const Ranks& pair, const std::string& device) : buffer_(2 * area_bytes, Pages::huge, -1) {
         std::array<char, 256> mine{};
         pair.together([&] {
             open(pair, device);
             std::size_t size = mine.size();
-            expect(fi_getname(&endpoint_->fid, mine.data(), &size), "name the endpoint");
+            expect(fi_getname(&endpoint_->fid, mine.data(), &size), "get the endpoint's address");
         });
         const auto theirs = pair.trade(mine);
         pair.together([&] {
             expect(fi_av_insert(addresses_.get(), theirs.data(), 1, &peer_, 0, nullptr) == 1 ? 0 : -FI_EINVAL,
-                   "address the peer");
+                   "add the peer's address");
         });
     }
 
@@ -125,15 +125,15 @@ private:
              [&](auto** made) { return fi_fabric(info_->fabric_attr, made, nullptr); });
         make(domain_, "open the domain",
              [&](auto** made) { return fi_domain(fabric_.get(), info_.get(), made, nullptr); });
-        make(completions_, "make a queue",
+        make(completions_, "create a completion queue",
              [&](auto** made) { return fi_cq_open(domain_.get(), &queue, made, nullptr); });
-        make(addresses_, "make an address table",
+        make(addresses_, "create an address table",
              [&](auto** made) { return fi_av_open(domain_.get(), &table, made, nullptr); });
         make(region_, "register memory", [&](auto** made) {
             return fi_mr_reg(domain_.get(), outbox().data(), 2 * area_bytes, FI_SEND | FI_RECV, 0, 1, 0, made,
                              nullptr);
         });
-        make(endpoint_, "make an endpoint",
+        make(endpoint_, "create an endpoint",
              [&](auto** made) { return fi_endpoint(domain_.get(), info_.get(), made, nullptr); });
         expect(fi_ep_bind(endpoint_.get(), &completions_->fid, FI_TRANSMIT | FI_RECV), "bind the queue");
         expect(fi_ep_bind(endpoint_.get(), &addresses_->fid, 0), "bind the address table");
@@ -142,7 +142,7 @@ private:
 
     void* descriptor() const { return fi_mr_desc(region_.get()); }
 
-    // In mid-transfer the other end cannot be told, so a failure ends the job.
+    // During a transfer the peer cannot be notified, so a failure ends the job.
     template <class Post>
     void post(const Post& call) {
         ssize_t result = 0;
@@ -224,7 +224,7 @@ void exchange_messages(const Ranks& pair, const RailEnd& end) {
 }  // namespace
 
 void probe_fabric_messages(Bench& bench) {
-    // Between two ranks of one host, the EFA provider would else go round the device.
+    // Otherwise the EFA provider would bypass the device between two ranks on one host.
     setenv("FI_EFA_ENABLE_SHM_TRANSFER", "0", 1);
     const RdmaUse& rdma = bench.job().rdma;
     launch_pairs(bench, {.uses_nics = !rdma.ports.empty() && !rdma.efa}, [&](const Ranks& pair) {

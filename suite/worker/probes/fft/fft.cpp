@@ -21,7 +21,7 @@ constexpr int high_tone = 1501;
 struct Signal {
     explicit Signal(const Cpu& cpu) : buffer(2 * mib, Pages::huge, cpu.numa) {}
     std::span<Complex> input() const { return buffer.as<Complex>().first(points); }
-    // Off the input's cache sets.
+    // Offset so that it does not map to the same cache sets as the input.
     std::span<Complex> output() const { return buffer.as<Complex>().subspan(points + 68, points); }
 
     void fill() const {
@@ -34,8 +34,8 @@ struct Signal {
     }
     void verify_and_clear(const Cpu& cpu) const {
         for (int i = 0; i < points; ++i) {
-            const double due = i == low_tone ? points : i == high_tone ? 0.5 * points : 0;
-            if (std::abs(std::exchange(output()[i], {}) - due) < 1e-9) continue;
+            const double expected = i == low_tone ? points : i == high_tone ? 0.5 * points : 0;
+            if (std::abs(std::exchange(output()[i], {}) - expected) < 1e-9) continue;
             throw ProbeFailure(Cause::wrong_result, fmt::format("bin {} of a transform is wrong", i),
                                core_name(cpu));
         }
@@ -59,7 +59,7 @@ void probe_cpu_fft(Bench& bench) {
         fftw_plan_dft_1d(points, raw(signals[0]->input()), raw(signals[0]->output()), FFTW_FORWARD,
                          FFTW_MEASURE),
         fftw_destroy_plan);
-    if (!plan) throw ProbeFailure(Cause::internal, "FFTW made no plan");
+    if (!plan) throw ProbeFailure(Cause::internal, "FFTW could not create a plan");
     team.run(all, [&](std::size_t member) { signals[member]->fill(); });
 
     const Budget budget = bench.budget();

@@ -1,5 +1,5 @@
-// GEMMs without rest, each one checked, while a pattern lies in most of the GPU's memory and is checked
-// afterwards.
+// Continuous GEMMs, with every result checked. Meanwhile most of the GPU's memory holds a pattern, which is
+// checked at the end.
 #include "suite/worker/probes/loads/burn.h"
 
 #include "suite/worker/probes/gpu_context/product.h"

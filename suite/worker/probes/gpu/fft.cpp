@@ -1,5 +1,5 @@
-// Batches of complex transforms with cuFFT, counted as 5 N log2 N operations each. The host works some bins out
-// by the definition, and every later batch must give the same bits.
+// Batches of complex transforms with cuFFT, counted as 5 N log2 N operations each. The host checks some bins
+// with a direct DFT, and every later batch must be bit-identical to the first.
 #include <complex>
 #include <numbers>
 

@@ -1,11 +1,11 @@
 // Peak arithmetic without tensor cores: chains of fused multiply-adds in registers, on every multiprocessor.
-// The host works the same chains out, and every thread of every launch must agree with it to the last bit.
+// The host computes the same chains, and every thread of every launch must match it bit for bit.
 #include "suite/worker/probes/gpu_context/context.h"
 
 namespace assay::suite {
 namespace {
 
-// Long enough that the start and the end of a launch do not show.
+// Long enough that the overhead of a launch is negligible.
 constexpr double fma_launch_seconds = 0.004;
 
 template <class Real>
@@ -18,9 +18,9 @@ void measure_fma(Bench& bench, GpuContext& context, const char* metric, double s
     context.take_tally();
 
     const cuda::Word threads = context.usual_blocks() * cuda::block_threads;
-    cuda::Word due = 0;
+    cuda::Word expected = 0;
     for (cuda::Word kind = 0; kind < Chains::kinds; ++kind)
-        due += chains.result(kind) * (threads / Chains::kinds);
+        expected += chains.result(kind) * (threads / Chains::kinds);
     const double operations =
         2.0 * Chains::chains * Chains::depth * chains.rounds * static_cast<double>(threads);
 
@@ -28,8 +28,8 @@ void measure_fma(Bench& bench, GpuContext& context, const char* metric, double s
     const int count = repeats(budget.window, each);
     const auto take = [&] {
         const double seconds = context.timed(count, work);
-        if (context.take_tally().first != due * count)
-            context.wrong(fmt::format("its {} multiply-adds do not give what the host's give", metric));
+        if (context.take_tally().first != expected * count)
+            context.wrong(fmt::format("the GPU's {} multiply-add results differ from the host's", metric));
         return operations * count / seconds;
     };
     bench.emit({.metric = metric,

@@ -1,5 +1,6 @@
-// GEMMs on the tensor cores. The fastest shape and algorithm of each format run in bursts with rests between,
-// which shows the silicon. One shape for each model of GPU runs without rest, which shows power and cooling.
+// GEMMs on the tensor cores, in two modes. "burst" runs the fastest shape and algorithm of each format with
+// idle pauses, which measures the chip without power throttling. "sustained" runs one fixed shape per GPU model
+// continuously, which tests power delivery and cooling.
 #include <thread>
 
 #include "report/base/clock.h"
@@ -12,7 +13,7 @@ using cuda::Format;
 
 constexpr double burst_seconds = 0.004;
 constexpr double sustained_window = 2;
-constexpr double longest_product = 0.03;
+constexpr double longest_gemm_seconds = 0.03;
 constexpr int most_algorithms = 8;
 
 struct Precision {
@@ -34,7 +35,8 @@ struct Choice {
     double seconds;
 };
 
-// Shapes whose tiles fill the multiprocessors a whole number of times; a cube; and long sums into few tiles.
+// Shapes whose tile count is a multiple of the multiprocessor count; a cube; and shapes with a large k and few
+// tiles.
 std::vector<Shape> shapes_for(std::int64_t unit, int processors) {
     const auto sixteenths = [&](double count) {
         return (static_cast<std::int64_t>(count * static_cast<double>(unit) / 16) + 15) / 16 * 16;
@@ -48,14 +50,15 @@ std::vector<Shape> shapes_for(std::int64_t unit, int processors) {
             {sixteenths(28), sixteenths(252), 3 * unit}};
 }
 
-// With a quarter of the time under load, the power limit does not bite.
-double rested(const GpuContext& context, int count, const Work& work) {
+// Times the work, then idles. At a duty cycle of 25%, the GPU does not reach its power limit.
+double time_then_idle(const GpuContext& context, int count, const Work& work) {
     const double seconds = context.timed(count, work);
     sleep_seconds(std::min(3 * seconds, 0.02));
     return seconds;
 }
 
-// The library's guesses that do run, each with its time. None if it lacks the shape.
+// The algorithms that the library suggests and that do run, each with its time. Empty if it does not support
+// the shape.
 std::vector<Choice> candidates(const GpuContext& context, const Matrices& matrices, const Shape& shape,
                                int most) {
     std::vector<Choice> found;
@@ -75,21 +78,22 @@ std::vector<Shape> affordable_shapes(GpuContext& context, Format format) {
     const Matrices matrices(context, format, {trial});
     const std::vector<Choice> timed = candidates(context, matrices, trial, 1);
     double cube_seconds = timed.empty() ? 0 : 64 * timed.front().seconds;
-    for (; cube_seconds > longest_product && unit > 128; cube_seconds /= 8) unit /= 2;
+    for (; cube_seconds > longest_gemm_seconds && unit > 128; cube_seconds /= 8) unit /= 2;
     return shapes_for(unit, context.info().processors);
 }
 
-Choice fastest_of(const GpuContext& context, const std::vector<Choice>& field) {
-    if (field.empty()) throw GemmLacking("this cuBLASLt lacks the format on this GPU");
-    return field[fastest(field.size(), 5, [&](std::size_t c) {
-        return field[c].shape.operations() / rested(context, 1, field[c].routine.run);
+Choice fastest_of(const GpuContext& context, const std::vector<Choice>& choices) {
+    if (choices.empty()) throw GemmLacking("this cuBLASLt version does not support this data type on this GPU");
+    return choices[fastest(choices.size(), 5, [&](std::size_t c) {
+        return choices[c].shape.operations() / time_then_idle(context, 1, choices[c].routine.run);
     })];
 }
 
-// Every shape gets the library's first two guesses. The fastest get the others, while there is time.
+// Tries the library's first two suggestions for every shape. Then tries the others, fastest shape first, while
+// time remains.
 Choice search(const GpuContext& context, const Matrices& matrices, const std::vector<Shape>& shapes,
               double seconds) {
-    const double closing = now() + seconds / 4;
+    const double search_end = now() + seconds / 4;
     std::vector<std::vector<Choice>> by_shape;
     for (const Shape& shape : shapes) {
         if (auto found = candidates(context, matrices, shape, 2); !found.empty())
@@ -97,17 +101,17 @@ Choice search(const GpuContext& context, const Matrices& matrices, const std::ve
     }
     std::ranges::sort(by_shape, {},
                       [](const auto& found) { return found[0].seconds / found[0].shape.operations(); });
-    std::vector<Choice> field;
+    std::vector<Choice> choices;
     for (std::vector<Choice>& found : by_shape) {
-        if (now() < closing) found = candidates(context, matrices, found[0].shape, most_algorithms);
-        field.insert(field.end(), found.begin(), found.end());
+        if (now() < search_end) found = candidates(context, matrices, found[0].shape, most_algorithms);
+        choices.insert(choices.end(), found.begin(), found.end());
     }
-    return fastest_of(context, field);
+    return fastest_of(context, choices);
 }
 
-class Products {
+class GemmBench {
 public:
-    Products(Bench& bench, GpuContext& context, const Precision& precision)
+    GemmBench(Bench& bench, GpuContext& context, const Precision& precision)
         : bench_(bench), context_(context), precision_(precision) {}
 
     void burst(double seconds) {
@@ -117,21 +121,22 @@ public:
         const Choice best = search(context_, matrices, shapes, seconds * 0.7);
         const int count = repeats(burst_seconds, best.seconds);
         bench_.emit(measure("burst", matrices, best, bench_.budget_of(end - now()),
-                            [&] { return rested(context_, count, best.routine.run) / count; }));
+                            [&] { return time_then_idle(context_, count, best.routine.run) / count; }));
     }
 
-    // The first shape that the library has. It depends on no timing, as shapes draw different power, and
-    // identical GPUs are compared with each other.
+    // Uses the first shape that the library supports. The choice must not depend on timing, because shapes
+    // differ in power draw and identical GPUs are compared with each other.
     void sustain(double seconds, bool headline) {
         const std::int64_t unit = shape_unit(context_) / (precision_.format == Format::fp64 ? 2 : 1);
         for (const Shape& shape : shapes_for(unit, context_.info().processors)) {
             Matrices matrices(context_, precision_.format, {shape});
-            const std::vector<Choice> field = candidates(context_, matrices, shape, most_algorithms);
-            if (field.empty()) continue;
-            // The library's first guess gives the same bits on all the GPUs of a model. The fastest may differ.
-            matrices.adopt(shape, field.front().routine);
+            const std::vector<Choice> choices = candidates(context_, matrices, shape, most_algorithms);
+            if (choices.empty()) continue;
+            // The library's first suggestion gives bit-identical results on all GPUs of a model. The fastest
+            // algorithm may differ between them.
+            matrices.adopt(shape, choices.front().routine);
             const cuda::Word digest = matrices.digest();
-            const Choice best = fastest_of(context_, field);
+            const Choice best = fastest_of(context_, choices);
             double each = best.seconds;
             Measurement m = measure("sustained", matrices, best, bench_.budget_of(seconds), [&] {
                 const int count = repeats(sustained_window, each);
@@ -170,26 +175,28 @@ private:
 
 void probe_gpu_gemm(Bench& bench) {
     const auto context = open_gpu(bench);
-    const auto is_there = [&](const Precision& precision) {
+    const auto is_supported = [&](const Precision& precision) {
         return context->info().capability >= precision.capability;
     };
     const double each = std::min(bench.seconds_left() / 4, 24.0) /
-                        static_cast<double>(std::ranges::count_if(precisions, is_there));
-    std::vector<Products> measured;
+                        static_cast<double>(std::ranges::count_if(precisions, is_supported));
+    std::vector<GemmBench> measured;
     for (const Precision& precision : precisions) {
-        if (!is_there(precision)) {
-            bench.skip(precision.metric, Cause::not_applicable, "this GPU has no such tensor cores");
+        if (!is_supported(precision)) {
+            bench.skip(precision.metric, Cause::not_applicable,
+                       "this GPU has no tensor cores for this data type");
             continue;
         }
         try {
-            Products products(bench, *context, precision);
-            products.burst(each);
-            measured.push_back(products);
-        } catch (const GemmLacking& lack) {
-            bench.skip(precision.metric, Cause::not_applicable, lack.what());
+            GemmBench gemms(bench, *context, precision);
+            gemms.burst(each);
+            measured.push_back(gemms);
+        } catch (const GemmLacking& unsupported) {
+            bench.skip(precision.metric, Cause::not_applicable, unsupported.what());
         }
     }
-    // By the budget and not by the clock, so that all the GPUs of a node sustain the same formats.
+    // Based on the budget rather than the elapsed time, so that all GPUs of a node run the same formats in
+    // sustained mode.
     const int sustained = std::min<int>(repeats(bench.job().seconds * 0.75, 6.2 * sustained_window),
                                         static_cast<int>(measured.size()));
     for (int i = 0; i < sustained; ++i) measured[i].sustain(bench.seconds_left() / (sustained - i), i == 0);

@@ -6,7 +6,7 @@ namespace assay::suite {
 Cycle::Cycle(const GpuContext& owner)
     : region_(owner.allocate(owner.size_of(32 * owner.info().cache_bytes, 8))),
       cells_(region_.bytes / 8 / cuda::cell_words) {
-    owner.launch(cuda::LayCycle{region_.as<cuda::Word>(), cells_});
+    owner.launch(cuda::WriteCycle{region_.as<cuda::Word>(), cells_});
     owner.device().wait();
 }
 
@@ -15,7 +15,7 @@ std::vector<double> Cycle::chase(GpuContext& reader, const Budget& budget) {
         const cuda::Chase kernel{region_.as<cuda::Word>(), cells_, cell_, steps, reader.tally()};
         const double seconds = reader.device().timed(1, [&] { reader.launch(kernel, 1); }, start);
         for (cuda::Word step = 0; step < steps; ++step) cell_ = cuda::next_cell(cell_, cells_);
-        if (reader.take_tally().first != cell_ + 1) reader.wrong("a chain of loads ended in the wrong place");
+        if (reader.take_tally().first != cell_ + 1) reader.wrong("a pointer chase ended at the wrong address");
         return seconds / static_cast<double>(steps);
     };
     seconds_each(1, Start::at_once);

@@ -9,13 +9,14 @@ class Cycle {
 public:
     explicit Cycle(const GpuContext& owner);
 
-    // Seconds for each dependent load by one thread of `reader`, which must end where the host says.
+    // Seconds per dependent load by one thread of `reader`. The chase must end at the cell that the host
+    // computes.
     std::vector<double> chase(GpuContext& reader, const Budget& budget);
 
 private:
     Region region_;
     cuda::Word cells_;
-    cuda::Word cell_ = 0;  // Where the last reader stopped. What lies behind may be in the cache.
+    cuda::Word cell_ = 0;  // Where the last reader stopped. The cells before it may still be cached.
 };
 
 }  // namespace assay::suite

@@ -1,6 +1,6 @@
-// Tests nearly all of a GPU's memory. Bit fade: a pattern, and then its complement, lies unread for a while.
-// Moving inversions: a pattern is read and inverted from the bottom up, and again from the top down. All is
-// written before any is read, so two addresses that share a cell show too.
+// Tests nearly all of a GPU's memory in two ways. Bit fade: a pattern, and then its complement, is left unread
+// for a while. Moving inversions: a pattern is read and inverted in ascending address order, then in descending
+// order. All memory is written before any is read, so two addresses that map to the same cell are detected too.
 #include <thread>
 
 #include "report/base/clock.h"
@@ -29,7 +29,7 @@ std::vector<Region> take_all(const Bench& bench, const GpuContext& context) {
     return regions;
 }
 
-// A pattern of its own in each region.
+// A different pattern in each region.
 class Patterns {
 public:
     Patterns(GpuContext& context, const std::vector<Region>& regions)
@@ -63,7 +63,7 @@ void test_bit_fade(GpuContext& context, const std::vector<Region>& regions, doub
     Patterns patterns(context, regions);
     for (int polarity = 0; polarity < 2; ++polarity) {
         sleep_seconds(seconds);
-        patterns.invert(false, "in its memory, after a rest");
+        patterns.invert(false, "in its memory, after an idle period");
     }
 }
 

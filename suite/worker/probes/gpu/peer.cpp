@@ -19,7 +19,7 @@ struct Peer {
     void check_copy_of(const Peer& source) {
         context.verify(received, source.seed, "after a copy between GPUs");
     }
-    // With this GPU's engines.
+    // Uses this GPU's copy engines.
     void copy(const Peer& to, const Peer& source, StreamId stream_id) const {
         context.device().copy(to.received.as(), source.sent.as(), sent.bytes, stream_id);
     }
@@ -50,8 +50,10 @@ std::vector<double> copy_rates(Peer& from, Peer& to, const PeerCopy& copy, const
 
 void measure_pair(Bench& bench, Peer& from, Peer& to, const std::string& subject, double seconds) {
     if (!from.context.device().reach(to.context.info()))
-        throw ProbeFailure(Cause::not_applicable, "these GPUs cannot reach each other's memory");
-    to.context.device().reach(from.context.info());  // A copy is direct only if both have it.
+        throw ProbeFailure(Cause::not_applicable,
+                           "these GPUs have no peer-to-peer access to each other's memory");
+    // A copy is direct only if both GPUs have enabled peer access.
+    to.context.device().reach(from.context.info());
     const Budget budget = bench.budget_of(seconds / (peer_copies.size() + 1));
     for (const PeerCopy& copy : peer_copies) {
         bench.emit({.metric = copy.metric,
@@ -63,7 +65,7 @@ void measure_pair(Bench& bench, Peer& from, Peer& to, const std::string& subject
     bench.emit({.metric = "latency", .subject = subject, .samples = to.cycle.chase(from.context, budget)});
 }
 
-// Each GPU writes to the next, then to the next but one, and so on, so that every link has its turn.
+// Each GPU writes to the GPU one position ahead, then two ahead, and so on, so that every link is used.
 double rate_of_all(const GpuContexts& contexts, std::vector<Peer>& peers) {
     constexpr int copies = 16;
     const std::size_t count = peers.size();

@@ -25,7 +25,8 @@ public:
         emit("held", rates, {});
     }
 
-    // Each machine draws its own lengths. Nodes that pulsed in step could trip the breakers of a whole room.
+    // Each machine chooses its own random pulse lengths. Nodes that pulsed in sync could trip the breakers of a
+    // whole room.
     void pulse(double seconds) {
         std::mt19937 random(std::random_device{}());
         std::uniform_real_distribution<double> exponent(

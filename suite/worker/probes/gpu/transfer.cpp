@@ -1,5 +1,6 @@
-// Copies between pinned host memory and each GPU alone, then all together; from the GPU's own NUMA node, and
-// from another. What is timed one way comes back the other way, and the GPU checks all of it.
+// Copies between pinned host memory and each GPU alone, then all GPUs together. Host memory is on the GPU's own
+// NUMA node, then on a remote one. The data of every timed copy makes a full round trip, and the GPU checks all
+// of it.
 #include "suite/worker/harness/buffer.h"
 #include "suite/worker/probes/gpu_context/context.h"
 

@@ -15,21 +15,22 @@ namespace {
 constexpr const char* visible_variable = "CUDA_VISIBLE_DEVICES";
 
 std::string why_absent(const char* users_choice) {
-    if (users_choice == nullptr) return "the driver lists this GPU, and CUDA does not";
+    if (users_choice == nullptr) return "the driver lists this GPU, but CUDA does not";
     return fmt::format("CUDA does not show this GPU, with {}={}", visible_variable, printable(users_choice));
 }
 
 std::vector<DeviceInfo> wanted_devices(Bench& bench, std::vector<ProbeFailure>& failures) {
     const std::vector<std::string>& wanted = bench.job().gpus;
-    // The user's choice stands. Else CUDA sees the job's GPUs alone: one in MIG mode would hide all the others,
-    // and one that hangs would stop it from starting.
+    // A value set by the user is kept. Otherwise CUDA sees only the job's GPUs: another GPU in MIG mode would
+    // hide all the others, and a hung one would stop CUDA from starting.
     const std::string& slice = bench.job().mig_slice;
     if (!slice.empty()) setenv(visible_variable, slice.c_str(), 1);
     const char* users_choice = std::getenv(visible_variable);
     if (users_choice == nullptr && !wanted.empty()) setenv(visible_variable, join(wanted, ",").c_str(), 1);
-    unsetenv("CUDA_LAUNCH_BLOCKING");  // With it, no work could be queued ahead.
+    unsetenv("CUDA_LAUNCH_BLOCKING");  // With it, no work could be queued behind the gate.
     std::vector<DeviceInfo> shown = list_devices();
-    // CUDA's releases differ in whose UUID a slice has. Its results go under its GPU's.
+    // CUDA releases differ in which UUID they report for a MIG slice. Its results are recorded under the UUID
+    // of its GPU.
     if (!slice.empty() && shown.size() == 1) shown.front().uuid = wanted.at(0);
     std::ranges::sort(shown, {}, &DeviceInfo::address);
     if (wanted.empty()) return shown;
@@ -64,7 +65,7 @@ Region GpuContext::allocate(std::int64_t bytes) const {
     region.memory = device_->allocate(region.bytes);
     if (region.memory) return region;
     throw ProbeFailure(Cause::resources,
-                       fmt::format("{} of the GPU's memory is needed, and {} is free; is it in use?",
+                       fmt::format("{} of the GPU's memory is needed, but only {} is free; is it in use?",
                                    scaled_bytes(bytes), scaled_bytes(device_->free_bytes())),
                        info_.uuid);
 }
@@ -109,9 +110,9 @@ void GpuContext::verify(const Region& region, cuda::Word seed, std::string_view 
 
 void GpuContext::expect_verified(const Region& region, cuda::Word seed, int times, std::string_view what) {
     const auto [right, fault] = take_tally();
-    const cuda::Word due = region.chunks() * times;
-    if (right == due && fault == 0) return;
-    std::string reason = fmt::format("{}: only {} of {} pieces of 16 bytes were right", what, right, due);
+    const cuda::Word expected = region.chunks() * times;
+    if (right == expected && fault == 0) return;
+    std::string reason = fmt::format("{}: only {} of {} 16-byte chunks were correct", what, right, expected);
     if (fault > 0 && fault <= region.chunks()) {
         const cuda::Chunk* place = region.as<cuda::Chunk>() + (fault - 1);
         const cuda::Chunk written = cuda::pattern(seed, fault - 1);
@@ -152,11 +153,11 @@ GpuContexts open_gpus(Bench& bench) {
     }
     if (contexts.empty() && failures.empty()) throw ProbeFailure(Cause::device_absent, "CUDA shows no GPU");
     for (const ProbeFailure& failure : failures) {
-        // The last one ends the probe, and is recorded on the way out.
+        // If no GPU is left, the last failure is thrown to end the probe, and the harness records it.
         if (contexts.empty() && &failure == &failures.back()) throw ProbeFailure(failure);
         record_failure(bench, failure, failure.subject);
     }
-    // Without persistence, CUDA can take seconds to start.
+    // Without persistence mode, CUDA can take seconds to start.
     bench.end_in(std::max(bench.seconds_left(), bench.job().seconds / 2));
     return contexts;
 }
@@ -168,7 +169,7 @@ std::unique_ptr<GpuContext> open_gpu(Bench& bench) {
 }
 
 void on_each(const GpuContexts& contexts, const std::function<void(std::size_t)>& task,
-             const Overseer& overseer) {
+             const TaskMonitor& monitor) {
     std::mutex mutex;
     std::condition_variable finished;
     std::exception_ptr first_error;
@@ -194,10 +195,10 @@ void on_each(const GpuContexts& contexts, const std::function<void(std::size_t)>
             finished.notify_one();
         });
     }
-    for (bool done = !overseer; !done;) {
+    for (bool done = !monitor; !done;) {
         std::unique_lock lock(mutex);
         done = finished.wait_for(lock, std::chrono::milliseconds(100), [&] { return running == 0; });
-        overseer(first_error);
+        monitor(first_error);
     }
     threads.clear();
     if (first_error) std::rethrow_exception(first_error);

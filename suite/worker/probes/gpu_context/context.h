@@ -19,7 +19,7 @@ struct Region {
 
 inline constexpr std::int64_t tile_bytes = cuda::tile_chunks * sizeof(cuda::Chunk);
 
-// A GPU under test, and the means to check what it does. Failures name it.
+// A GPU under test, with helpers that check its results. Failures name this GPU.
 class GpuContext {
 public:
     // Kernels that keep a tally may have this many blocks for each multiprocessor.
@@ -33,7 +33,7 @@ public:
     const std::vector<Cpu>& near_cpus() const { return near_cpus_; }
 
     Region allocate(std::int64_t bytes) const;
-    // A power of two: `most`, or else no more than one part in `parts` of the GPU's memory.
+    // A buffer size: the smaller of `most` and 1/`parts` of the GPU's memory, rounded down to a power of two.
     std::int64_t size_of(std::int64_t most, int parts) const;
     void read(void* to, const void* from, std::int64_t bytes) const;
 
@@ -41,20 +41,20 @@ public:
     void launch(const cuda::Kernel& kernel, std::int64_t blocks = 0) const;
     std::int64_t usual_blocks() const { return info_.processors * 8; }
     cuda::Tally tally() const;
-    // The tally's sum and fault since the last call.
+    // Returns the tally's sum and fault index, and resets the tally.
     std::pair<cuda::Word, cuda::Word> take_tally();
 
-    // One that this process has not used before, so that stale data never passes.
+    // A seed that this process has not used before, so that stale data never passes a check.
     static cuda::Word new_seed();
     void fill(const Region& region, cuda::Word seed) const;
     void verify(const Region& region, cuda::Word seed, std::string_view what);
-    // Accounts for launches of Verify that were queued elsewhere.
+    // Checks the tally after the caller has queued `times` launches of Verify or Invert on the region.
     void expect_verified(const Region& region, cuda::Word seed, int times, std::string_view what);
     cuda::Word digest(void* memory, std::int64_t bytes);
     [[noreturn]] void wrong(const std::string& reason) const;
 
     double timed(int count, const Work& work) const { return device_->timed(count, work, Start::when_queued); }
-    // Runs `work` for the first time, and returns how long one run takes after that.
+    // Runs `work` once without the gate, to load its kernels. Then returns the time of a second run.
     double warm_up(const Work& work) const;
 
 private:
@@ -68,23 +68,25 @@ private:
 
 using GpuContexts = std::vector<std::unique_ptr<GpuContext>>;
 
-// How often something that takes `each` fits in `seconds`; at least once.
+// How many repetitions of `each` seconds fit in `seconds`; at least one.
 int repeats(double seconds, double each);
 
-// The job's GPUs, found by UUID; or all that CUDA shows, in the order of their addresses, if it names none.
-// Those that cannot be opened are recorded as such and left out. Throws ProbeFailure if none is left.
+// Opens the job's GPUs by UUID. If the job names none, opens all that CUDA shows, in PCI address order. A GPU
+// that cannot be opened is recorded as a failure and left out. Throws ProbeFailure if none is left.
 GpuContexts open_gpus(Bench& bench);
-// For a job of one GPU, with this thread moved near it.
+// For a job with one GPU. Also pins this thread to the CPUs near that GPU.
 std::unique_ptr<GpuContext> open_gpu(Bench& bench);
 
-// Called ten times a second while tasks run, and at their end, with what the first to fail threw.
-using Overseer = std::function<void(const std::exception_ptr&)>;
+// Called ten times a second while the tasks run, and once at their end. Its argument is the first exception
+// that a task threw, if any.
+using TaskMonitor = std::function<void(const std::exception_ptr&)>;
 
-// Calls `task` with each index at the same moment, on a thread near that GPU, and throws what the first threw.
+// Calls `task` with every index at the same moment, each on a thread near that GPU. Rethrows the first
+// exception.
 void on_each(const GpuContexts& contexts, const std::function<void(std::size_t)>& task,
-             const Overseer& overseer = {});
-// Likewise, for tasks that return their time on the GPU. It goes by the host's clock, from the first start to
-// the last end: each GPU's own would not show that they took turns.
+             const TaskMonitor& monitor = {});
+// Like `on_each`, for tasks that return their time on the GPU. Returns the host's time from the first start to
+// the last end, because the GPUs' own timers would not reveal that they ran one after another.
 double seconds_together(const GpuContexts& contexts, const std::function<double(std::size_t)>& timed);
 
 // Records `failure` for each of the job's metrics, and lets the probe go on with other parts.

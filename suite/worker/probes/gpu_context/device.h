@@ -9,12 +9,12 @@
 #include "kernels/cuda/kernels.h"
 #include "suite/worker/harness/bench.h"
 
-// All that the probes ask of a GPU. suite/probes/cuda implements it; the tests link a simulation instead.
-// Every call throws ProbeFailure.
+// The interface between the probes and a GPU. suite/worker/probes/cuda implements it, and the tests link a
+// simulation instead. Every call can throw ProbeFailure.
 namespace assay::suite {
 
 struct DeviceInfo {
-    int ordinal = 0;  // CUDA's, which means nothing outside this process.
+    int ordinal = 0;  // CUDA's device number, which is valid only in this process.
     std::string uuid;
     std::string address;
     int processors = 0;
@@ -24,16 +24,18 @@ struct DeviceInfo {
     bool shares_host_memory = false;
 };
 
-// Two queues, whose work may overlap.
+// Two CUDA streams, whose work may overlap.
 enum class StreamId { main, side };
 
-// Holding work back until it is all queued takes the host's pace out of the time.
+// When timed work starts on the GPU. `when_queued` blocks the GPU with a gate kernel while the host queues the
+// work, so that the time does not depend on how fast the host launches. Such work must have run once before,
+// and must not wait for the GPU: see `launch_gate` in kernels/cuda/launch.h. `at_once` uses no gate.
 enum class Start { when_queued, at_once };
 
 // Queues something on the GPU.
 using Work = std::function<void()>;
 
-// D = A'B in column order: the layout that every tensor core takes.
+// D = transpose(A) * B, column-major: the layout that all tensor cores support.
 struct Gemm {
     cuda::Format format;
     std::int64_t m, n, k;
@@ -42,7 +44,7 @@ struct Gemm {
     void* d;
 };
 
-// The library has no such GEMM for this GPU. It may say so only once the routine runs.
+// The library does not support this GEMM on this GPU. It may report that only when the routine runs.
 struct GemmLacking : ProbeFailure {
     explicit GemmLacking(const std::string& reason) : ProbeFailure(Cause::library_missing, reason) {}
 };
@@ -60,39 +62,39 @@ struct Transforms {
     void* out;
 };
 
-// For one thread at a time. What it returns must not outlive it.
+// Not thread-safe. Objects that it returns must not outlive it.
 class Device {
 public:
     virtual ~Device() = default;
 
     virtual std::int64_t free_bytes() = 0;
-    // Null if there is no room.
+    // Returns null if there is not enough memory.
     virtual std::shared_ptr<void> allocate(std::int64_t bytes) = 0;
     // Pinned while the result lives.
     virtual std::shared_ptr<void> pin(std::span<std::byte> host_memory) = 0;
-    // Whether this GPU can now read and write the other's memory.
+    // Enables peer access, and returns whether this GPU can read and write the peer's memory.
     virtual bool reach(const DeviceInfo& peer) = 0;
 
-    // These only queue: on the main lane, unless one is named.
+    // These calls are asynchronous. They use the main stream unless a stream is given.
     virtual void launch(const cuda::Kernel& kernel, std::int64_t blocks) = 0;
     virtual void clear(void* memory, std::int64_t bytes) = 0;
     virtual void copy(void* to, const void* from, std::int64_t bytes, StreamId stream_id) = 0;
-    // Makes the other lane wait for what is now queued on this one.
+    // Makes the other stream wait for the work that is queued on this one so far.
     virtual void hand_over(StreamId stream_id) = 0;
-    // The library's best guesses, in its order.
+    // Up to `most` algorithms that the library suggests, in its order of preference.
     virtual std::vector<Routine> plan(const Gemm& gemm, int most) = 0;
     virtual Work plan(const Transforms& transforms) = 0;
-    // The lane's cudaStream_t, with this GPU made current.
+    // Makes this GPU current, and returns the stream's cudaStream_t.
     virtual void* stream(StreamId stream_id) = 0;
 
-    // Until the main lane is empty.
+    // Waits until the main stream is idle.
     virtual void wait() = 0;
-    // Seconds by the GPU's own clock, until both lanes have done `work` that often. Work must have run once
-    // before it is held back: loading a kernel waits for the GPU.
+    // Queues `work` `count` times, and returns the seconds until both streams have finished, by the GPU's own
+    // timer.
     virtual double timed(int count, const Work& work, Start start) = 0;
 };
 
-// Those that CUDA shows this process.
+// The GPUs that are visible to this process.
 std::vector<DeviceInfo> list_devices();
 std::unique_ptr<Device> open_device(const DeviceInfo& info);
 

@@ -41,7 +41,7 @@ std::vector<Routine> Matrices::routines(const Shape& shape, int most) const {
     std::vector<Routine> found =
         context_.device().plan(Gemm{format_, shape.m, shape.n, shape.k, a_.as(), b_.as(), d_.as()}, most);
     if (!found.empty()) return found;
-    throw GemmLacking("this cuBLASLt has no such GEMM for this GPU");
+    throw GemmLacking("this cuBLASLt version does not support this GEMM on this GPU");
 }
 
 void Matrices::adopt(const Shape& shape, const Routine& routine) {
@@ -53,7 +53,7 @@ void Matrices::adopt(const Shape& shape, const Routine& routine) {
                                    size(shape.k), seed_a,  seed_b,        context_.tally()};
     context_.launch(check);
     if (const auto [right, fault] = context_.take_tally(); right != check.squares()) {
-        context_.wrong(fmt::format("only {} of {} checked entries of a {} product were right", right,
+        context_.wrong(fmt::format("only {} of {} checked entries of a {} GEMM were correct", right,
                                    check.squares(), shape.text()));
     }
     digest_ = context_.digest(d_.as(), result_bytes_);
@@ -63,10 +63,10 @@ void Matrices::erase() const { context_.device().clear(d_.as(), result_bytes_); 
 
 void Matrices::check_again() {
     if (context_.digest(d_.as(), result_bytes_) != digest_)
-        context_.wrong("the same matrix product gave two different results");
+        context_.wrong("the same GEMM gave two different results");
 }
 
-// The tally adds the digests up, so one wrong bit in any of the results changes it.
+// The tally sums the digests, so one wrong bit in any of the results changes it.
 double Matrices::run_checked(const Routine& routine, int count) {
     const cuda::Digest check{d_.as<cuda::Chunk>(), result_bytes_ / sizeof(cuda::Chunk), context_.tally(), true};
     erase();
@@ -75,7 +75,7 @@ double Matrices::run_checked(const Routine& routine, int count) {
         context_.launch(check);
     });
     if (context_.take_tally().first != digest_ * count)
-        context_.wrong("the same matrix product gave two different results");
+        context_.wrong("the same GEMM gave two different results");
     return seconds;
 }
 
@@ -93,13 +93,13 @@ double GemmLoad::run_for(double seconds) {
     constexpr double longest_batch = 0.25;
     const double end = now() + seconds;
     double busy = 0;
-    double products = 0;
-    while (products == 0 || now() < end) {
+    double gemms = 0;
+    while (gemms == 0 || now() < end) {
         const int batch = repeats(std::min(longest_batch, end - now()), seconds_each_);
         busy += matrices_.run_checked(routine_, batch);
-        products += batch;
+        gemms += batch;
     }
-    return products * shape_.operations() / busy;
+    return gemms * shape_.operations() / busy;
 }
 
 Scalars GemmLoad::details() const {

@@ -17,19 +17,20 @@ std::int64_t shape_unit(const GpuContext& context);
 // What training uses on this GPU: BF16, or before Ampere FP16.
 cuda::Format training_format(const GpuContext& context);
 
-// Random operands, the same on every GPU, with room for a product of any of the shapes.
+// Random operands, the same on every GPU, with room for the result of a GEMM of any of the shapes.
 class Matrices {
 public:
     Matrices(GpuContext& context, cuda::Format format, const std::vector<Shape>& shapes);
 
-    // Throws GemmLacking if the library has none.
+    // Throws GemmUnsupported if the library has no algorithm for the shape.
     std::vector<Routine> routines(const Shape& shape, int most) const;
-    // Runs the routine once, and checks its result against plain arithmetic.
+    // Runs the routine once, checks its result against arithmetic without tensor cores, and keeps its digest as
+    // the reference.
     void adopt(const Shape& shape, const Routine& routine);
-    // Around later runs of the adopted routine, which must give the same bits.
+    // Call these before and after later runs of the adopted routine, whose results must be bit-identical.
     void erase() const;
     void check_again();
-    // Seconds for `count` runs of it, each followed on the GPU by a check of all its bits.
+    // Seconds for `count` runs of the routine, each followed by a check of the whole result on the GPU.
     double run_checked(const Routine& routine, int count);
     cuda::Word digest() const { return digest_; }
 
@@ -41,13 +42,14 @@ private:
     cuda::Word digest_ = 0;
 };
 
-// One large GEMM, over and over, with every result checked. Shape, operands and algorithm are not searched for,
-// so that identical GPUs must give the same bits.
+// One large GEMM, repeated, with every result checked. The shape, operands and algorithm are fixed, so
+// identical GPUs must give bit-identical results.
 class GemmLoad {
 public:
     explicit GemmLoad(GpuContext& context);
 
-    // For that long by the host's clock, and at least once. Returns FLOP/s by the GPU's, checks included.
+    // Runs for `seconds` of host time, and at least once. Returns FLOP/s by the GPU's timer, including the time
+    // of the checks.
     double run_for(double seconds);
     // What it computes, and the digest of the result.
     Scalars details() const;

@@ -38,22 +38,22 @@ std::vector<double> ArithmeticLoad::rates(const Members& members, double seconds
     return team_->rates(members, seconds, [this](std::size_t member) { return batch(member); });
 }
 
-// A spell is far shorter than the time a core takes to leave its vector clock.
+// Each clock measurement is far shorter than the time that a core takes to leave its vector frequency.
 std::vector<double> ArithmeticLoad::clocks(const Members& members, double seconds) const {
     constexpr std::int64_t cycles = 1 << 17;
     constexpr std::uint64_t step = 3;
-    std::vector<std::vector<double>> spells(team_->size());
+    std::vector<std::vector<double>> readings(team_->size());
     team_->rates(members, seconds, [&](std::size_t member) {
         const double work = batch(member);
         const double start = now();
         const std::uint64_t sum = count_cycles(cycles, step);
-        spells[member].push_back(cycles / (now() - start));
+        readings[member].push_back(cycles / (now() - start));
         if (sum != cycles * step)
             throw ProbeFailure(Cause::wrong_result, "an integer sum was wrong", core_name(team_->cpu(member)));
         return work;
     });
     std::vector<double> hertz(team_->size());
-    for (const std::size_t member : members) hertz[member] = median(spells[member]);
+    for (const std::size_t member : members) hertz[member] = median(readings[member]);
     return hertz;
 }
 

@@ -9,16 +9,16 @@ namespace assay::suite {
 // Multiply-adds in registers, each batch checked against its exact sum.
 class ArithmeticLoad {
 public:
-    // Tries each kernel of that kind on the whole team, and keeps the fastest: the widest is not always.
-    // Nothing if this CPU has none.
+    // Tries each kernel of that data type on the whole team and keeps the fastest, which is not always the
+    // widest. Returns nothing if this CPU has no such kernel.
     static std::optional<ArithmeticLoad> best(const Bench& bench, Team& team, Arithmetic arithmetic);
-    // The widest FP64 kernel, untried.
+    // The widest FP64 kernel, chosen without a trial.
     static ArithmeticLoad widest(const Bench& bench, Team& team);
 
     const char* name() const { return kernel_.name; }
     // Operations per second of each member: a multiplication and an addition count as two.
     std::vector<double> rates(const Members& members, double seconds) const;
-    // Cycles per second of each member, timed in short spells between batches.
+    // Cycles per second of each member, measured in short intervals between batches.
     std::vector<double> clocks(const Members& members, double seconds) const;
 
 private:

@@ -46,17 +46,17 @@ void Chain::warm() const {
 
 double Chain::advance(const Cpu& cpu) {
     const void* start = line(place_);
-    place_ = (place_ + static_cast<std::size_t>(stretch_)) % order_.size();
-    const void* due = line(place_);
-    if (chase(start, stretch_) != due) {
-        throw ProbeFailure(Cause::wrong_result, "a chain of pointers led to the wrong place", core_name(cpu));
+    place_ = (place_ + static_cast<std::size_t>(segment_)) % order_.size();
+    const void* expected = line(place_);
+    if (chase(start, segment_) != expected) {
+        throw ProbeFailure(Cause::wrong_result, "a pointer chase ended at the wrong address", core_name(cpu));
     }
-    return static_cast<double>(stretch_);
+    return static_cast<double>(segment_);
 }
 
 double Chain::latency(const Cpu& cpu, double seconds, Histogram& histogram) {
-    // Long enough that reading the clock costs a thousandth of it.
-    constexpr double shortest_stretch = 40e-6;
+    // Long enough that reading the clock adds only about 0.1%.
+    constexpr double shortest_segment = 40e-6;
     const double start = now();
     double last = start;
     double loads = 0;
@@ -64,7 +64,7 @@ double Chain::latency(const Cpu& cpu, double seconds, Histogram& histogram) {
         const double count = advance(cpu);
         const double elapsed = now() - last;
         histogram.add(elapsed / count);
-        if (elapsed < shortest_stretch) stretch_ = stretch_ * 2 + 1;
+        if (elapsed < shortest_segment) segment_ = segment_ * 2 + 1;
         loads += count;
         last += elapsed;
     } while (last - start < seconds);

@@ -20,9 +20,11 @@ public:
 
     // Reads every line, so that a chain that fits a cache starts in it.
     void warm() const;
-    // Follows one stretch on the calling thread, checks where it ended, and returns its count of loads.
+    // Follows one segment of the chain on the calling thread, checks where it ended, and returns the number of
+    // loads.
     double advance(const Cpu& cpu);
-    // Seconds for each load, over that long. Each stretch's mean goes into `histogram`.
+    // Follows the chain for `seconds`, and returns the seconds per load. The mean of each segment goes into
+    // `histogram`.
     double latency(const Cpu& cpu, double seconds, Histogram& histogram);
     std::int64_t lines() const { return std::ssize(order_); }
 
@@ -33,10 +35,10 @@ private:
     std::byte* base_;
     std::vector<std::uint32_t> order_;
     std::size_t place_ = 0;
-    std::int64_t stretch_ = 256;
+    std::int64_t segment_ = 256;
 };
 
-// A buffer in which a grouped chain touches four times the largest cache, as far as memory allows.
+// The buffer size at which a grouped chain touches four times the largest cache, as far as memory allows.
 std::int64_t dram_span(const Bench& bench, double memory_share = 1);
 // Marks a latency whose chain could lie largely in the cache.
 void mark_if_cached(const Bench& bench, const Chain& chain, Measurement& measurement);

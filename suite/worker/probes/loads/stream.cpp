@@ -8,7 +8,7 @@ constexpr std::size_t chunk_items = chunk_bytes / sizeof(double);
 // Keeps the three arrays from falling on the same cache sets and DRAM banks.
 constexpr std::size_t skew = (64 * kib + 1024 + 64) / sizeof(double);
 
-// Whole numbers, so that every result is exact; and different everywhere, so that a wrong address shows.
+// The values are integers, so that every result is exact. They all differ, so that a wrong address is detected.
 double b_at(std::size_t i) { return static_cast<double>(static_cast<std::int64_t>(i) + 1); }
 double c_at(std::size_t i) { return 7 * b_at(i) + 3; }
 
@@ -31,7 +31,7 @@ StreamLoad::StreamLoad(const Bench& bench, Team& team, const Shape& shape)
       team_(team),
       members_(shape.members),
       cache_bytes_(std::max(bench.resources().total_cache_bytes, 16 * mib)),
-      lanes_(team.size()),
+      arrays_(team.size()),
       kernel_(stream_kernels().front()) {
     const auto count = std::ssize(members_);
     // Part of the team has only its part of the caches, but never less than one core sees.
@@ -50,7 +50,7 @@ StreamLoad::StreamLoad(const Bench& bench, Team& team, const Shape& shape)
     chunks_ = static_cast<std::size_t>(chunks);
 
     team.run(members_, [&](std::size_t member) {
-        auto& buffer = lanes_[member].buffer;
+        auto& buffer = arrays_[member].buffer;
         buffer = std::make_unique<Buffer>((3 * chunks + 1) * chunk_bytes, Pages::huge,
                                           shape.numa_node.value_or(team.cpu(member).numa));
         const std::size_t items = chunks_ * chunk_items;
@@ -63,16 +63,16 @@ StreamLoad::StreamLoad(const Bench& bench, Team& team, const Shape& shape)
     });
 }
 
-StreamArrays StreamLoad::chunk_of(const Lane& lane, std::size_t chunk) const {
-    double* a = lane.buffer->as<double>().data() + chunk * chunk_items;
+StreamArrays StreamLoad::chunk_of(const ThreadArrays& own, std::size_t chunk) const {
+    double* a = own.buffer->as<double>().data() + chunk * chunk_items;
     const std::size_t apart = chunks_ * chunk_items + skew;
     return {a, a + apart, a + 2 * apart, scalar_, chunk_items};
 }
 
 void StreamLoad::restart(StreamOp op) {
     op_ = op;
-    ++scalar_;  // What an earlier pass left behind must not pass for this one's result.
-    for (Lane& lane : lanes_) lane.stored = 0;
+    ++scalar_;  // So that data left by an earlier pass cannot be mistaken for this one's result.
+    for (ThreadArrays& own : arrays_) own.stored = 0;
 }
 
 void StreamLoad::start(StreamOp op, const Members& members, double window) {
@@ -92,18 +92,18 @@ void StreamLoad::start(StreamOp op, const Members& members, double window) {
 }
 
 double StreamLoad::advance(std::size_t member) {
-    Lane& lane = lanes_[member];
-    const double sum = kernel_.run(op_, chunk_of(lane, lane.next));
+    ThreadArrays& own = arrays_[member];
+    const double sum = kernel_.run(op_, chunk_of(own, own.next));
     if (op_ == StreamOp::read) {
-        const std::size_t first = lane.next * chunk_items;
+        const std::size_t first = own.next * chunk_items;
         if (sum != (b_at(first) + b_at(first + chunk_items - 1)) * (chunk_items / 2.0)) {
-            throw ProbeFailure(Cause::wrong_result, "memory read back other values than were written",
+            throw ProbeFailure(Cause::wrong_result, "the values read from memory differ from those written",
                                core_name(team_.cpu(member)));
         }
     } else {
-        ++lane.stored;
+        ++own.stored;
     }
-    lane.next = (lane.next + 1) % chunks_;
+    own.next = (own.next + 1) % chunks_;
     return static_cast<double>(chunk_bytes * arrays_moved(op_));
 }
 
@@ -116,10 +116,10 @@ void StreamLoad::verify() {
     const double origin = expected(op_, scalar_, 0);
     const double slope = expected(op_, scalar_, 1) - origin;
     team_.run(members_, [&](std::size_t member) {
-        const Lane& lane = lanes_[member];
-        for (std::size_t back = std::min(lane.stored, chunks_); back > 0; --back) {
-            const std::size_t chunk = (lane.next + chunks_ - back) % chunks_;
-            const double* a = chunk_of(lane, chunk).a;
+        const ThreadArrays& own = arrays_[member];
+        for (std::size_t back = std::min(own.stored, chunks_); back > 0; --back) {
+            const std::size_t chunk = (own.next + chunks_ - back) % chunks_;
+            const double* a = chunk_of(own, chunk).a;
             const double first = origin + slope * static_cast<double>(chunk * chunk_items);
             for (int i = 0; i < static_cast<int>(chunk_items); ++i) {
                 if (a[i] == first + slope * i) continue;
@@ -138,7 +138,7 @@ bool StreamLoad::fits_cache(const Members& members) const {
 
 bool StreamLoad::is_on(int numa_node) const {
     return std::ranges::all_of(members_,
-                               [&](std::size_t member) { return lanes_[member].buffer->is_on(numa_node); });
+                               [&](std::size_t member) { return arrays_[member].buffer->is_on(numa_node); });
 }
 
 Scalars StreamLoad::details() const {
@@ -146,7 +146,7 @@ Scalars StreamLoad::details() const {
             {"stores", op_ == StreamOp::read ? "none" : stores_of(kernel_)},
             {"ways", kernel_.ways},
             {"array_bytes", static_cast<std::int64_t>(chunks_ * members_.size()) * chunk_bytes},
-            {"pages", lanes_[members_.front()].buffer->is_huge() ? "huge" : "small"}};
+            {"pages", arrays_[members_.front()].buffer->is_huge() ? "huge" : "small"}};
 }
 
 }  // namespace assay::suite

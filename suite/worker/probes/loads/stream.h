@@ -7,19 +7,20 @@
 
 namespace assay::suite {
 
-// STREAM's loops over three arrays for each member, which that member first touched. A member walks round its
-// arrays a chunk at a time, so that a sample can end on time.
+// The STREAM loops. Each member has three arrays, which it touches first so that they are in its local memory.
+// It cycles through them one chunk at a time, so that a sample can end on time.
 class StreamLoad {
 public:
     struct Shape {
         Members members;
         int caches = 8;                // All the `a` arrays together are this many times the caches.
-        std::optional<int> numa_node;  // Else each member's own.
-        double memory_share = 1;       // Of the probe's budget.
+        std::optional<int> numa_node;  // By default, each member's own node.
+        double memory_share = 1;       // The fraction of the probe's memory budget to use.
     };
     StreamLoad(const Bench& bench, Team& team, const Shape& shape);
 
-    // Starts a new operation with the fastest kernel for it. With a `window` of 0 it takes the first untried.
+    // Starts a new operation with the fastest kernel for it. With a `window` of 0 it takes the first kernel
+    // without a trial.
     void start(StreamOp op, const Members& members, double window);
     // Moves one chunk on the calling member's thread, and returns its bytes.
     double advance(std::size_t member);
@@ -28,18 +29,19 @@ public:
     // Checks all that was stored since `start`. Throws ProbeFailure.
     void verify();
 
-    // Whether the figure of those members may be a cache's rather than the memory's.
+    // Whether the arrays of those members are so small that the result may be cache bandwidth rather than
+    // memory bandwidth.
     bool fits_cache(const Members& members) const;
     bool is_on(int numa_node) const;
     Scalars details() const;
 
 private:
-    struct alignas(128) Lane {
+    struct alignas(128) ThreadArrays {
         std::unique_ptr<Buffer> buffer;
         std::size_t next = 0;
         std::size_t stored = 0;
     };
-    StreamArrays chunk_of(const Lane& lane, std::size_t chunk) const;
+    StreamArrays chunk_of(const ThreadArrays& own, std::size_t chunk) const;
     void restart(StreamOp op);
 
     const Bench& bench_;
@@ -47,7 +49,7 @@ private:
     Members members_;
     std::int64_t cache_bytes_;
     std::size_t chunks_ = 0;
-    std::vector<Lane> lanes_;
+    std::vector<ThreadArrays> arrays_;
     StreamOp op_ = StreamOp::triad;
     StreamKernel kernel_;
     double scalar_ = 2;

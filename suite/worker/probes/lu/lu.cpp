@@ -10,7 +10,8 @@
 namespace assay::suite {
 namespace {
 
-// Any rank can work out any entry, so the matrix need not be kept for the test. Column `n` is b.
+// Any rank can recompute any entry, so the original matrix need not be kept for the residual test. Column `n`
+// is b.
 double entry(std::uint64_t row, std::uint64_t column) {
     std::uint64_t bits = (row << 32U | column) * 0x9E3779B97F4A7C15ULL + 1;
     bits = (bits ^ bits >> 30U) * 0xBF58476D1CE4E5B9ULL;
@@ -79,7 +80,8 @@ private:
     double residual_ = 0;
 };
 
-// In blocks: as the plan asks, or else as large as leaves time for seven solves. It must fit the smallest host.
+// The matrix order in blocks: the one that the plan requests, or else the largest that leaves time for seven
+// solves. It must fit in the memory of the smallest host.
 int choose_size(const Ranks& ranks, const Grid& grid) {
     const Bench& bench = ranks.bench();
     const auto asked = static_cast<double>(bench.job().lu_order);
@@ -88,7 +90,7 @@ int choose_size(const Ranks& ranks, const Grid& grid) {
     MPI_Allreduce(MPI_IN_PLACE, &room, 1, MPI_DOUBLE, MPI_MIN, ranks.comm());
     const auto blocks_of = [](double order) { return std::max(1, static_cast<int>(order) / lu_block); };
     if (asked > 0) {
-        // The fullest rank: its part of the matrix, two panels, and two block rows.
+        // The rank that needs the most memory holds its part of the matrix, two panels and two block rows.
         const double rows = std::ceil(1.0 * blocks_of(asked) / grid.rows.size) * lu_block;
         const double columns = std::ceil(1.0 * blocks_of(asked) / grid.columns.size) * lu_block;
         if (8 * (rows * columns + 2 * lu_block * (rows + columns)) <= room) return blocks_of(asked);

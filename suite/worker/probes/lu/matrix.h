@@ -7,7 +7,7 @@ namespace assay::suite {
 
 inline constexpr int lu_block = 256;
 
-// One dimension of the process grid. Blocks of rows, or of columns, are dealt to its processes in turn.
+// One dimension of the process grid. Blocks of rows or columns are assigned to its processes cyclically.
 struct GridAxis {
     GridAxis(MPI_Comm ranks, int colour, int key);
     GridAxis(const GridAxis&) = delete;
@@ -31,7 +31,7 @@ struct Grid {
     explicit Grid(const Ranks& ranks) : Grid(ranks, columns_for(ranks.size())) {}
 
     GridAxis rows;     // Its communicator joins the processes of one column.
-    GridAxis columns;  // And this one's those of one row.
+    GridAxis columns;  // Its communicator joins the processes of one row.
 
 private:
     Grid(const Ranks& ranks, int width)

@@ -68,7 +68,7 @@ void Panel::factor() {
                         a_.at(first_row_ - lu_block, a_.grid.columns.held_before(block_)), a_.lead);
 }
 
-// Halving the columns turns nearly all the work into matrix products.
+// Splitting the columns recursively turns nearly all the work into GEMMs.
 // NOLINTNEXTLINE(misc-no-recursion)
 void Panel::factor_columns(int first, int end) {
     constexpr int narrowest = 4;
@@ -90,8 +90,8 @@ void Panel::factor_columns(int first, int end) {
     factor_columns(middle, end);
 }
 
-// Only the diagonal block's owner proposes its rows. The others' copies may differ in the last bit, on other
-// CPUs.
+// Only the owner of the diagonal block proposes its rows as pivots. On different CPUs, the other processes'
+// copies may differ in the last bit.
 void Panel::choose_pivot(int column) {
     const GridAxis& rows = a_.grid.rows;
     const int top = block_ * lu_block;

@@ -19,7 +19,7 @@ public:
     void factor();
     // From its owner to the other processes of each row.
     void start_broadcast();
-    // Lets the broadcast move on, and tells whether it is over.
+    // Lets MPI make progress on the broadcast, and returns whether it is complete.
     bool has_arrived();
     void wait();
 

@@ -8,7 +8,7 @@
 namespace assay::suite {
 namespace {
 
-// What a panel's interchanges come to, in global rows.
+// The net effect of a panel's row interchanges, in global row numbers.
 struct Permutation {
     explicit Permutation(const Panel& panel) : top(panel.block() * lu_block) {
         std::iota(rising.begin(), rising.end(), top);
@@ -70,7 +70,7 @@ std::vector<double> LuSolver::solve() {
     return substitute_back();
 }
 
-// Leaves the rows that rise in `u_`, on every process of the column.
+// Leaves the rows that move into the diagonal block in `u_`, on every process of the column.
 void LuSolver::interchange_rows(const Panel& panel, int first_column, int width) {
     const GridAxis& rows = a_.grid.rows;
     const Permutation moves(panel);
@@ -124,7 +124,7 @@ void LuSolver::update(const Panel& panel, int first_column, int width, Panel* tr
         std::copy_n(u + std::int64_t{i} * a_.lead, width,
                     a_.at(panel.first_row() - lu_block + i, first_column));
     for (int row = 0; row < panel.rows_below();) {
-        // MPI passes a broadcast on only while it is called.
+        // MPI makes progress on a broadcast only during MPI calls.
         const bool must_poll = travelling != nullptr && !travelling->has_arrived();
         const int count = std::min(must_poll ? rows_between_polls : a_.rows, panel.rows_below() - row);
         cblas_dgemm(CblasColMajor, CblasNoTrans, CblasTrans, width, count, lu_block, -1, u, a_.lead,
@@ -134,7 +134,8 @@ void LuSolver::update(const Panel& panel, int first_column, int width, Panel* tr
     }
 }
 
-// Each process sums what its own columns take from b. A block's sums meet where its diagonal is.
+// Each process accumulates what its own columns subtract from b. A block's partial sums are reduced onto the
+// owner of its diagonal block.
 std::vector<double> LuSolver::substitute_back() const {
     const GridAxis& rows = a_.grid.rows;
     const GridAxis& columns = a_.grid.columns;

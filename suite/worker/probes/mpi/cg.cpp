@@ -1,6 +1,6 @@
 // Conjugate gradients on a 7-point Poisson grid that is cut into slabs, with a halo exchange and two global
-// sums in each iteration. The problem is fixed, so more hosts should take less time. Sums are added plane by
-// plane in a fixed order, so the result is the same to the bit on any count of ranks and on any platform.
+// sums in each iteration. The problem size is fixed (strong scaling). Sums are added plane by plane in a fixed
+// order, so the result is bit-identical for any number of ranks and on any platform.
 #include <bit>
 #include <cmath>
 #include <numeric>
@@ -14,7 +14,7 @@ namespace {
 constexpr int side = 32;
 constexpr int planes = 2048;
 constexpr int iterations = 20;
-// A border of zeros spares the stencil its tests.
+// A border of zeros lets the stencil run without boundary checks.
 constexpr std::size_t row = side + 2;
 constexpr std::size_t plane_size = row * row;
 
@@ -56,7 +56,8 @@ public:
         }
     }
 
-    // The residual that the iteration carried along must be that of its answer, and smaller than at the start.
+    // The residual that the iteration updated must match the true residual of the solution, and be smaller than
+    // at the start.
     bool is_right() {
         apply(x_, q_);
         each_point([&](std::size_t i) { q_[i] = b_[i] - q_[i]; });
@@ -124,7 +125,7 @@ private:
     double collective_seconds_ = 0;
 };
 
-// What the run on one host found, which the larger runs are held to. Only rank 0's matters.
+// The results on one host, against which the larger runs are checked. Only rank 0's copy is used.
 struct Baseline {
     double seconds = 0;
     std::optional<std::uint64_t> digest;
@@ -145,7 +146,7 @@ void solve_on(const Ranks& ranks, int hosts, const Budget& budget, Baseline& bas
         ranks.check(
             right ? std::nullopt
                   : std::optional(ProbeFailure(Cause::wrong_result,
-                                               "the solver's answer is wrong, or not that of its first run")));
+                                               "the solver's result is wrong, or differs from its first run")));
         return seconds;
     });
     if (ranks.rank() != 0) return;

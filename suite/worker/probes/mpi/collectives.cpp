@@ -31,7 +31,7 @@ struct Collective {
     const char* name;
     void (*run)(const Call&);
     int (*outputs)(const Call&);
-    double (*due)(const Call&, int item);
+    double (*expected)(const Call&, int item);
     double (*bus_factor)(double ranks);
 };
 
@@ -90,7 +90,8 @@ void measure(const Ranks& ranks, const Collective& collective, std::int64_t byte
         [&](int count) {
             for (int i = 0; i < count; ++i) {
                 collective.run(call);
-                if (broadcasts) MPI_Barrier(call.comm);  // Else the root runs ahead, and they overlap.
+                // Otherwise the root runs ahead, and broadcasts overlap.
+                if (broadcasts) MPI_Barrier(call.comm);
             }
         },
         [&](std::uint64_t /*seed*/) {
@@ -100,7 +101,7 @@ void measure(const Ranks& ranks, const Collective& collective, std::int64_t byte
         [&](std::uint64_t /*seed*/) {
             bool right = true;
             for (int i = 0, end = collective.outputs(call); i < end; ++i)
-                right = right && out[i] == collective.due(call, i);
+                right = right && out[i] == collective.expected(call, i);
             return right;
         });
     time.metric = "time";

@@ -18,12 +18,13 @@ namespace {
 constexpr std::size_t most_ranks = 16;
 constexpr std::int64_t transfer_bytes = 4 * mib;
 
-// A rank cannot throw alone, so it keeps its first failure for the next collective check.
+// A rank that threw alone would leave the others waiting, so it keeps its first failure for the next collective
+// check.
 class Workspace {
 public:
     // The supervisor removes the folder, however the ranks end.
     Workspace(const Bench& bench, const Ranks& ranks) : ranks_(ranks), folder_(bench.job().shared_path) {
-        if (ranks.rank() == 0) expect(mkdir(folder_.c_str(), 0700) == 0, "make a folder");
+        if (ranks.rank() == 0) expect(mkdir(folder_.c_str(), 0700) == 0, "create a folder");
         check();
         statfs(folder_.c_str(), &system_);
     }
@@ -36,7 +37,8 @@ public:
     // Notes `errno` if the call failed.
     bool expect(bool succeeded, const char* what) {
         const std::error_code error = last_error();
-        // Even an I/O error may be the server's or the network's, so none is held against this node.
+        // Even an I/O error may come from the server or the network, so no error counts as a fault of this
+        // node.
         const bool denied = error == std::errc::permission_denied || error == std::errc::read_only_file_system;
         const Cause cause = denied ? Cause::permission : Cause::resources;
         if (!succeeded && !failure_)
@@ -67,7 +69,7 @@ public:
               ranks.agree(static_cast<double>(std::min(space.free_bytes() / 8 / ranks.size(), gib))) /
               transfer_bytes)) {
         errno = ENOSPC;
-        space.expect(most_transfers_ > 0, "find room");
+        space.expect(most_transfers_ > 0, "find enough free space");
         space.check();
     }
 
@@ -93,9 +95,9 @@ public:
             const ssize_t count = pread(file.get(), words().data(), transfer_bytes, offset(owner, i));
             if (!space_.expect(count >= 0, "read")) return;
             std::uint64_t difference = count == transfer_bytes ? 0 : 1;
-            for (std::uint64_t due = stamp(owner, i); const std::uint64_t word : words())
-                difference |= word ^ due++;
-            if (difference != 0) space_.wrong("a file read back other data than was written to it");
+            for (std::uint64_t expected = stamp(owner, i); const std::uint64_t word : words())
+                difference |= word ^ expected++;
+            if (difference != 0) space_.wrong("the data read from a file differs from what was written");
         }
     }
 
@@ -107,7 +109,7 @@ private:
     std::uint64_t stamp(int owner, int transfer) const {
         return generation_ << 44U | static_cast<std::uint64_t>(transfer * ranks_.size() + owner) << 20U;
     }
-    // In one file the ranks' transfers interleave, which is what tries its locks.
+    // In a shared file the ranks' transfers interleave, which stresses the file system's locking.
     off_t offset(int owner, int transfer) const {
         return transfer_bytes * (shared_file_ ? transfer * ranks_.size() + owner : transfer);
     }
@@ -179,13 +181,13 @@ void metadata(Bench& bench, const Ranks& ranks) {
             space.expect(static_cast<bool>(open_file(path, O_WRONLY | O_CREAT | O_EXCL)), "create a file");
         }));
         rates["stat"].push_back(each_file(1, count, [&](const fs::path& path) {
-            // NFS would else answer from this client's cache.
+            // Without FORCE_SYNC, NFS would answer from this client's cache.
             struct statx status{};
             if (space.expect(
                     statx(AT_FDCWD, path.c_str(), AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &status) == 0,
                     "stat a file") &&
                 !S_ISREG(status.stx_mode))
-                space.wrong("a new file is no file");
+                space.wrong("stat reports that a newly created file is not a regular file");
         }));
         rates["remove"].push_back(each_file(
             2, count, [&](const fs::path& path) { space.expect(unlink(path.c_str()) == 0, "remove a file"); }));

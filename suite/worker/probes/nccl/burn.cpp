@@ -1,6 +1,6 @@
-// Loads NVLink and PCIe at once: all-reduces among the GPUs, beside copies from each GPU to the host and back.
-// Every all-reduce is checked on every GPU. Each copy carries on what the last one brought, so that a wrong bit
-// in any of them lasts until the check.
+// Loads NVLink and PCIe at once: all-reduces among the GPUs run alongside copies from each GPU to the host and
+// back. Every all-reduce is checked on every GPU. Each copy uses the output of the previous one, so a bit error
+// in any copy is still there at the check.
 #include "suite/worker/probes/loads/burn.h"
 
 #include "suite/worker/harness/buffer.h"
@@ -41,7 +41,7 @@ public:
         : comms_(comms), items_(comms.buffer_bytes() / sizeof(float)), trips_(comms.members().size()) {
         comms.each([&](std::size_t i) { trips_[i].emplace(comms.members()[i].context); });
         comms.checked(Operation::all_reduce, items_, 1);
-        // As many of each as keep both kinds of link busy for the same time.
+        // These counts keep both kinds of link busy for the same time.
         reduces_ = repeats(batch_seconds, run_batch(1, 0));
         copies_ = repeats(batch_seconds, run_batch(0, 1));
     }

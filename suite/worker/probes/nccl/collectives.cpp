@@ -13,7 +13,8 @@ double bus_factor(Operation operation, double ranks) {
     return (operation == Operation::all_reduce ? 2 : 1) * (ranks - 1) / ranks;
 }
 
-// Some cut their buffer into equal parts, one for each rank. NCCL is slow on parts that are not aligned.
+// Some collectives split their buffer into equal parts, one for each rank. NCCL is slow on parts that are not
+// aligned.
 std::size_t items_in(const CommunicatorGroup& comms, Operation operation, std::int64_t bytes) {
     const bool whole = operation == Operation::all_reduce || bus_factor(operation, 2) == 1;
     const std::size_t ranks = comms.ranks();
@@ -41,15 +42,16 @@ Measurement rate_of(const Measurement& time, const char* metric, double bytes) {
     return rate;
 }
 
-// The time of each team.
+// Returns one time for each communicator.
 std::vector<Measurement> time_collective(CommunicatorGroup& comms, Operation operation, std::int64_t bytes,
                                          const Budget& budget) {
     const std::size_t items = items_in(comms, operation, bytes);
     const int count = comms.repeats_in(budget.window, slowest(comms.checked(operation, items, 2)));
-    std::vector<Measurement> times(comms.teams());
+    std::vector<Measurement> times(comms.communicator_count());
     comms.sample(budget, [&] {
         const std::vector<double> seconds = comms.checked(operation, items, count);
-        for (std::size_t team = 0; team < times.size(); ++team) times[team].samples.push_back(seconds[team]);
+        for (std::size_t comm_index = 0; comm_index < times.size(); ++comm_index)
+            times[comm_index].samples.push_back(seconds[comm_index]);
         return slowest(seconds);
     });
     Scalars details = comms.details();
@@ -128,11 +130,11 @@ void probe_nccl_rails(Bench& bench) {
     });
 }
 
-// With every path inside the machine closed, each GPU sends to the next through the NICs.
+// With all intra-node transports disabled, each GPU sends to the next through the NICs.
 void probe_nccl_gpudirect(Bench& bench) {
     for (const char* name : {"NCCL_P2P_DISABLE", "NCCL_SHM_DISABLE", "NCCL_NET_GDR_READ"}) setenv(name, "1", 1);
     for (const char* name : {"NCCL_NVLS_ENABLE", "NCCL_MNNVL_ENABLE"}) setenv(name, "0", 1);
-    setenv("NCCL_NET_GDR_LEVEL", "SYS", 0);  // However far the NIC is.
+    setenv("NCCL_NET_GDR_LEVEL", "SYS", 0);  // Use GPUDirect at any distance between GPU and NIC.
     with_communicators(bench, Split::none, 256 * mib, [&](CommunicatorGroup& comms) {
         const std::int64_t bytes = largest_size(comms, Operation::send_receive);
         const Scalars how = comms.details();
@@ -141,7 +143,7 @@ void probe_nccl_gpudirect(Bench& bench) {
         if (said("gpudirect").empty() || said("gpudirect") == "no") {
             throw ProbeFailure(
                 Cause::misconfigured,
-                "the data did not go straight between GPU and NIC; that needs NVIDIA's open kernel "
+                "the data did not go directly between GPU and NIC; that needs NVIDIA's open kernel "
                 "module (dma-buf), or nvidia-peermem");
         }
         const Measurement time = time_collective(comms, Operation::send_receive, bytes, bench.budget()).front();

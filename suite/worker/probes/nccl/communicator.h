@@ -4,7 +4,7 @@
 
 #include "suite/worker/probes/gpu_context/device.h"
 
-// All that the probes ask of NCCL. Like Device, it has a real implementation and a simulated one.
+// The interface between the probes and NCCL. Like Device, it has a real implementation and a simulated one.
 namespace assay::suite {
 
 enum class Operation { all_reduce, all_gather, reduce_scatter, all_to_all, broadcast, send_receive };
@@ -17,11 +17,13 @@ using MeetingPoint = std::array<char, 128>;
 class Communicator {
 public:
     virtual ~Communicator() = default;
-    // Queues it. `items` is the size of the larger buffer. Rank 0 broadcasts; each rank sends to the next.
+    // Queues the operation. `items` is the size of the larger buffer. The root of a broadcast is rank 0. In
+    // send-receive, each rank sends to the next.
     virtual void run(Operation operation, const float* in, float* out, std::size_t items,
                      StreamId stream_id) = 0;
 
-    // These two are for another thread than the one that waits for the GPU. A network error shows nowhere else.
+    // Call `error` and `abort` from a thread other than the one that waits for the GPU. A network error is
+    // reported only by `error`.
     virtual std::optional<ProbeFailure> error() = 0;
     // Ends its kernels and its connections. Nothing may be called after it.
     virtual void abort() = 0;

@@ -8,8 +8,8 @@
 namespace assay::suite {
 namespace {
 
-// Rank r's input is noise + r, or + its summand where ranks are added, so each result is a wave too. Returns
-// it, and how many items it has.
+// Returns the expected output of a collective, and its number of items. Rank r's input is a random Wave plus r
+// (in reductions, plus its summand), so the output is a Wave too.
 std::pair<cuda::Wave, std::size_t> result_wave(const GpuRank& member, Operation operation, std::size_t items,
                                                cuda::Word seed) {
     const cuda::Word ranks = member.ranks;
@@ -59,8 +59,8 @@ void GpuRank::expect_checked(Operation operation, std::size_t items, int times) 
     const std::size_t count = result_wave(*this, operation, items, 0).second * times;
     const cuda::Word right = context.take_tally().first;
     if (right == count) return;
-    // Any rank, or any link, may have spoilt it.
-    throw ProbeFailure(Cause::wrong_result, fmt::format("after {}, only {} of {} values on {} were right",
+    // Any rank or any link may have corrupted the data, so the failure has no subject.
+    throw ProbeFailure(Cause::wrong_result, fmt::format("after {}, only {} of {} values on {} were correct",
                                                         name_of(operation), right, count, context.info().uuid));
 }
 
@@ -87,7 +87,7 @@ CommunicatorGroup::CommunicatorGroup(Bench& bench, const Hosts& hosts, Split spl
                            fmt::format("CUDA shows {} GPUs on this host, and {} on another", gpus, most_gpus));
     });
     for (const auto& context : contexts_) most_bytes = context->size_of(most_bytes, 8);
-    join_teams(split, static_cast<std::int64_t>(-hosts.most(-static_cast<double>(most_bytes))));
+    create_communicators(split, static_cast<std::int64_t>(-hosts.most(-static_cast<double>(most_bytes))));
     each_in_step([&](std::size_t i) {
         members_[i].barrier();
         members_[i].context.device().wait();
@@ -105,10 +105,10 @@ CommunicatorGroup::~CommunicatorGroup() {
     }
 }
 
-void CommunicatorGroup::join_teams(Split split, std::int64_t bytes) {
+void CommunicatorGroup::create_communicators(Split split, std::int64_t bytes) {
     const int gpus = static_cast<int>(contexts_.size());
     if (split == Split::halves && (gpus < 4 || gpus % 2 == 1))
-        throw ProbeFailure(Cause::not_applicable, "it needs an even count of GPUs, four or more");
+        throw ProbeFailure(Cause::not_applicable, "it needs an even number of GPUs, four or more");
     const int here = split == Split::rails ? 1 : split == Split::halves ? gpus / 2 : gpus;
     std::vector<MeetingPoint> points(gpus / here);
     hosts_.together([&] {
@@ -123,7 +123,7 @@ void CommunicatorGroup::join_teams(Split split, std::int64_t bytes) {
     each_in_step([&](std::size_t i) {
         GpuRank& member = members_[i];
         member.communicator =
-            join_ranks(member.context.device(), points[member.team], member.rank, member.ranks);
+            join_ranks(member.context.device(), points[member.comm_index], member.rank, member.ranks);
     });
     joined_ = true;
 }
@@ -134,11 +134,11 @@ void CommunicatorGroup::each(const std::function<void(std::size_t)>& task) const
 
 void CommunicatorGroup::each_in_step(const std::function<void(std::size_t)>& task) {
     on_each(contexts_, task, [&](const std::exception_ptr& thrown) {
-        if (const auto failure = trouble(thrown)) abandon(*failure);
+        if (const auto failure = find_failure(thrown)) abandon(*failure);
     });
 }
 
-std::optional<ProbeFailure> CommunicatorGroup::trouble(const std::exception_ptr& thrown) const try {
+std::optional<ProbeFailure> CommunicatorGroup::find_failure(const std::exception_ptr& thrown) const try {
     if (thrown) std::rethrow_exception(thrown);
     for (const GpuRank& member : members_) {
         if (const auto error = joined_ ? member.communicator->error() : std::nullopt)
@@ -146,7 +146,7 @@ std::optional<ProbeFailure> CommunicatorGroup::trouble(const std::exception_ptr&
                                 fmt::format("on {}, {}", member.context.info().uuid, error->what()));
     }
     if (now() < deadline_) return std::nullopt;
-    if (started_) return ProbeFailure(Cause::internal, "a collective did not end in time");
+    if (started_) return ProbeFailure(Cause::internal, "a collective did not finish in time");
     return ProbeFailure(Cause::internal,
                         fmt::format("NCCL did not start in {:.0f} s", bench_.job().startup_seconds));
 } catch (const ProbeFailure& failure) {
@@ -155,14 +155,15 @@ std::optional<ProbeFailure> CommunicatorGroup::trouble(const std::exception_ptr&
     return ProbeFailure(Cause::internal, error.what());
 }
 
-// The other ranks wait inside NCCL or CUDA, so their threads cannot be joined. The cause is recorded first, as
-// aborting can hang too.
+// Records the failure and ends the process. The other ranks are blocked inside NCCL or CUDA, so their threads
+// cannot be joined. The failure is recorded before the communicators are aborted, because aborting can hang
+// too.
 void CommunicatorGroup::abandon(const ProbeFailure& failure) {
     const std::string warnings = log_.catch_up().warnings();
-    const ProbeFailure told(failure.cause,
-                            failure.what() + (warnings.empty() ? "" : ". NCCL warned: " + warnings),
-                            failure.subject);
-    bench_.fail(told);
+    const ProbeFailure reported(failure.cause,
+                                failure.what() + (warnings.empty() ? "" : ". NCCL warned: " + warnings),
+                                failure.subject);
+    bench_.fail(reported);
     std::counting_semaphore<> aborted(0);
     const std::size_t count = joined_ ? members_.size() : 0;
     for (std::size_t i = 0; i < count; ++i) {
@@ -173,7 +174,7 @@ void CommunicatorGroup::abandon(const ProbeFailure& failure) {
     }
     const auto end = std::chrono::steady_clock::now() + std::chrono::seconds(2);
     for (std::size_t i = 0; i < count; ++i) std::ignore = aborted.try_acquire_until(end);
-    hosts_.leave(bench_, told);
+    hosts_.leave(bench_, reported);
 }
 
 void CommunicatorGroup::connect(Operation operation, std::size_t items) {
@@ -189,13 +190,13 @@ std::vector<double> CommunicatorGroup::timed(int count, const std::function<void
     std::vector<double> own(members_.size());
     each_in_step([&](std::size_t i) {
         const GpuRank& member = members_[i];
-        if (only && member.team != only) return;
-        member.barrier();  // So that none is timed while it waits for another to start.
+        if (only && member.comm_index != only) return;
+        member.barrier();  // So that no GPU is timed while it waits for another to start.
         own[i] = member.context.device().timed(count, [&] { work(i); }, Start::at_once) / count;
     });
-    std::vector<double> seconds(teams());
+    std::vector<double> seconds(communicator_count());
     for (std::size_t i = 0; i < own.size(); ++i)
-        seconds[members_[i].team] = std::max(seconds[members_[i].team], own[i]);
+        seconds[members_[i].comm_index] = std::max(seconds[members_[i].comm_index], own[i]);
     for (double& slowest : seconds) slowest = hosts_.most(slowest);
     return seconds;
 }
@@ -207,7 +208,7 @@ std::vector<double> CommunicatorGroup::checked(Operation operation, std::size_t 
     each([&](std::size_t i) { members_[i].prepare(operation, items, seed); });
     std::vector<double> seconds = timed(count, [&](std::size_t i) { members_[i].run(operation, items); }, only);
     each([&](std::size_t i) {
-        if (!only || members_[i].team == only) members_[i].check(operation, items, seed);
+        if (!only || members_[i].comm_index == only) members_[i].check(operation, items, seed);
     });
     log_.catch_up();
     return seconds;

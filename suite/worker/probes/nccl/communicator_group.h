@@ -13,12 +13,12 @@ enum class Split { none, rails, halves };
 // One GPU's part in a collective.
 struct GpuRank {
     GpuContext& context;
-    int team, rank, ranks;
+    int comm_index, rank, ranks;
     Region in, out, scratch;
     std::unique_ptr<Communicator> communicator;
 
     void run(Operation operation, std::size_t items, StreamId stream_id = StreamId::main) const;
-    // On the GPUs themselves.
+    // Queues a barrier that runs on the GPUs. The host does not wait for it.
     void barrier() const;
     // Gives it new input, and clears its output.
     void prepare(Operation operation, std::size_t items, cuda::Word seed) const;
@@ -28,10 +28,11 @@ struct GpuRank {
     void expect_checked(Operation operation, std::size_t items, int times) const;
 };
 
-// This host's GPUs, joined to those of the others. Every call is collective.
+// This host's GPUs, joined with those of the other hosts in one or more NCCL communicators. Every call is
+// collective.
 class CommunicatorGroup {
 public:
-    // Each GPU gets two buffers of `most_bytes`, or else of an eighth of its memory.
+    // Each GPU gets two buffers of `most_bytes`, or of an eighth of its memory if that is less.
     CommunicatorGroup(Bench& bench, const Hosts& hosts, Split split, std::int64_t most_bytes);
     CommunicatorGroup(const CommunicatorGroup&) = delete;
     CommunicatorGroup& operator=(const CommunicatorGroup&) = delete;
@@ -39,15 +40,17 @@ public:
 
     const std::vector<GpuRank>& members() const { return members_; }
     int ranks() const { return members_.front().ranks; }
-    int teams() const { return members_.back().team + 1; }
+    int communicator_count() const { return members_.back().comm_index + 1; }
     std::int64_t buffer_bytes() const { return members_.front().in.bytes; }
 
-    // For all the members at once. The task must not use the communicators.
+    // Runs `task` for all members in parallel. The task must not use the communicators.
     void each(const std::function<void(std::size_t)>& task) const;
-    // Runs a collective that is new, or of a new size, by itself. It allocates memory and loads kernels, which
-    // would wait for a barrier that spins on another GPU, and that waits for this one.
+    // Runs a collective once, alone, the first time that this operation and size are used. That first run
+    // allocates memory and loads kernels, which would wait for a barrier kernel that is spinning on another
+    // GPU. The barrier in turn waits for this GPU, so running it after a barrier could deadlock.
     void connect(Operation operation, std::size_t items);
-    // Seconds for one `work` in each team, by its slowest GPU on any host. `only` keeps the other teams idle.
+    // For each communicator, the seconds per `work` of its slowest GPU on any host. With `only`, just that
+    // communicator runs.
     std::vector<double> timed(int count, const std::function<void(std::size_t)>& work,
                               std::optional<int> only = {});
     // As `timed`, with new input before it and a check of every GPU's output after it.
@@ -65,10 +68,11 @@ public:
     void emit(Measurement measurement) const;
 
 private:
-    void join_teams(Split split, std::int64_t bytes);
-    // For tasks that wait for each other. If one fails, or the deadline passes, this process ends.
+    void create_communicators(Split split, std::int64_t bytes);
+    // Like `each`, for tasks that wait for each other inside NCCL. If one fails or the deadline passes, the
+    // others cannot be stopped, so this process ends.
     void each_in_step(const std::function<void(std::size_t)>& task);
-    std::optional<ProbeFailure> trouble(const std::exception_ptr& thrown) const;
+    std::optional<ProbeFailure> find_failure(const std::exception_ptr& thrown) const;
     void abandon(const ProbeFailure& failure);
 
     Bench& bench_;

@@ -48,7 +48,7 @@ void NcclChoices::read(std::string_view line) {
     if (words[0] == "P2P") paths_.insert("peer-to-peer");
     if (words[0] == "SHM") paths_.insert("shared-memory");
     if (words[0] != "NET") return;
-    // The AWS plug-in once called itself "AWS Libfabric".
+    // The name may contain a space: older AWS plug-ins are called "AWS Libfabric".
     const std::string_view rest = line.substr(line.find(" via NET/") + 9);
     networks_.emplace(rest.substr(0, rest.find('/')));
     through_host_ = through_host_ || !contains(rest, "/GDRDMA");
@@ -91,7 +91,7 @@ std::string why_sockets(const std::string& fabric) {
 
 NcclLog::NcclLog(fs::path file) : file_(std::move(file)) {
     setenv("NCCL_DEBUG", "INFO", 1);
-    // TUNING names the algorithm, but with a line for every collective, which costs small ones their speed.
+    // TUNING logs the algorithm, but it writes a line for every collective, which slows small ones down.
     const char* asked = std::getenv("NCCL_DEBUG_SUBSYS");
     setenv("NCCL_DEBUG_SUBSYS", asked != nullptr && lower(asked) == "tuning" ? "INIT,TUNING" : "INIT", 1);
     setenv("NCCL_DEBUG_FILE", file_.c_str(), 1);
@@ -102,7 +102,7 @@ NcclChoices& NcclLog::catch_up() {
     log.seekg(read_);
     for (std::string line; std::getline(log, line) && !log.eof(); read_ += std::ssize(line) + 1)
         choices_.read(line);
-    // It lies in memory.
+    // The file is in RAM, so free the part that has been read.
     fallocate(open_file(file_, O_WRONLY).get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, read_);
     return choices_;
 }

@@ -7,18 +7,18 @@
 
 namespace assay::suite {
 
-// What NCCL chose. It has no call that tells, so this is read from its log.
+// The transports and algorithms that NCCL chose. NCCL has no API for this, so they are parsed from its log.
 class NcclChoices {
 public:
     void read(std::string_view line);
 
-    // transport; network and gpudirect where a network was used; the last algorithm and warnings, if any were
-    // logged.
+    // Always has "transport". Has "network" and "gpudirect" if a network was used, and the last "algorithm" and
+    // the "warnings" if any were logged.
     Scalars details(const Root& root) const;
     bool used_network() const { return !networks_.empty(); }
     bool used_sockets() const { return networks_.contains("Socket"); }
     bool all_direct() const { return used_network() && !through_host_; }
-    // The first few, which as a rule name the cause of the rest.
+    // The first few warnings, which usually name the cause of the rest.
     std::string warnings() const { return join(warnings_, "; "); }
 
 private:
@@ -31,7 +31,7 @@ private:
 
 // The fast network that NCCL should be using: rdma, efa, tcpx or none.
 std::string fabric_of(const Root& root, const RdmaUse& rdma);
-// For a person: why NCCL is on sockets there.
+// A message for the user that explains why NCCL fell back to sockets on that fabric.
 std::string why_sockets(const std::string& fabric);
 
 // Makes NCCL write its log to `file`, and follows it. It must exist before NCCL's first call.

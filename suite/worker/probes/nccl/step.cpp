@@ -1,5 +1,5 @@
-// A step of data-parallel training: each layer is three GEMMs, and its gradients are all-reduced on the
-// side lane while the next layer computes. The same step without the all-reduce gives the scaling efficiency.
+// A step of data-parallel training: each layer is three GEMMs, and its gradients are all-reduced on the side
+// stream while the next layer computes. The same step without the all-reduce gives the scaling efficiency.
 #include "suite/worker/probes/gpu_context/product.h"
 #include "suite/worker/probes/nccl/communicator_group.h"
 
@@ -7,7 +7,7 @@ namespace assay::suite {
 namespace {
 
 constexpr int layers = 8;
-constexpr int products_per_layer = 3;  // Forward, and two backward.
+constexpr int gemms_per_layer = 3;  // Forward, and two backward.
 constexpr std::int64_t gradient_bytes = 256 * mib;
 
 class Trainer {
@@ -31,7 +31,7 @@ public:
         return {{"layers", layers}, {"width", shape_.m}, {"bytes", comms_.buffer_bytes()}};
     }
 
-    // Seconds for one step in each team.
+    // Seconds for one step, for each communicator.
     std::vector<double> step(bool reduces, std::optional<int> only = {}) {
         const cuda::Word seed = comms_.next_seed();
         comms_.each([&](std::size_t i) {
@@ -40,7 +40,7 @@ public:
         });
         std::vector<double> seconds = comms_.timed(2, [&](std::size_t i) { queue_step(i, reduces); }, only);
         comms_.each([&](std::size_t i) {
-            if (only && comms_.members()[i].team != only) return;
+            if (only && comms_.members()[i].comm_index != only) return;
             matrices_[i]->check_again();
             if (reduces) comms_.members()[i].check(Operation::all_reduce, items(), seed);
         });
@@ -51,7 +51,7 @@ private:
     void queue_step(std::size_t i, bool reduces) const {
         const GpuRank& member = comms_.members()[i];
         for (int layer = 0; layer < layers; ++layer) {
-            for (int product = 0; product < products_per_layer; ++product) routines_[i].run();
+            for (int gemm = 0; gemm < gemms_per_layer; ++gemm) routines_[i].run();
             if (!reduces) continue;
             member.context.device().hand_over(StreamId::main);
             member.run(Operation::all_reduce, items(), StreamId::side);
@@ -65,7 +65,7 @@ private:
     std::vector<Routine> routines_;
 };
 
-// What the worse half loses of its speed when the other runs too.
+// The fraction of its speed that the more affected half loses when the other half runs too.
 double loss(const std::function<std::vector<double>(std::optional<int>)>& run) {
     const double first = run(0)[0];
     const std::vector<double> together = run(std::nullopt);
@@ -101,7 +101,7 @@ void probe_nccl_step(Bench& bench) {
     });
 }
 
-// Providers sell the halves of a machine to two tenants, and say that neither feels the other.
+// Providers sell the halves of a machine to two tenants, and claim that neither slows the other.
 void probe_nccl_halves(Bench& bench) {
     on_hosts(bench, [&](const Hosts& hosts) {
         CommunicatorGroup comms(bench, hosts, Split::halves, gradient_bytes);

@@ -22,7 +22,8 @@ void limit_waits(const Descriptor& socket) {
         setsockopt(socket.get(), SOL_SOCKET, name, &limit, sizeof limit);
 }
 
-// Takes the callers in the order of `expected`. A port scanner may call among them.
+// Accepts connections and returns them in the order of `expected`. Others, such as a port scanner's, are
+// dropped.
 std::vector<Descriptor> accept_streams(const Descriptor& listener, std::span<const sockaddr_in> expected) {
     std::vector<Descriptor> streams(expected.size());
     for (std::size_t missing = streams.size(); missing > 0;) {
@@ -61,7 +62,7 @@ Interface choose_interface(const Ranks& pair, std::size_t rail) {
 
 ProbeFailure link_failure(const char* what) {
     const std::string why = errno == EAGAIN || errno == EINPROGRESS
-                                ? fmt::format("nothing for {} s", timeout_seconds)
+                                ? fmt::format("no response for {} s", timeout_seconds)
                                 : last_error().message();
     return {Cause::peer_lost, fmt::format("cannot {}: {}", what, why)};
 }
@@ -81,7 +82,7 @@ std::string Endpoint::subject(int from, int to) const { return rail_subject(pair
 
 Endpoint::Endpoint(const Ranks& pair, std::size_t rail) : pair_(pair), rail_(rail) {
     pair.together([&] { interface_ = choose_interface(pair, rail); });
-    if (pair.spans_hosts()) prove_mtu();
+    if (pair.spans_hosts()) verify_mtu();
 }
 
 double Endpoint::line_rate() const {
@@ -139,7 +140,7 @@ Descriptor Endpoint::connect_udp() const {
     return handle;
 }
 
-void Endpoint::prove_mtu() const {
+void Endpoint::verify_mtu() const {
     constexpr int headers = 28;
     constexpr int small = 64;
     const int mine = interface_.mtu();
@@ -164,11 +165,10 @@ void Endpoint::prove_mtu() const {
             small_came = small_came || bytes == small;
         }
         if (small_came)
-            throw ProbeFailure(
-                Cause::misconfigured,
-                fmt::format(
-                    "small packets arrive, but not those of the MTU, {}: a switch or router has a lower one",
-                    mine));
+            throw ProbeFailure(Cause::misconfigured,
+                               fmt::format("small packets arrive, but packets of the full MTU ({}) do not: a "
+                                           "switch or router has a lower MTU",
+                                           mine));
     });
 }
 

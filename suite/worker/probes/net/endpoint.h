@@ -10,7 +10,7 @@ namespace assay::suite {
 // One end of the path between a pair. All of it is collective, and throws ProbeFailure on both ends.
 class Endpoint {
 public:
-    // Also proves the MTU: a mismatch lets small packets through, and then stalls a transfer.
+    // Also verifies the MTU: a mismatch lets small packets through, and then stalls a transfer.
     Endpoint(const Ranks& pair, std::size_t rail);
 
     // Connected to the other end, with time limits. No port stays open for anybody else. Both ends get their
@@ -21,7 +21,7 @@ public:
     std::vector<Cpu> cores(std::size_t count) const {
         return cores_near(pair_, "sys/class/net/" + interface_.name, count);
     }
-    // In bytes a second; 0 where the driver gives none.
+    // In bytes per second, or 0 if the driver reports no link speed.
     double line_rate() const;
     // Names the rail too, where there are several.
     std::string subject(int from, int to) const;
@@ -30,7 +30,7 @@ public:
 private:
     // Not collective. Sets `address` to the socket's own.
     Descriptor bound_socket(int type, sockaddr_in& address) const;
-    void prove_mtu() const;
+    void verify_mtu() const;
 
     const Ranks& pair_;
     std::size_t rail_;

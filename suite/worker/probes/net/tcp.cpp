@@ -17,7 +17,8 @@ namespace {
 
 Measurement time_round_trip(const Ranks& pair, const Descriptor& socket, std::size_t bytes,
                             const Budget& budget) {
-    // In mid-exchange the other end cannot be told; it ends the job, and its supervisor says why.
+    // During an exchange the peer cannot be notified, so a failure ends the job, and the supervisor reports the
+    // reason.
     const auto complete = [&](ssize_t moved) {
         if (moved != static_cast<ssize_t>(bytes))
             throw std::runtime_error(link_failure("exchange a message").what());
@@ -50,7 +51,8 @@ struct alignas(4 * kib) Page {
     std::array<std::uint64_t, 4 * kib / 8> words;
 };
 
-// The stream repeats after a length that is no multiple of any segment or write, and that fits a core's cache.
+// The data repeats with a period that is not a multiple of any segment or write size, and that fits in a core's
+// cache.
 class Pattern {
 public:
     static constexpr std::size_t period = 64 * 1021;
@@ -79,10 +81,10 @@ constexpr std::size_t most_streams = 128;
 constexpr std::size_t single_stream_write = 256 * kib;
 
 struct Load {
-    std::array<std::size_t, 2> streams;  // That each rank sends.
+    std::array<std::size_t, 2> streams;  // The number of streams that each rank sends.
     std::size_t write_bytes = Pattern::longest;
-    // Over loopback: both ends of a stream on one CPU, whose cache then holds the data. Streams are dealt to
-    // these in turn.
+    // Over loopback, both ends of a stream run on one CPU, whose cache then holds the data. Streams are
+    // assigned to these CPUs round-robin.
     std::vector<Cpu> shared_cpus;
 };
 
@@ -120,7 +122,7 @@ public:
     }
 
     std::int64_t retransmits() const { return retransmits_; }
-    // Of all the cores that this end could have used.
+    // The CPU use, as a fraction of all the cores that this end could have used.
     double cpu_share() const { return cpu_share_; }
 
 private:
@@ -192,9 +194,10 @@ private:
         }
     }
 
-    // A window lasts until enough has come that the size of one read does not show in the rate.
+    // A window lasts until enough data has arrived that the size of one read does not affect the rate.
     double next_rate(double seconds) {
-        // With its budget spent this loop would spin, and its own CPU time would pass for the load's.
+        // Without a minimum sleep, this loop would spin once its budget is spent, and its CPU time would be
+        // counted as the load's.
         constexpr double shortest_sleep = 0.005;
         seconds = std::max(seconds, shortest_sleep);
         const double start = now();
@@ -215,7 +218,8 @@ private:
     std::atomic<bool> over_ = false, changed_ = false, stalled_ = false;
 };
 
-// Beside a burn-in's other loads, more threads would only win more of the CPUs, by a new amount each round.
+// During a burn-in, more threads would only take CPU time from the other loads, by a different amount in each
+// round.
 bool runs_beside_other_loads(const Ranks& pair) { return pair.bench().job().crowded; }
 
 // Over loopback, a load that is to saturate the machine takes all its CPUs.
@@ -262,10 +266,10 @@ void measure_load(const Ranks& pair, const Endpoint& endpoint, const Load& load,
                   .samples = streams.samples(pair.bench().budget(shares))};
     m.details["retransmits"] = pair.trade(streams.retransmits());
     const double cpu_share = std::max(streams.cpu_share(), pair.trade(streams.cpu_share()));
-    // On a machine alone, the two directions have one subject.
+    // On a single machine, the two directions have the same subject.
     if (m.samples.empty() || (!pair.spans_hosts() && pair.rank() == 0)) return;
     if (count == Count::searched) m.details["streams"] = incoming;
-    // Loopback has no link that could be blamed: the CPUs are what it measures.
+    // Loopback is never marked CPU-bound: it has no link, and CPU speed is what it measures.
     if (count == Count::searched && pair.spans_hosts()) {
         m.details["cpu_share"] = std::round(cpu_share * 100) / 100;
         // A virtual NIC can be faster than the speed that it states.
@@ -278,7 +282,8 @@ void measure_load(const Ranks& pair, const Endpoint& endpoint, const Load& load,
 
 void stream_rates(const Ranks& pair, const Endpoint& endpoint) {
     const int directions = pair.spans_hosts() ? 2 : 1;
-    // The time is dealt in shares: one for each result, but two for a search and two for a headline.
+    // The time is divided into shares: two for a search, two for a headline result, and one for each other
+    // result.
     double left = 2 + 6 * directions;
     const auto take = [&](double shares) { return std::exchange(left, left - shares) / shares; };
     Load both{};
@@ -294,8 +299,8 @@ void stream_rates(const Ranks& pair, const Endpoint& endpoint) {
     measure_load(pair, endpoint, both, Count::searched, take(1));
 }
 
-// Switches hash each flow to one uplink, so a few flows would measure their luck. The count is fixed, as the
-// pairs of a round must load the fabric alike.
+// Switches hash each flow to one uplink, so with few flows the result would depend on hash collisions. The
+// count is fixed, because all pairs in a round must put the same load on the fabric.
 void each_way(const Ranks& pair) {
     constexpr std::size_t campaign_streams = 16;
     const Endpoint endpoint(pair, pair.rail_index());
@@ -310,7 +315,7 @@ void each_way(const Ranks& pair) {
     }
 }
 
-// What NIC settings are scored by. In each, more is better.
+// The benchmarks that score NIC settings. Higher is better in each of them.
 void score_link(const Ranks& pair) {
     const Endpoint endpoint(pair, pair.rail_index());
     for (double left = 3; const auto& [metric, count] : {std::pair{"one-stream", 1}, {"streams", 16}}) {

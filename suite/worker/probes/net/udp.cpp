@@ -1,5 +1,6 @@
-// Numbered, time-stamped datagrams at a steady rate that any link should carry. Loss is the share that did not
-// come. Jitter is the mean change in transit time from one to the next, so the two clocks need not agree.
+// Numbered, time-stamped datagrams at a steady rate that any link should carry. Loss is the fraction that did
+// not arrive. Jitter is the mean change in transit time between consecutive datagrams, so the two clocks need
+// not be synchronized.
 #include <poll.h>
 
 #include <bit>
@@ -95,9 +96,9 @@ void steady_stream(const Ranks& pair, const Endpoint& endpoint) {
         pair.together([&] {
             if (pair.rank() == sender) return send_packets(socket, count);
             arrivals = receive_packets(socket, count);
-            if (!arrivals.intact) throw ProbeFailure(Cause::wrong_result, "a datagram arrived changed");
+            if (!arrivals.intact) throw ProbeFailure(Cause::wrong_result, "a datagram arrived corrupted");
             if (arrivals.changes.size() < 20)
-                throw ProbeFailure(Cause::misconfigured, "next to no UDP arrives; is there a firewall?");
+                throw ProbeFailure(Cause::misconfigured, "almost no UDP packets arrive; is there a firewall?");
         });
         if (pair.rank() != sender) emit_arrivals(pair, arrivals, endpoint);
     }

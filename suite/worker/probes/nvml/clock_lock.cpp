@@ -35,7 +35,8 @@ std::optional<std::string> ClockLock::read() const {
     const double seconds = ours ? 0 : std::filesystem::remove(released_, ignored) ? 30 : 2;
     const auto clock = await(seconds, [&](unsigned megahertz) { return megahertz <= *idle; });
     if (!clock) return std::nullopt;
-    // A lock of ours never reads as off, whatever the clock does: the journal would then not undo it.
+    // A lock that Assay set is never reported as "off", whatever the clock does. Otherwise it would not be
+    // undone from the journal.
     return !ours && *clock <= *idle ? "off" : std::to_string(*clock);
 }
 

@@ -7,8 +7,8 @@
 
 namespace assay::suite {
 
-// NVML can lock a GPU's clock, and has no call that tells whether it is locked. So the clock itself is watched:
-// an idle GPU that is free falls to its lowest speed, and a locked one stays where it is.
+// NVML can lock a GPU's clock, but cannot report whether it is locked. So this class watches the clock: an idle
+// GPU drops to its lowest frequency if it is unlocked, and keeps its frequency if it is locked.
 class ClockLock {
 public:
     explicit ClockLock(nvmlDevice_t device);
@@ -19,11 +19,12 @@ public:
     nvmlReturn_t release() const;
 
 private:
-    // The clock once it is `wanted`, or else after that long.
+    // Polls the clock until `wanted` accepts it or `seconds` have passed, and returns the last reading.
     std::optional<unsigned> await(double seconds, const std::function<bool(unsigned)>& wanted) const;
 
     nvmlDevice_t device_;
-    // Beside the journal. While the first exists, a lock of ours may be in force; the second, it has just gone.
+    // Marker files next to the journal. `engaged_` exists while a lock set by Assay may be active. `released_`
+    // exists just after such a lock was removed.
     std::filesystem::path engaged_, released_;
 };
 

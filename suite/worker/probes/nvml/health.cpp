@@ -22,7 +22,8 @@ double bit_error_rate(std::int64_t packed) {
     return exponent == 255 ? 0 : static_cast<double>(packed / 256 % 16) * std::pow(10.0, -exponent);
 }
 
-// The mask has four flags of two bits, in which 1 is true; then four bits in which 2 and up are mistakes.
+// The mask has four flags of two bits each, where 1 means true. In the next four bits, 2 or more means a
+// configuration error.
 std::vector<std::string> fabric_faults_in(unsigned mask) {
     std::vector<std::string> faults;
     for (const char* fault : {"degraded-bandwidth", "route-recovery", "route-unhealthy", "access-timeout"}) {
@@ -51,12 +52,12 @@ public:
     void read_ecc() {
         nvmlEnableState_t current{};
         nvmlEnableState_t pending{};
-        if (!gave("ECC mode", ASSAY_NVML(nvmlDeviceGetEccMode)(device_, &current, &pending))) return;
+        if (!check_call("ECC mode", ASSAY_NVML(nvmlDeviceGetEccMode)(device_, &current, &pending))) return;
         health_.ecc = current == NVML_FEATURE_ENABLED;
         const auto errors = [&](nvmlMemoryErrorType_t type, nvmlEccCounterType_t since) {
             unsigned long long count = 0;
             const auto result = ASSAY_NVML(nvmlDeviceGetTotalEccErrors)(device_, type, since, &count);
-            return gave("ECC errors", result) ? std::optional<std::int64_t>(count) : std::nullopt;
+            return check_call("ECC errors", result) ? std::optional<std::int64_t>(count) : std::nullopt;
         };
         health_.corrected = errors(NVML_MEMORY_ERROR_TYPE_CORRECTED, NVML_VOLATILE_ECC);
         health_.uncorrected = errors(NVML_MEMORY_ERROR_TYPE_UNCORRECTED, NVML_VOLATILE_ECC);
@@ -71,7 +72,7 @@ public:
         unsigned failed = 0;
         const auto result =
             ASSAY_NVML(nvmlDeviceGetRemappedRows)(device_, &corrected, &uncorrected, &pending, &failed);
-        if (!gave("remapped rows", result)) return;
+        if (!check_call("remapped rows", result)) return;
         health_.remapped_rows = corrected + uncorrected;
         health_.remapped_uncorrected = uncorrected;
         health_.remap_pending = pending != 0;
@@ -80,7 +81,7 @@ public:
 
     void read_pages() {
         nvmlEnableState_t pending{};
-        if (!gave("retired pages", ASSAY_NVML(nvmlDeviceGetRetiredPagesPendingStatus)(device_, &pending)))
+        if (!check_call("retired pages", ASSAY_NVML(nvmlDeviceGetRetiredPagesPendingStatus)(device_, &pending)))
             return;
         health_.remap_pending = health_.remap_pending == true || pending == NVML_FEATURE_ENABLED;
         for (const unsigned field : {NVML_FI_DEV_RETIRED_SBE, NVML_FI_DEV_RETIRED_DBE}) {
@@ -89,7 +90,7 @@ public:
         }
     }
 
-    // Most drivers and GPUs lack one or more of these, and tenants may not be allowed them.
+    // Most drivers and GPUs lack one or more of these, and tenants may lack permission to read them.
     void read_flags() {
         if (const auto action = field_value(device_, recovery_action_field)) {
             const auto known = static_cast<std::size_t>(*action);
@@ -113,7 +114,7 @@ public:
         for (unsigned number = 0; number < NVML_NVLINK_MAX_LINKS; ++number) {
             nvmlEnableState_t state{};
             const nvmlReturn_t result = ASSAY_NVML(nvmlDeviceGetNvLinkState)(device_, number, &state);
-            if (result == NVML_ERROR_INVALID_ARGUMENT || !gave("NVLink state", result)) continue;
+            if (result == NVML_ERROR_INVALID_ARGUMENT || !check_call("NVLink state", result)) continue;
             NvLink& link = health_.nvlinks.emplace_back(NvLink{static_cast<int>(number)});
             link.asleep = field_value(device_, NVML_FI_DEV_NVLINK_GET_STATE, number) == link_state_asleep;
             link.up = link.asleep || state == NVML_FEATURE_ENABLED;
@@ -170,8 +171,9 @@ private:
             link.bytes_per_second = static_cast<double>(megabytes.value_or(0)) * 1e6;
     }
 
-    // What a GPU does not have is not unread.
-    bool gave(const std::string& what, nvmlReturn_t result) {
+    // Returns whether the call succeeded, and records a failure in `unread`. An unsupported feature is not a
+    // failure.
+    bool check_call(const std::string& what, nvmlReturn_t result) {
         if (result == NVML_ERROR_GPU_IS_LOST) gpu_.problem = problem_of(result);
         const bool failed = result != NVML_SUCCESS && result != NVML_ERROR_NOT_SUPPORTED;
         if (failed && std::ranges::count(health_.unread, what) == 0) health_.unread.push_back(what);

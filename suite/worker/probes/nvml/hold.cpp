@@ -1,5 +1,5 @@
-// Keeps the GPUs open for a whole run, and counts their Xid events, which needs no root. Without persistence,
-// the driver forgets a GPU's error counts as soon as its last client leaves.
+// Keeps the GPUs open for a whole run, and counts their Xid events, which does not need root. Without
+// persistence mode, the driver resets a GPU's error counts when its last client exits.
 #include <condition_variable>
 #include <list>
 #include <mutex>
@@ -30,7 +30,8 @@ public:
         is_drained_ = false;
     }
 
-    // With all the events up to `ask`. A GPU that does not answer by `end` counts as unwatched.
+    // The result includes all events up to the call of `ask`. A GPU that does not answer by `end` counts as not
+    // monitored.
     GpuCheck take(std::chrono::steady_clock::time_point end) {
         std::unique_lock lock(mutex_);
         const bool answered = changed_.wait_until(lock, end, [&] { return has_ended_ || is_drained_; });

@@ -79,7 +79,7 @@ void answer_requests(const std::function<std::string()>& summary) {
     }
 }
 
-// NVML's domain has eight digits.
+// NVML prints the PCI domain with eight digits, and sysfs with four.
 std::string address_of(const nvmlPciInfo_t& pci) {
     const std::string_view id = pci.busId;
     const auto dot = id.rfind('.');

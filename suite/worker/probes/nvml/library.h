@@ -1,6 +1,6 @@
 #pragma once
 
-// The versioned names alone, since each is looked up by its spelling.
+// Declare only the versioned function names, because each is looked up by name with dlsym.
 #define NVML_NO_UNVERSIONED_FUNC_DEFS
 #include <nvml.h>
 
@@ -14,7 +14,7 @@
 
 namespace assay::suite {
 
-// Nothing if all is well.
+// Returns nothing on success.
 std::optional<GpuProblem> start_nvml();
 void* nvml_symbol(const char* name);
 std::string nvml_error(nvmlReturn_t result);
@@ -66,10 +66,10 @@ std::optional<std::int64_t> field_value(nvmlDevice_t device, unsigned id, unsign
 void block_requests();
 [[noreturn]] void answer_requests(const std::function<std::string()>& summary);
 
-// As sysfs writes it.
+// Formats a PCI address as sysfs does.
 std::string address_of(const nvmlPciInfo_t& pci);
 
-// The worker's verbs.
+// The worker's subcommands.
 int survey(double seconds, const std::vector<std::string>& addresses);
 int watch(const std::vector<std::string>& uuids);
 int hold(const std::vector<std::string>& uuids);

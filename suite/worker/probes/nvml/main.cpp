@@ -1,4 +1,4 @@
-// The only program that calls NVML, any of whose calls can hang for good. tuning/host/nvml.h starts it.
+// The only program that calls NVML, because any NVML call can hang forever. tuning/host/nvml.h starts it.
 #include "report/base/error.h"
 #include "report/base/text.h"
 #include "suite/worker/probes/nvml/library.h"
@@ -14,7 +14,7 @@ int serve_verb(const std::vector<std::string>& words) {
     if (verb == "hold") return hold({words.begin() + 1, words.end()});
     if (verb == "get" && words.size() == 3) return get_setting(words[1], words[2]);
     if (verb == "set" && words.size() == 4) return set_setting(words[1], words[2], words[3]);
-    std::fputs("This is a worker, which 'assay' starts.\n", stderr);
+    std::fputs("This is an internal worker program. Use 'assay' instead.\n", stderr);
     return exit_fault;
 }
 

@@ -1,5 +1,5 @@
 // The three settings that tuning may change. The exit status is an errno. MIG and ECC modes are not among them:
-// they need a reset, and they outlast a boot.
+// they need a GPU reset, and they persist across reboots.
 #include <fmt/core.h>
 
 #include <cmath>

@@ -1,4 +1,4 @@
-// Describes every GPU. Each has a thread of its own, so one that hangs costs only its own description.
+// Describes every GPU. Each has its own thread, so a GPU that hangs does not block the others.
 #include <condition_variable>
 #include <thread>
 
@@ -64,22 +64,22 @@ void describe(nvmlDevice_t device, Gpu& gpu) {
 }
 
 // Shared with threads that may outlive the survey.
-class Answers : public std::enable_shared_from_this<Answers> {
+class SurveyResults : public std::enable_shared_from_this<SurveyResults> {
 public:
     // `find` gives a device's handle. `address` is empty unless it is known already.
     void ask(const std::string& address, const std::function<nvmlReturn_t(nvmlDevice_t*)>& find,
              double seconds) {
         const std::lock_guard lock(mutex_);
-        const GpuProblem silence{Cause::internal,
-                                 fmt::format("its driver did not answer in {:.0f} s", seconds)};
-        gpus_.push_back({.address = address, .vendor = "NVIDIA", .problem = silence});
+        const GpuProblem no_answer{Cause::internal,
+                                   fmt::format("its driver did not answer in {:.0f} s", seconds)};
+        gpus_.push_back({.address = address, .vendor = "NVIDIA", .problem = no_answer});
         ++waiting_;
         std::thread([self = shared_from_this(), place = gpus_.size() - 1, gpu = gpus_.back(), find] {
             self->examine(place, gpu, find);
         }).detach();
     }
 
-    // Those that at least gave their address.
+    // Returns the GPUs whose PCI address is known.
     std::vector<Gpu> await(std::chrono::steady_clock::time_point end) {
         std::unique_lock lock(mutex_);
         answered_.wait_until(lock, end, [&] { return waiting_ == 0; });
@@ -100,7 +100,7 @@ private:
             gpu.uuid = ASSAY_NVML(nvmlDeviceGetUUID).text(device);
             publish(place, gpu, 0);
             gpu.problem.reset();
-            if (!gpu.uuid) gpu.problem = {Cause::device_absent, "NVIDIA's driver gives it no UUID"};
+            if (!gpu.uuid) gpu.problem = {Cause::device_absent, "NVIDIA's driver reports no UUID for it"};
             describe(device, gpu);
         } else {
             gpu.problem = problem_of(result);
@@ -130,7 +130,7 @@ int survey(double seconds, const std::vector<std::string>& addresses) {
     const auto end = in(seconds);
     GpuSurvey found{.problem = start_nvml()};
     if (!found.problem) {
-        const auto listed = std::make_shared<Answers>();
+        const auto listed = std::make_shared<SurveyResults>();
         const unsigned count = ASSAY_NVML(nvmlDeviceGetCount_v2).ask().value_or(0);
         for (unsigned index = 0; index < count; ++index) {
             listed->ask(
@@ -138,8 +138,9 @@ int survey(double seconds, const std::vector<std::string>& addresses) {
                 seconds);
         }
         found.gpus = listed->await(end);
-        // A GPU that is lost has an index and no address. Asked for by its address, it gives the reason.
-        const auto missing = std::make_shared<Answers>();
+        // A GPU that has fallen off the bus has an index but no address. Looking it up by address returns the
+        // reason.
+        const auto missing = std::make_shared<SurveyResults>();
         for (const std::string& address : addresses) {
             if (std::ranges::count(found.gpus, address, &Gpu::address) > 0) continue;
             missing->ask(

@@ -1,5 +1,5 @@
-// Samples each GPU ten times a second. It writes one line when it is ready, and one for each SIGUSR1, which
-// sums up the samples since the last.
+// Samples each GPU ten times a second. Writes one line when it is ready, and one for each SIGUSR1, with a
+// summary of the samples since the previous line.
 #include <condition_variable>
 #include <list>
 #include <mutex>
@@ -24,7 +24,7 @@ constexpr std::array<std::pair<unsigned long long, const char*>, 7> slowdowns{{
     {nvmlClocksThrottleReasonHwPowerBrakeSlowdown, "power-brake"},
 }};
 
-class Spread {
+class RunningStats {
 public:
     void add(std::optional<double> value) {
         if (!value) return;
@@ -42,16 +42,16 @@ private:
     int count_ = 0;
 };
 
-class Watched {
+class GpuSampler {
 public:
-    explicit Watched(const std::string& uuid)
+    explicit GpuSampler(const std::string& uuid)
         : uuid_(uuid), device_(ASSAY_NVML(nvmlDeviceGetHandleByUUID).ask(uuid.c_str())) {
         if (!device_) return;
         std::thread([this] {
             for (;;) {
-                look(*device_);
+                sample_once(*device_);
                 std::unique_lock lock(mutex_);
-                ++looks_;
+                ++samples_taken_;
                 changed_.notify_all();
                 changed_.wait_for(lock, sampling_period, [this] { return std::exchange(asked_, false); });
             }
@@ -60,32 +60,33 @@ public:
 
     GpuTelemetry take() {
         std::unique_lock lock(mutex_);
-        // One more look, so that a probe shorter than the period is seen too.
+        // Take one more sample, so that a probe shorter than the sampling period is covered too.
         asked_ = true;
         changed_.notify_all();
-        changed_.wait_for(lock, sampling_period, [this, before = looks_] { return looks_ > before; });
-        const Sums sums = std::exchange(sums_, {});
-        GpuTelemetry summary = sums.counts;
-        const Levels& levels = summary.busy_samples > 0 ? sums.busy : sums.all;
+        changed_.wait_for(lock, sampling_period,
+                          [this, before = samples_taken_] { return samples_taken_ > before; });
+        const SampleTotals totals = std::exchange(totals_, {});
+        GpuTelemetry summary = totals.counts;
+        const Levels& levels = summary.busy_samples > 0 ? totals.busy : totals.all;
         summary.gpu = uuid_;
         summary.mean_sm_hz = levels.sm_hz.mean();
         summary.min_sm_hz = levels.sm_hz.least;
         summary.mean_memory_hz = levels.memory_hz.mean();
         summary.mean_watts = levels.watts.mean();
-        summary.max_watts = sums.all.watts.most;
+        summary.max_watts = totals.all.watts.most;
         return summary;
     }
 
 private:
     struct Levels {
-        Spread sm_hz, memory_hz, watts;
+        RunningStats sm_hz, memory_hz, watts;
     };
-    struct Sums {
+    struct SampleTotals {
         GpuTelemetry counts;
         Levels all, busy;
     };
 
-    void look(nvmlDevice_t device) {
+    void sample_once(nvmlDevice_t device) {
         const auto sm_hz = times(ASSAY_NVML(nvmlDeviceGetClockInfo).ask(device, NVML_CLOCK_SM), 1e6);
         const auto memory_hz = times(ASSAY_NVML(nvmlDeviceGetClockInfo).ask(device, NVML_CLOCK_MEM), 1e6);
         const auto watts = times(ASSAY_NVML(nvmlDeviceGetPowerUsage).ask(device), 1e-3);
@@ -99,14 +100,14 @@ private:
         if (!reasons) return;  // A sample that cannot show throttling must not count as one without it.
 
         const std::lock_guard lock(mutex_);
-        GpuTelemetry& counts = sums_.counts;
+        GpuTelemetry& counts = totals_.counts;
         const auto add_to = [&](Levels& levels) {
             levels.sm_hz.add(sm_hz);
             levels.memory_hz.add(memory_hz);
             levels.watts.add(watts);
         };
         ++counts.samples;
-        add_to(sums_.all);
+        add_to(totals_.all);
         counts.max_celsius = std::max(counts.max_celsius, celsius);
         // A GPU whose memory has no sensor gives 0.
         if (memory_celsius > 0)
@@ -120,7 +121,7 @@ private:
         }
         if (!use || use->gpu < busy_percent) return;
         ++counts.busy_samples;
-        add_to(sums_.busy);
+        add_to(totals_.busy);
     }
 
     std::string uuid_;
@@ -128,8 +129,8 @@ private:
     std::mutex mutex_;
     std::condition_variable changed_;
     bool asked_ = false;
-    std::int64_t looks_ = 0;
-    Sums sums_;
+    std::int64_t samples_taken_ = 0;
+    SampleTotals totals_;
 };
 
 }  // namespace
@@ -137,11 +138,11 @@ private:
 int watch(const std::vector<std::string>& uuids) {
     block_requests();
     if (start_nvml()) return 1;
-    std::list<Watched> gpus(uuids.begin(), uuids.end());
+    std::list<GpuSampler> gpus(uuids.begin(), uuids.end());
     answer_requests([&] {
         std::vector<GpuTelemetry> summaries;
         summaries.reserve(gpus.size());
-        for (Watched& gpu : gpus) summaries.push_back(gpu.take());
+        for (GpuSampler& gpu : gpus) summaries.push_back(gpu.take());
         return to_json(summaries);
     });
 }

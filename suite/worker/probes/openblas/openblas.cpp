@@ -12,8 +12,9 @@ namespace {
 constexpr const char* core_type_variable = "OPENBLAS_CORETYPE";
 constexpr const char* fallback_variable = "ASSAY_OPENBLAS_FELL_BACK_TO";
 
-// On a CPU newer than itself, OpenBLAS picks kernels from 2004 and reaches a fraction of the true rate.
-// It reads its override only as it loads, so the worker starts again. A choice of the user's own stands.
+// On a CPU newer than the library, OpenBLAS falls back to kernels from 2004 and reaches a fraction of the true
+// rate. It reads OPENBLAS_CORETYPE only when it is loaded, so the worker sets that and restarts itself. A value
+// set by the user is kept.
 void correct_fallback(const Bench& bench) {
     if (std::getenv(core_type_variable) != nullptr) return;
     const std::string chosen = lower(openblas_get_corename());

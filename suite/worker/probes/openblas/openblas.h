@@ -4,7 +4,8 @@
 
 namespace assay::suite {
 
-// One thread, and kernels as wide as the CPU's. May start this worker again, so it comes first in a probe.
+// Sets OpenBLAS to one thread, with kernels that match the CPU's vector width. It may restart this worker, so
+// call it first in a probe.
 void prepare_openblas(const Bench& bench);
 Scalars openblas_details();
 

@@ -19,8 +19,9 @@ void raise_loopback() {
 
 constexpr const char* home_network_variable = "ASSAY_HOME_NETWORK";
 
-// mpirun listens on TCP even for local ranks. In a network of its own, nobody else can reach those ports.
-// Without root that takes a user namespace, from which ranks could not return to the machine's network.
+// mpirun listens on TCP even for local ranks. A private network namespace makes those ports unreachable for
+// others. Without root that requires a user namespace, from which ranks cannot return to the machine's network
+// namespace. So without root, a job that uses NICs is not isolated.
 void isolate_network(const Layout& layout) {
     const std::string user = fmt::format("{0} {0} 1", geteuid());
     const std::string group = fmt::format("{0} {0} 1", getegid());
@@ -42,7 +43,7 @@ void isolate_network(const Layout& layout) {
     const std::string self = this_program();
     isolate_network(layout);
 
-    // All that Open MPI leaves behind when it is killed goes with the job's folder.
+    // Any files that Open MPI leaves behind when it is killed are removed with the job's folder.
     const std::string folder = bench.job_file().parent_path();
     const std::map<const char*, std::string> variables{{"TMPDIR", folder},
                                                        {"HOME", folder},
@@ -67,8 +68,8 @@ std::vector<Cpu> cpus_for_ranks(const Bench& bench) {
     return cores.size() < 2 ? bench.cpus() : cores;
 }
 
-// Spread over the machine. Two ranks are neighbours: the best case, and the same pair on every machine of a
-// kind.
+// Ranks are spread over the machine. With only two, they get adjacent cores: that is the best case, and the
+// same pair on all identical machines.
 std::vector<Cpu> rank_cpus(const Bench& bench, std::size_t most) {
     std::vector<Cpu> cpus = cpus_for_ranks(bench);
     if (most == 2 && cpus.size() > 2) cpus.resize(2);
@@ -80,16 +81,17 @@ std::size_t variable(const char* name) {
     return parse_number<std::size_t>(text != nullptr ? text : "").value_or(0);
 }
 
-// A job that is meant for many hosts and stays on one would pass for a very fast network.
+// A multi-host job that runs on one host by mistake would look like a very fast network.
 void check_placement(const Ranks& ranks, int ranks_per_host) {
     MPI_Comm neighbours = MPI_COMM_NULL;
     MPI_Comm_split_type(ranks.comm(), MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &neighbours);
     const Ranks local(ranks.bench(), neighbours);
     ranks.together([&] {
         if (local.size() == ranks_per_host && local.host(0) == local.host(local.size() - 1)) return;
-        throw ProbeFailure(Cause::misconfigured,
-                           fmt::format("{} ranks share a machine, not {}; are two of the hosts one?",
-                                       local.size(), ranks_per_host));
+        throw ProbeFailure(
+            Cause::misconfigured,
+            fmt::format("{} ranks share a machine, not {}; do two of the host names refer to the same machine?",
+                        local.size(), ranks_per_host));
     });
 }
 
@@ -107,17 +109,17 @@ void launch(Bench& bench, const Layout& layout, const std::function<void(const R
         // Pinned before MPI starts, so that its buffers are local.
         pin_to({cpus[local_rank() % cpus.size()]});
         if (variable("OMPI_COMM_WORLD_SIZE") != std::max<std::size_t>(group.hosts.size(), 1) * ranks_per_host) {
-            throw std::runtime_error("mpirun started another count of ranks than was planned");
+            throw std::runtime_error("mpirun started a different number of ranks than planned");
         }
         MPI_Init(nullptr, nullptr);
         if (const char* home = std::getenv(home_network_variable);
             home != nullptr && setns(open_file(home, O_RDONLY).get(), CLONE_NEWNET) != 0) {
-            throw std::system_error(last_error(), "cannot return to the machine's network");
+            throw std::system_error(last_error(), "cannot return to the machine's network namespace");
         }
         const Ranks ranks(bench, MPI_COMM_WORLD);
         try {
             check_placement(ranks, ranks_per_host);
-            // MPI takes longer to start as the group grows, and that must not eat the time for measuring.
+            // MPI takes longer to start in a larger group, and that must not reduce the time for measuring.
             if (ranks.spans_hosts()) bench.end_in(bench.job().seconds);
             body(ranks);
         } catch (const ProbeFailure& failure) {
@@ -127,8 +129,8 @@ void launch(Bench& bench, const Layout& layout, const std::function<void(const R
         MPI_Finalize();
         if (ranks.rank() != 0) std::_Exit(0);
     } catch (const std::exception& error) {
-        // The others wait in a collective, so only mpirun can end them.
-        // Only a host's first rank has a supervisor to speak for it.
+        // The other ranks are blocked in a collective, so only mpirun can end them. A host's first rank has a
+        // supervisor that reports its failure. Any other rank must send the heartbeat itself.
         const std::string why = error.what();
         write_to_stderr(group.hosts.empty() || local_rank() == 0
                             ? why + "\n"
@@ -163,7 +165,7 @@ void for_each_rail(const Ranks& pair, const std::function<void(const RailEnd&)>&
         std::array<char, 96> mine{};
         port.copy(mine.data(), mine.size() - 1);
         const std::string theirs = pair.trade(mine).data();
-        if (port.empty() || theirs.empty()) continue;  // The leader names the port that has no link.
+        if (port.empty() || theirs.empty()) continue;  // The leader reports the port that has no link.
         const std::string& first = pair.rank() == 0 ? port : theirs;
         RailEnd end{port, pair.spans_hosts() ? Subject::on_port(pair.subject(0, 1), first) : port};
         if (theirs != port) end.details["peer_port"] = theirs;
@@ -183,7 +185,7 @@ std::vector<Cpu> cores_near(const Ranks& ranks, const fs::path& device, std::siz
     const auto near = far == cores.begin() ? std::ssize(cores) : far - cores.begin();
     std::rotate(cores.begin(), cores.begin() + ranks.rail_index() * static_cast<std::ptrdiff_t>(count) % near,
                 cores.begin() + near);
-    // On a machine alone, the two ends of a pair take turns at choosing.
+    // On a single machine, the two ends of a pair take alternate cores.
     const std::size_t stride = ranks.spans_hosts() ? 1 : 2;
     std::vector<Cpu> chosen;
     for (std::size_t i = ranks.spans_hosts() ? 0 : ranks.rank(); i < cores.size() && chosen.size() < count;

@@ -7,17 +7,17 @@
 
 namespace assay::suite {
 
-// With `one`, only rank 0 works. The others sleep, as their spinning would take a core from a transport in
-// software.
+// With `one`, only rank 0 works. The others sleep, because spinning would take a core away from a software
+// transport.
 enum class Sides { both, one };
 
-// This process's place among the ranks of its host.
+// This process's index among the ranks of its host.
 int local_rank();
 
 // Some of a probe's MPI ranks: all of them, a pair, or the first few hosts.
 class Ranks {
 public:
-    // Takes `ranks` over, unless it is the world.
+    // Takes ownership of `ranks`, unless it is MPI_COMM_WORLD.
     Ranks(Bench& bench, MPI_Comm ranks);
     Ranks(const Ranks&) = delete;
     Ranks& operator=(const Ranks&) = delete;
@@ -29,14 +29,15 @@ public:
     int size() const { return size_; }
     bool spans_hosts() const { return !bench_.job().group.hosts.empty(); }
     int per_host() const { return spans_hosts() ? bench_.job().group.ranks_per_host : size_; }
-    // Of a member, as the user named it; "local" on a machine alone.
+    // The host of a rank, as the user named it, or "local" on a single machine.
     const std::string& host(int rank) const;
     std::string subject(int from, int to) const {
         if (!bench_.job().rails.empty()) return rail_subject(host(from), host(to), rail_index_);
         return spans_hosts() ? Subject::pair(host(from), host(to)) : whole_node;
     }
 
-    // From here on, all are collective. Rank 0 decides, so that no rank stops a loop before another.
+    // The calls from here on are collective. `agree` returns rank 0's value on every rank, so that all ranks
+    // make the same decision, such as when to leave a loop.
     double agree(double value) const;
     double sum(double value) const;
     // The longest time that any rank took for `work`, which all start together.
@@ -45,13 +46,14 @@ public:
     void rest() const;
     // If any rank has a failure, every rank throws it.
     void check(const std::optional<ProbeFailure>& failure) const;
-    // Runs `step`, which may throw ProbeFailure but must not communicate, and checks.
+    // Runs `step`, which may throw ProbeFailure but must not communicate. If it throws on any rank, every rank
+    // throws.
     void together(const std::function<void()>& step) const;
     std::vector<double> sample(const Budget& budget, const std::function<double()>& take) const;
-    // How often `work(count)` must repeat to fill `seconds`.
+    // The count for which `work(count)` takes about `seconds`.
     int calibrate(double seconds, const std::function<void(int)>& work, Sides sides = Sides::both) const;
 
-    // Of a pair: gives `mine`, and returns the other's.
+    // For a pair: sends `mine` to the other rank, and returns that rank's value.
     template <class Plain>
     Plain trade(const Plain& mine) const {
         Plain theirs{};
@@ -60,12 +62,12 @@ public:
         return theirs;
     }
 
-    // Pairs each host with the one before it and the one after it, in two or three rounds, so that the time
-    // does not grow with the group and a bad host shows in two pairs. A pair's failure costs that pair alone.
+    // Pairs each host with the previous and the next one, in two or three rounds. So the time does not grow
+    // with the group, and a faulty host shows up in two pairs. A failure affects only its own pair.
     void for_each_pair(const std::function<void(const Ranks&)>& body) const;
 
-    // A round of a campaign: the first host with the second, the third with the fourth, and on each rail the
-    // ranks of that place on their hosts. All at once.
+    // One round of a campaign: pairs the first host with the second, the third with the fourth, and so on. Rail
+    // n uses local rank n on both hosts. All pairs run at once.
     void for_listed_pairs(const std::function<void(const Ranks&)>& body) const;
     // The rail of such a pair.
     int rail_index() const { return rail_index_; }
@@ -73,13 +75,13 @@ public:
     // If `step` fails, that is recorded for `subject` alone, and the probe goes on.
     void contain_failure(const std::string& subject, const std::function<void()>& step) const;
 
-    // Rank 0's counts, and the others' are dropped.
+    // Reports rank 0's measurement. Those of the other ranks are dropped.
     void emit(Measurement measurement) const;
-    // Not collective: a figure that only this rank of a pair has.
+    // Not collective. Reports a result that only this rank of a pair has.
     void emit_own(Measurement measurement) const;
 
 private:
-    // Ranks of one `colour` make a pair; those of MPI_UNDEFINED rest.
+    // Ranks with the same `colour` form a pair. Ranks with MPI_UNDEFINED wait.
     void run_pairs(int colour, int place, int rail_index, const std::function<void(const Ranks&)>& body) const;
     void collect(const std::vector<Measurement>& mine) const;
 
@@ -94,23 +96,26 @@ private:
 };
 
 struct Layout {
-    std::size_t most_ranks = 2;  // On a machine alone. In a group, the job says how many.
+    std::size_t most_ranks = 2;  // On a single machine. In a group, the job sets the number.
     bool uses_nics = false;      // Whether local ranks need the machine's own network namespace.
 };
 
-// Runs `body` on every rank, each pinned to a core of its own, and returns only on rank 0. On a machine alone
-// the process that the supervisor started first becomes mpirun, which starts the same job for each rank.
+// Runs `body` on every rank, each pinned to its own core, and returns only on rank 0.
+//
+// On a single machine, the worker that the supervisor started replaces itself with mpirun. mpirun starts the
+// same worker and job once per rank, so the probe function runs again from its beginning in every rank and
+// reaches this call a second time. Code before the call must be safe to repeat.
 void launch(Bench& bench, const Layout& layout, const std::function<void(const Ranks&)>& body);
-// Two ranks at a time: neighbouring cores on a machine alone, else neighbouring hosts.
+// Two ranks at a time: on adjacent cores of a single machine, or else on adjacent hosts.
 void launch_pairs(Bench& bench, const Layout& layout, const std::function<void(const Ranks&)>& body);
 
-// The networks that a job names. One without a name where the routes decide.
+// The networks that a job names. If it names none, one empty name, which means that the routing table decides.
 std::vector<std::string> named_networks(const Job& job);
-// Loopback on a machine alone; else one of those that were named, or the one that the peer's name leads to.
+// Loopback on a single machine. Otherwise the interface named for that rail, or the one that has the route to
+// the peer.
 std::optional<Interface> interface_to_peer(const Ranks& pair, std::size_t rail = 0);
 
-// Collective. Runs `body` on each rail of the job on which both ends of a pair have a link, in an equal share
-// of the time and on a core near the port. A rail's failure costs that rail alone.
+// One rank's end of a rail.
 struct RailEnd {
     std::string port;  // This rank's own, such as mlx5_0:1.
     std::string subject;
@@ -118,6 +123,8 @@ struct RailEnd {
 
     std::string device() const { return port.substr(0, port.find(':')); }
 };
+// Collective. Runs `body` on each rail of the job on which both ends of a pair have a link, with an equal share
+// of the time and on a core near the port. A failure affects only its own rail.
 void for_each_rail(const Ranks& pair, const std::function<void(const RailEnd&)>& body);
 
 // Up to `count` cores for this rank, nearest a device such as "sys/class/net/eth0", or a PCI function.

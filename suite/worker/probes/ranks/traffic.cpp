@@ -37,7 +37,7 @@ bool words_match(Words words, std::uint64_t seed) {
 
 std::optional<ProbeFailure> unless_intact(bool intact, const char* what) {
     if (intact) return std::nullopt;
-    return ProbeFailure(Cause::wrong_result, fmt::format("{} arrived changed", what));
+    return ProbeFailure(Cause::wrong_result, fmt::format("{} arrived corrupted", what));
 }
 
 std::uint64_t fresh_seed(const Ranks& ranks) { return static_cast<std::uint64_t>(ranks.agree(now()) * 1e9); }

@@ -15,12 +15,13 @@ void fill_words(Words words, std::uint64_t seed);
 bool words_match(Words words, std::uint64_t seed);
 std::optional<ProbeFailure> unless_intact(bool intact, const char* what);
 
-// Collective. The same on all ranks, and never one that an earlier series has left in a buffer.
+// Collective. A seed that is the same on all ranks, and differs from those of earlier series, whose data may
+// still be in a buffer.
 std::uint64_t fresh_seed(const Ranks& ranks);
 
-// Times `trips` of a pair. A sample is the mean of a batch; the histogram is of trips timed one by one, apart
-// from the samples, as reading the clock takes time too. Figures are multiplied by `share`.
-// `prepare(seed)` comes before each sample, and `intact(seed)` after it.
+// Times the round trips of a pair. A sample is the mean of a batch. The histogram comes from separate trips
+// that are timed one by one, because reading the clock adds overhead. All times are multiplied by `share`, such
+// as 0.5 for half a round trip. `prepare(seed)` is called before each sample, and `intact(seed)` after it.
 Measurement time_trips(const Ranks& pair, const Budget& budget, double share,
                        const std::function<void(int)>& trips, const std::function<void(std::uint64_t)>& prepare,
                        const std::function<bool(std::uint64_t)>& intact, Sides sides = Sides::both);
@@ -52,14 +53,14 @@ Measurement ping_pong(const Ranks& pair, const Budget& budget, double share, Wor
     return m;
 }
 
-// Samples of `work_per_round` a second. Each rank fills its `out` before a sample and checks its `in` after it;
-// either may be empty.
+// Samples a rate, counting `work_per_round` for each round. Each rank fills its `out` before a sample and
+// checks its `in` after it. Either may be empty.
 std::vector<double> time_stream(const Ranks& pair, const Budget& budget, Words out, Words in,
                                 double work_per_round, const std::function<void(int)>& rounds,
                                 Sides sides = Sides::both);
 
-// Collective. Sends a trial message to the next host, and tells from this process's TCP sockets how it went:
-// what Open MPI was asked to use says little about what it fell back to.
+// Collective. Sends a test message to the next host, and uses this process's TCP byte counters to detect
+// whether it went over TCP. Open MPI's settings do not show which transport it fell back to.
 Scalars mpi_transport(const Ranks& ranks);
 
 }  // namespace assay::suite

@@ -61,7 +61,8 @@ Port open_port(const std::string& name) {
     }
     throw ProbeFailure(
         Cause::driver_missing,
-        fmt::format("libibverbs cannot open {}; are ib_uverbs, its provider and /dev/infiniband there?", name));
+        fmt::format("libibverbs cannot open {}; are ib_uverbs, its provider and /dev/infiniband present?",
+                    name));
 }
 
 struct Connection::Address {
@@ -90,20 +91,20 @@ void Connection::create() {
     }
     ibv_context* context = port_.context.get();
     domain_.reset(ibv_alloc_pd(context));
-    expect(domain_ != nullptr, "make a protection domain", port_);
+    expect(domain_ != nullptr, "create a protection domain", port_);
     // An optional flag: where the adapter or the kernel lacks it, it is ignored.
     const unsigned access = remote_access | (shape_.relaxed_ordering ? IBV_ACCESS_RELAXED_ORDERING : 0);
     region_.reset(ibv_reg_mr(domain_.get(), outbox().data(), 2 * shape_.area_bytes, access));
     expect(region_ != nullptr, "register memory", port_);
     completions_.reset(ibv_create_cq(context, 2 * depth * shape_.queue_pairs, nullptr, nullptr, 0));
-    expect(completions_ != nullptr, "make a completion queue", port_);
+    expect(completions_ != nullptr, "create a completion queue", port_);
     for (int i = 0; i < shape_.queue_pairs; ++i) queues_.push_back(make_queue());
     ibv_device_attr device{};
     ibv_query_device(context, &device);
     reads_in_flight_ = std::min({16, device.max_qp_rd_atom, device.max_qp_init_rd_atom});
 }
 
-// Small messages go inside the request where the device allows, which saves it a read of memory.
+// Small messages are sent inline where the device allows it, which saves the adapter a memory read.
 Connection::Queue Connection::make_queue() {
     Queue queue;
     for (const std::uint32_t bytes : {inline_bytes_, 0U}) {
@@ -115,7 +116,7 @@ Connection::Queue Connection::make_queue() {
         inline_bytes_ = bytes;
         if (queue.handle) break;
     }
-    expect(queue.handle != nullptr, "make a queue pair", port_);
+    expect(queue.handle != nullptr, "create a queue pair", port_);
     return queue;
 }
 
@@ -142,7 +143,7 @@ void Connection::connect() {
         }
         for (std::size_t i = 0; i < queues_.size(); ++i) connect_queue(queues_[i], theirs, their_numbers[i]);
     });
-    // A path that is dead, or too narrow for a whole packet, shows here, where both ends can still be told.
+    // A test write finds a dead path, or one whose MTU is too small, while both ends can still be notified.
     pair_.together([&] {
         try {
             for (int i = 0; i < queue_pairs(); ++i) post(i, IBV_WR_RDMA_WRITE, {8 * kib});
@@ -151,10 +152,12 @@ void Connection::connect() {
             const bool is_link_local =
                 port_.attributes.link_layer == IBV_LINK_LAYER_ETHERNET && mine.gid.raw[0] == 0xFE;
             if (!is_link_local) throw ProbeFailure(Cause::peer_lost, error.what());
-            throw ProbeFailure(Cause::misconfigured,
-                               fmt::format("{}; without an IP address it crosses no router, so give it one or "
-                                           "leave it out with --ports",
-                                           error.what()));
+            throw ProbeFailure(
+                Cause::misconfigured,
+                fmt::format(
+                    "{}; this port has no IP address, so its traffic cannot cross a router. Give it one, or "
+                    "leave it out with --ports",
+                    error.what()));
         }
     });
 }
@@ -172,7 +175,7 @@ void Connection::connect_queue(Queue& queue, const Address& theirs, std::uint32_
                    .max_dest_rd_atomic = reads,
                    .min_rnr_timer = 1,
                    .port_num = port_.number,
-                   .timeout = 18,  // A second for each try: a congested fabric must not pass for a dead one.
+                   .timeout = 18,  // About 1 s per attempt, so that congestion is not mistaken for a dead link.
                    .retry_cnt = 7,
                    .rnr_retry = 7};
     if (port_.attributes.link_layer == IBV_LINK_LAYER_ETHERNET ||
@@ -206,11 +209,12 @@ Scalars Connection::details() const {
             {"service_level", use.service_level.value_or(0)}};
 }
 
-// A request's id is its queue pair's place.
+// A request's id is the index of its queue pair.
 void Connection::post(int queue_pair, ibv_wr_opcode operation, const Batch& batch) {
     const bool reads = operation == IBV_WR_RDMA_READ;
     const auto ours = reinterpret_cast<std::uintptr_t>((reads ? inbox() : outbox()).data());
-    // Only the first of these are filled and used: clearing the rest would show in a latency.
+    // Only the first `batch.count` entries are filled and used. Initializing the rest would add to the measured
+    // latency.
     std::array<ibv_sge, depth> pieces;
     std::array<ibv_send_wr, depth> requests;
     for (int i = 0; i < batch.count; ++i) {

@@ -25,8 +25,8 @@ Port open_port(const std::string& name);
 struct ConnectionShape {
     int queue_pairs = 1;
     std::size_t area_bytes = 0;
-    // Lets the adapter's writes to memory pass each other, without which many CPUs take a fraction of the line
-    // rate. Then no word of a message says that the others have landed.
+    // Allows the adapter's writes to memory to be reordered. Without this, many CPUs reach only a fraction of
+    // the line rate. With it, the arrival of one word of a message does not imply that the others have arrived.
     bool relaxed_ordering = false;
 };
 
@@ -45,7 +45,8 @@ public:
     int queue_pairs() const { return shape_.queue_pairs; }
     Scalars details() const;
 
-    // `count` messages of `bytes`, in successive slots of the area from `first` on, round and round `slots`.
+    // `count` messages of `bytes` each, in consecutive slots of the buffer. They start at slot `first` and wrap
+    // around after `slots`.
     struct Batch {
         std::size_t bytes = 0;
         int count = 1;
@@ -55,12 +56,13 @@ public:
         std::size_t offset(int message) const { return (first + message) % slots * bytes; }
     };
 
-    // From here on a failure cannot be told to the other end, so it throws std::runtime_error and ends the job.
-    // A write or a send goes from our outbox to their inbox; a read, from their outbox to our inbox. A batch is
-    // posted with one call, and only its last request is signalled.
+    // In the calls from here on, the peer cannot be notified of a failure, so they throw std::runtime_error,
+    // which ends the job. A write or a send goes from the local outbox to the peer's inbox. A read goes from
+    // the peer's outbox to the local inbox. A batch is posted with one call, and only its last request is
+    // signalled.
     void post(int queue_pair, ibv_wr_opcode operation, const Batch& batch);
     void post_receives(int queue_pair, const Batch& batch);
-    // Takes note of what has finished. It does not wait.
+    // Processes the completions that are available, without waiting.
     void poll();
     int unfinished_batches(int queue_pair) const { return queues_[queue_pair].batches; }
     int unfinished_receives(int queue_pair) const { return queues_[queue_pair].receives; }

@@ -1,6 +1,5 @@
-// RDMA on each rail, against the port in the same place on the other host, or against itself on a machine
-// alone. As in perftest, a write's or a send's latency is half a ping-pong, and a read's is its whole round
-// trip.
+// RDMA on each rail, to the corresponding port of the other host, or in loopback on a single machine. As in
+// perftest, the latency of a write or a send is half a ping-pong, and that of a read is the whole round trip.
 #include <sys/resource.h>
 
 #include <atomic>
@@ -11,7 +10,7 @@
 namespace assay::suite {
 namespace {
 
-// One queue pair does not fill a fast port, and a switch sends each up one of its links.
+// One queue pair cannot saturate a fast port, and a switch routes each queue pair over only one of its uplinks.
 constexpr int flows = 16;
 constexpr std::size_t headline_bytes = mib;
 constexpr std::size_t largest_bytes = 8 * mib;
@@ -25,7 +24,8 @@ constexpr std::array operations{Operation{"write-latency", "write-bandwidth", IB
                                 Operation{"read-latency", "read-bandwidth", IBV_WR_RDMA_READ},
                                 Operation{"send-latency", "send-bandwidth", IBV_WR_SEND}};
 
-// A connection of its own, with strict ordering, so that no receive left posted meets the next series' data.
+// Uses a separate connection with strict ordering, so that a receive that is still posted cannot take the next
+// series' data.
 Measurement latency(const Ranks& pair, const Port& port, ibv_wr_opcode operation, std::size_t bytes,
                     const Budget& budget) {
     Connection link(pair, port, {.area_bytes = 64 * kib});
@@ -72,7 +72,7 @@ public:
           per_round_(static_cast<int>(pair.agree(pair.bench().resources().emulated ? 1 : link.queue_pairs()))),
           slots_(std::min(per_batch_ * per_round_, static_cast<int>(link.outbox().size_bytes() / bytes))) {}
 
-    // Samples of `work_each` for each message, a second.
+    // Samples a rate, counting `work_each` for each message.
     std::vector<double> sample(double work_each, const Budget& budget) {
         const bool gives = (pair_.rank() == 0) != (operation_ == IBV_WR_RDMA_READ);
         const std::size_t words = slots_ * bytes_ / 8;
@@ -90,8 +90,8 @@ private:
         return {bytes_, per_batch_, number % slots_ * per_batch_ % slots_, slots_};
     }
 
-    // A batch goes to the next queue pair that has room, so that one on a crowded path holds no other up. Sends
-    // go strictly in turn, as the receiver must know where to expect them.
+    // A batch goes to the next queue pair that has room, so that one on a congested path does not delay the
+    // others. Sends are strictly round-robin, because the receiver must know where to expect them.
     void post(int batches) {
         const int most_unfinished = bytes_ * per_batch_ < mib ? 4 : 2;
         for (int number = 0; number < batches;) {
@@ -132,7 +132,7 @@ Measurement rate(const Ranks& pair, Connection& link, ibv_wr_opcode operation, s
                            .sample(counts_messages ? 1 : static_cast<double>(bytes), budget)};
 }
 
-// Linux's usual limit of 8 MiB has no room for the largest size.
+// Linux's usual memlock limit of 8 MiB is too small for the largest size.
 std::size_t area_that_can_be_locked(const Ranks& pair) {
     rlimit locked{};
     getrlimit(RLIMIT_MEMLOCK, &locked);

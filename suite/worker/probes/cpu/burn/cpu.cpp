@@ -1,6 +1,6 @@
-// Every thread does the same sums on the same random data, and their digests must agree. Between them run the
-// widest multiply-adds, for heat. A core's rate is per second of its own CPU time, so the other loads of a
-// burn-in, which share the cores, do not look like a slow core.
+// Every thread runs the same computation on the same random data, and the digests of the results must match.
+// The computation includes the widest multiply-adds, to generate heat. A core's rate is per second of its own
+// CPU time, so that the other burn-in loads, which share the cores, do not make it look slow.
 #include <bit>
 #include <cmath>
 #include <ctime>
@@ -15,7 +15,7 @@
 namespace assay::suite {
 namespace {
 
-constexpr std::size_t puzzles = 4;  // In each window.
+constexpr std::size_t seeds_per_window = 4;  // Different inputs in each window.
 
 double thread_seconds() {
     timespec time{};
@@ -23,10 +23,11 @@ double thread_seconds() {
     return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
 }
 
-// Work for as many of a core's units as can be reached, whose digest depends on the seed alone.
-class Puzzle {
+// A computation that exercises as many of a core's execution units as possible. Its digest depends only on the
+// seed.
+class BurnWorkload {
 public:
-    explicit Puzzle(bool emulated) : emulated_(emulated), streams_(stream_kernels()) {
+    explicit BurnWorkload(bool emulated) : emulated_(emulated), streams_(stream_kernels()) {
         for (const Arithmetic kind : {Arithmetic::fp64, Arithmetic::fp32, Arithmetic::bf16, Arithmetic::int8}) {
             for (const PeakKernel& kernel : peak_kernels(kind)) peaks_.push_back(kernel);
         }
@@ -34,7 +35,7 @@ public:
                       [](const StreamKernel& kernel) { return kernel.non_temporal || kernel.ways > 1; });
     }
 
-    std::uint64_t solve(std::uint64_t seed) {
+    std::uint64_t compute(std::uint64_t seed) {
         digest_ = seed;
         scalar_work();
         vector_work();
@@ -83,32 +84,33 @@ private:
 };
 
 struct WindowResult {
-    std::array<std::uint64_t, puzzles> digests{};
+    std::array<std::uint64_t, seeds_per_window> digests{};
     double rate = 0;
     double hertz = 0;
 };
 
-// Each puzzle at least twice, so that even a lone core is checked against itself.
-WindowResult work_for(Puzzle& puzzle, const Cpu& cpu, std::uint64_t seed, double end) {
+// Runs each seed at least twice, so that even a single core is checked against itself.
+WindowResult work_for(BurnWorkload& workload, const Cpu& cpu, std::uint64_t seed, double end) {
     constexpr std::int64_t cycles = 1 << 15;
     WindowResult result;
     std::vector<double> clocks;
     const double start = thread_seconds();
-    std::size_t solved = 0;
-    for (; solved < 2 * puzzles || now() < end; ++solved) {
-        const std::uint64_t digest = puzzle.solve(seed + solved % puzzles);
-        if (solved < puzzles) result.digests.at(solved) = digest;
-        if (digest != result.digests.at(solved % puzzles)) {
-            throw ProbeFailure(Cause::wrong_result,
-                               fmt::format("CPU {} gave two results for the same sums (seed {:#x})", cpu.id,
-                                           seed + solved % puzzles),
-                               core_name(cpu));
+    std::size_t completed = 0;
+    for (; completed < 2 * seeds_per_window || now() < end; ++completed) {
+        const std::uint64_t digest = workload.compute(seed + completed % seeds_per_window);
+        if (completed < seeds_per_window) result.digests.at(completed) = digest;
+        if (digest != result.digests.at(completed % seeds_per_window)) {
+            throw ProbeFailure(
+                Cause::wrong_result,
+                fmt::format("CPU {} gave two different results for the same computation (seed {:#x})", cpu.id,
+                            seed + completed % seeds_per_window),
+                core_name(cpu));
         }
-        const double spell = now();
+        const double clock_start = now();
         count_cycles(cycles, 3);
-        clocks.push_back(cycles / std::max(now() - spell, 1e-9));
+        clocks.push_back(cycles / std::max(now() - clock_start, 1e-9));
     }
-    result.rate = static_cast<double>(solved) / (thread_seconds() - start);
+    result.rate = static_cast<double>(completed) / (thread_seconds() - start);
     result.hertz = median(clocks);
     return result;
 }
@@ -130,9 +132,9 @@ void compare_cores(const Team& team, const std::vector<WindowResult>& results, s
 void probe_burn_cpu(Bench& bench) {
     give_way_to_other_loads(bench);
     Team team(bench.cpus());
-    std::vector<std::unique_ptr<Puzzle>> solvers(team.size());
+    std::vector<std::unique_ptr<BurnWorkload>> workloads(team.size());
     team.run(team.everyone(), [&](std::size_t member) {
-        solvers[member] = std::make_unique<Puzzle>(bench.resources().emulated);
+        workloads[member] = std::make_unique<BurnWorkload>(bench.resources().emulated);
     });
 
     std::map<std::string, std::vector<double>> rates;
@@ -142,7 +144,7 @@ void probe_burn_cpu(Bench& bench) {
         const double end = now() + burn_window(bench);
         std::vector<WindowResult> results(team.size());
         team.run(team.everyone(), [&](std::size_t member) {
-            results[member] = work_for(*solvers[member], team.cpu(member), seed, end);
+            results[member] = work_for(*workloads[member], team.cpu(member), seed, end);
         });
         compare_cores(team, results, seed);
 

@@ -17,7 +17,7 @@ namespace {
 
 constexpr std::int64_t pattern_chunk_bytes = 2 * mib;
 constexpr std::size_t chunk_words = pattern_chunk_bytes / sizeof(std::uint64_t);
-// The first checks the zeros that the kernel gave; the next two a pattern and its inverse.
+// The first pass checks the zeros from the kernel. The next two check a pattern and its inverse.
 constexpr std::uint64_t least_passes = 3;
 
 WordPattern pattern_of_pass(std::uint64_t pass, std::uint64_t seed) {
@@ -32,7 +32,7 @@ WordPattern pattern_of_pass(std::uint64_t pass, std::uint64_t seed) {
     return {solids.at(random() % solids.size()), 0, mask};
 }
 
-// Only root is told the frame.
+// Only root can read page frame numbers.
 std::string physical_address(const void* address) {
     const auto page = static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
     const auto virtual_address = reinterpret_cast<std::uintptr_t>(address);
@@ -55,7 +55,8 @@ public:
 
     // Returns the bytes that it checked.
     double advance() {
-        // Up, then down: a write that disturbs a neighbour shows only if that is read afterwards.
+        // Passes alternate in direction: a write that corrupts a neighbouring cell is detected only if that
+        // cell is read afterwards.
         const std::size_t chunk = passes_ % 2 == 0 ? done_ : chunks_ - 1 - done_;
         std::uint64_t* words = buffer_.as<std::uint64_t>().data();
         if (const auto wrong =
@@ -89,7 +90,7 @@ private:
     std::uint64_t passes_ = 0;
 };
 
-// What is free now, not at the start of the run: tuning may have set some aside since.
+// Uses the memory that is free at this moment, because tuning may have reserved some since the run started.
 std::int64_t bytes_to_test(const Bench& bench) {
     const std::int64_t planned = bench.resources().memory_bytes;
     const std::int64_t free = std::min(planned, read_limits(Root()).memory_bytes.value_or(planned));
@@ -101,7 +102,7 @@ std::int64_t bytes_to_test(const Bench& bench) {
 }  // namespace
 
 void probe_burn_memory(Bench& bench) {
-    // If memory runs out all the same, the kernel is to end this worker, and nobody else.
+    // If memory still runs out, the OOM killer should choose this worker rather than another process.
     std::ignore = Root().write("proc/self/oom_score_adj", "1000");
     give_way_to_other_loads(bench);
     Team team(bench.cpus());

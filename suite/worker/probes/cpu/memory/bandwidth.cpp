@@ -1,11 +1,11 @@
-// Memory bandwidth of the whole node, each thread on its own NUMA node. Bytes are counted as STREAM counts
-// them. The vector width, the kind of store and the threads on a core are chosen by trial.
+// Memory bandwidth of the whole node, with each thread using its own NUMA node. Bytes are counted as in STREAM.
+// The vector width, the kind of store and the number of threads per core are chosen by short trials.
 #include "suite/worker/probes/loads/stream.h"
 
 namespace assay::suite {
 namespace {
 
-// A second thread helps where a few cores cannot fill the memory bus, and hinders where they can.
+// A second thread per core helps if the cores cannot saturate the memory bus, and hurts if they can.
 Members choose_threads(const Bench& bench, Team& team, StreamLoad& load) {
     const double window = bench.budget(16).window;
     std::map<int, std::size_t> first_of_core;
@@ -29,11 +29,12 @@ void probe_memory_bandwidth(Bench& bench) {
     const Members members = choose_threads(bench, team, load);
 
     using enum StreamOp;
-    double shares = 8;  // The triad is the headline, and gets three.
+    double shares = 8;  // The triad is the headline result, and gets three shares of the time.
     for (const StreamOp op : {write, read, copy, scale, add, triad}) {
         const double share = (op == triad ? 3 : 1) / shares--;
         if (bench.job().headline_only && op != triad) continue;
-        // However long the set-up took, a short pass must outlast the caches.
+        // However long the set-up took, a short pass must run long enough to stream more data than the caches
+        // hold.
         const double seconds = std::max(bench.seconds_left() * share, bench.job().headline_only ? 0.1 : 0);
         const double end = now() + seconds * 0.95;  // The rest is for the check.
         load.start(op, members, std::max(0.002, seconds / 140));

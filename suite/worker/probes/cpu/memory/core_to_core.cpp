@@ -1,5 +1,6 @@
-// Two cores pass a counter to and fro in one cache line; half a round trip is the latency. The pairs take
-// turns, so each pair's samples span the whole probe, and a vCPU that its host moves shows as a swing.
+// Two cores pass a counter back and forth in one cache line. The latency is half a round trip. The pairs take
+// turns, so each pair's samples span the whole probe, and a vCPU that the hypervisor migrates shows up as
+// variation.
 #include <atomic>
 
 #include "report/stats/estimate.h"
@@ -12,19 +13,19 @@ namespace {
 
 // Twelve cores make 66 pairs. The first two are neighbours, so that the nearest pair is among them.
 constexpr std::size_t paired_cores = 12;
-constexpr std::uint64_t hang_up = UINT64_MAX;
+constexpr std::uint64_t stop_value = UINT64_MAX;
 
 struct alignas(256) Line {
     std::atomic<std::uint64_t> counter = 0;
 };
 
 void answer(Line& line) {
-    for (std::uint64_t due = 1;; due += 2) {
+    for (std::uint64_t expected = 1;; expected += 2) {
         std::uint64_t seen = 0;
-        while ((seen = line.counter.load(std::memory_order_acquire)) == due - 1) continue;
-        if (seen == hang_up) return;
-        line.counter.store(seen == due ? due + 1 : hang_up, std::memory_order_release);
-        if (seen != due) return;
+        while ((seen = line.counter.load(std::memory_order_acquire)) == expected - 1) continue;
+        if (seen == stop_value) return;
+        line.counter.store(seen == expected ? expected + 1 : stop_value, std::memory_order_release);
+        if (seen != expected) return;
     }
 }
 
@@ -36,8 +37,8 @@ double ask(Line& line, double seconds, Histogram& histogram) {
             std::uint64_t seen = 0;
             while ((seen = line.counter.load(std::memory_order_acquire)) == next) continue;
             if (seen == next + 1) continue;
-            line.counter = hang_up;
-            throw ProbeFailure(Cause::wrong_result, "a counter changed on its way between two cores");
+            line.counter = stop_value;
+            throw ProbeFailure(Cause::wrong_result, "a counter passed between two cores was corrupted");
         }
     };
     trips(1);  // Waits for the other side.
@@ -49,7 +50,7 @@ double ask(Line& line, double seconds, Histogram& histogram) {
         trips(batch);
         histogram.add(latencies.emplace_back((now() - start) / batch / 2));
     } while (now() < end);
-    line.counter = hang_up;
+    line.counter = stop_value;
     return median(latencies);
 }
 

@@ -27,7 +27,7 @@ std::vector<std::int64_t> curve_sizes(const Bench& bench) {
     std::vector<std::int64_t> sizes;
     for (std::int64_t bytes = 16 * kib; bytes <= largest; bytes *= 2) sizes.push_back(bytes);
     if (sizes.empty()) throw std::bad_alloc();
-    // Largest first, so that what their set-up takes is known when the rest of the time is shared out.
+    // Largest first, so that the slowest set-up is done before the remaining time is divided.
     std::ranges::reverse(sizes);
     return sizes;
 }
@@ -55,7 +55,7 @@ void probe_memory_latency_curve(Bench& bench) {
     for (const auto& [pages, name] : {std::pair{Pages::small, "4k"}, {Pages::huge, "huge"}}) {
         const Buffer buffer(sizes.front(), pages, cpu.numa);
         if (pages == Pages::huge && !buffer.is_huge()) {
-            bench.skip("load", Cause::not_applicable, "the kernel gave no huge pages", {{"pages", name}});
+            bench.skip("load", Cause::not_applicable, "the kernel provided no huge pages", {{"pages", name}});
             continue;
         }
         for (const std::int64_t bytes : sizes) {

@@ -6,7 +6,8 @@
 namespace assay::suite {
 namespace {
 
-// A matrix of more nodes than this is sampled: each memory from its own CPUs and from evenly spaced others.
+// With more nodes than this, each node's memory is measured only from its own CPUs and from a few evenly spaced
+// other nodes.
 constexpr std::size_t most_sources = 8;
 
 class Matrix {
@@ -85,8 +86,7 @@ private:
     void misplaced(const char* metric, int memory) {
         bench_.skip(
             metric, Cause::resources,
-            fmt::format("the kernel would not place memory on node {}: it is full, or mbind is forbidden",
-                        memory),
+            fmt::format("cannot allocate memory on NUMA node {}: it is full, or mbind is forbidden", memory),
             {{"to", memory}});
     }
 

@@ -1,5 +1,5 @@
-// The first and the second half of the cores run alone, then together. The loss is 1 - together / (sum alone):
-// what two tenants of this machine would take from each other.
+// The first and the second half of the cores run alone, then together. The loss is 1 - together / (sum alone).
+// It shows how much two tenants of this machine would slow each other down.
 #include "suite/worker/probes/loads/arithmetic.h"
 #include "suite/worker/probes/loads/stream.h"
 

@@ -1,5 +1,6 @@
-// Every thread reads the clock in a loop; a gap between two readings is time that something else took.
-// The scheduler says how much of it went to other processes, and the hypervisor how much to the host.
+// Every thread reads the clock in a loop. A gap between two readings is time that the thread lost. The
+// scheduler reports how much of it went to other processes, and steal time shows how much went to the
+// hypervisor.
 #include <unistd.h>
 
 #include <cmath>
@@ -18,12 +19,12 @@ struct Window {
     double longest_gap = 0;
 };
 
-struct alignas(128) Watch {
+struct alignas(128) JitterRecord {
     std::vector<Window> windows;
     Histogram gaps;
 };
 
-// Seconds that this thread has spent ready to run, behind another.
+// Seconds that this thread has spent waiting in the run queue.
 double seconds_queued() {
     const auto fields = split(Root().text("proc/thread-self/schedstat").value_or(""), " ");
     if (fields.size() == 3 && fields[2] != "0") return parse_number<double>(fields[1]).value_or(0) / 1e9;
@@ -32,7 +33,8 @@ double seconds_queued() {
     return now() - static_cast<double>(used.tv_sec) - static_cast<double>(used.tv_nsec) / 1e9;
 }
 
-// For every CPU of the team: a count that cannot be read is not a count of zero.
+// Steal time for every allowed CPU. Throws if one is missing, because an unreadable counter must not count as
+// zero.
 std::map<int, double> seconds_stolen(const Bench& bench) {
     std::map<int, double> stolen;
     for (const std::string& line : split(Root().text("proc/stat").value_or(""), "\n")) {
@@ -81,21 +83,21 @@ Window watch_clock(double seconds, double threshold, Histogram& gaps) {
     return window;
 }
 
-// A part is as bad as its worst thread.
-void emit_part(Bench& bench, const std::string& subject, const std::vector<const Watch*>& watches, double steal,
-               const Scalars& details) {
-    const auto figure = [&](const char* metric, Unit unit, double Window::* field) {
+// A part's result is that of its worst thread.
+void emit_part(Bench& bench, const std::string& subject, const std::vector<const JitterRecord*>& records,
+               double steal, const Scalars& details) {
+    const auto worst_of = [&](const char* metric, Unit unit, double Window::* field) {
         Measurement m{
             .metric = metric, .subject = subject, .unit = unit, .better = Better::lower, .details = details};
-        m.samples.resize(watches.front()->windows.size());
-        for (const Watch* watch : watches) {
+        m.samples.resize(records.front()->windows.size());
+        for (const JitterRecord* record : records) {
             for (std::size_t i = 0; i < m.samples.size(); ++i)
-                m.samples[i] = std::max(m.samples[i], watch->windows[i].*field);
+                m.samples[i] = std::max(m.samples[i], record->windows[i].*field);
         }
         return m;
     };
-    bench.emit(figure("lost", Unit::ratio, &Window::lost));
-    bench.emit(figure("contention", Unit::ratio, &Window::contention));
+    bench.emit(worst_of("lost", Unit::ratio, &Window::lost));
+    bench.emit(worst_of("contention", Unit::ratio, &Window::contention));
     bench.emit({.metric = "steal",
                 .subject = subject,
                 .unit = Unit::ratio,
@@ -103,8 +105,8 @@ void emit_part(Bench& bench, const std::string& subject, const std::vector<const
                 .samples = {steal}});
 
     Histogram gaps;
-    for (const Watch* watch : watches) gaps.merge(watch->gaps);
-    Measurement longest = figure("longest-gap", Unit::seconds, &Window::longest_gap);
+    for (const JitterRecord* record : records) gaps.merge(record->gaps);
+    Measurement longest = worst_of("longest-gap", Unit::seconds, &Window::longest_gap);
     if (gaps.count() > 0) longest.histogram = gaps.percentiles();
     bench.emit(longest);
 }
@@ -113,19 +115,19 @@ void emit_part(Bench& bench, const std::string& subject, const std::vector<const
 
 void probe_system_jitter(Bench& bench) {
     Team team(bench.cpus());
-    std::vector<Watch> watches(team.size());
+    std::vector<JitterRecord> records(team.size());
     const double threshold = gap_threshold();
     Budget budget = bench.budget();
-    budget.precision = -1;  // What is rare needs all the time there is.
+    budget.precision = -1;  // Never stop early: rare events need the whole time.
     budget.window = std::clamp(budget.seconds / 12, 0.01, 0.1);
 
     std::map<int, double> before = seconds_stolen(bench);
     const double start = now();
     sample(budget, [&] {
         team.run(team.everyone(), [&](std::size_t member) {
-            watches[member].windows.push_back(watch_clock(budget.window, threshold, watches[member].gaps));
+            records[member].windows.push_back(watch_clock(budget.window, threshold, records[member].gaps));
         });
-        return watches.front().windows.back().longest_gap;
+        return records.front().windows.back().longest_gap;
     });
     const double elapsed = now() - start;
     std::map<int, double> after = seconds_stolen(bench);
@@ -134,10 +136,10 @@ void probe_system_jitter(Bench& bench) {
                           {"window_seconds", budget.window},
                           {"threshold_seconds", threshold}};
     const auto emit = [&](const std::string& subject, const Members& members) {
-        std::vector<const Watch*> chosen;
+        std::vector<const JitterRecord*> chosen;
         double steal = 0;
         for (const std::size_t member : members) {
-            chosen.push_back(&watches[member]);
+            chosen.push_back(&records[member]);
             steal = std::max(steal, (after[team.cpu(member).id] - before[team.cpu(member).id]) / elapsed);
         }
         emit_part(bench, subject, chosen, steal, details);

@@ -1,6 +1,7 @@
-// Two threads of one core share its multipliers, so each keeps about half of its rate beside the other. For a
-// few advertised cores, this finds the partner that hurts most and measures what is kept. Work is counted per
-// cycle, so that a lower clock with two cores busy is not taken for sharing.
+// Two threads of one core share its multipliers, so each keeps about half of its rate when both run. For a few
+// of the advertised cores, this probe finds the other core that slows it most, and measures the fraction of the
+// rate that remains. Work is counted per cycle, so that a lower clock with two busy cores is not mistaken for
+// sharing.
 #include "suite/worker/probes/loads/arithmetic.h"
 
 namespace assay::suite {
@@ -8,20 +9,20 @@ namespace {
 
 constexpr std::size_t most_cores = 6;
 
-double work_per_cycle(const ArithmeticLoad& load, std::size_t member, Members company, double window) {
-    company.push_back(member);
-    return load.rates(company, window)[member] / load.clocks(company, window / 4)[member];
+double work_per_cycle(const ArithmeticLoad& load, std::size_t member, Members running, double window) {
+    running.push_back(member);
+    return load.rates(running, window)[member] / load.clocks(running, window / 4)[member];
 }
 
-// Halving the suspects finds one among n in log n steps.
-std::size_t worst_partner(const ArithmeticLoad& load, std::size_t member, Members suspects, double window) {
-    while (suspects.size() > 1) {
-        const auto middle = suspects.begin() + std::ssize(suspects) / 2;
-        const std::array halves{Members(suspects.begin(), middle), Members(middle, suspects.end())};
-        suspects = halves.at(
+// A binary search: it finds one core among n in log n steps.
+std::size_t worst_partner(const ArithmeticLoad& load, std::size_t member, Members candidates, double window) {
+    while (candidates.size() > 1) {
+        const auto middle = candidates.begin() + std::ssize(candidates) / 2;
+        const std::array halves{Members(candidates.begin(), middle), Members(middle, candidates.end())};
+        candidates = halves.at(
             fastest(2, 2, [&](std::size_t i) { return -work_per_cycle(load, member, halves.at(i), window); }));
     }
-    return suspects.at(0);
+    return candidates.at(0);
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
-// The time of getppid, which does next to nothing but enter and leave the kernel, mitigations included.
+// The time of getppid, which does little more than enter and leave the kernel. It includes the cost of CPU
+// vulnerability mitigations.
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -21,7 +22,7 @@ void probe_system_syscall(Bench& bench) {
         for (; last - start < budget.window; ++batches) {
             for (int call = 0; call < batch; ++call) {
                 if (syscall(SYS_getppid) != parent)
-                    throw ProbeFailure(Cause::internal, "the supervisor is gone");
+                    throw ProbeFailure(Cause::internal, "the supervisor process has exited");
             }
             const double elapsed = now() - last;
             histogram.add(elapsed / batch);

@@ -1,5 +1,5 @@
-// What a tuning trial is scored by: arithmetic, streaming and random access, on every thread. Between them
-// they feel the clock, SMT and the page size.
+// The benchmarks that score a tuning trial: arithmetic, streaming and random access, on every thread. Together
+// they are sensitive to the clock frequency, SMT and the page size.
 #include "suite/worker/probes/loads/arithmetic.h"
 #include "suite/worker/probes/loads/chain.h"
 #include "suite/worker/probes/loads/stream.h"

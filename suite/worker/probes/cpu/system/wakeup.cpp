@@ -17,7 +17,7 @@ double lateness_of_one_sleep() {
     const timespec until{nanoseconds / 1000000000, nanoseconds % 1000000000};
     while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, nullptr) == EINTR) continue;
     const double late = std::chrono::duration<double>(std::chrono::steady_clock::now() - due).count();
-    if (late < 0) throw ProbeFailure(Cause::wrong_result, "a timer fired before its time");
+    if (late < 0) throw ProbeFailure(Cause::wrong_result, "a timer fired early");
     return late;
 }
 

@@ -3,7 +3,7 @@
 namespace assay::suite {
 
 void on_hosts(Bench& /*bench*/, const std::function<void(const Hosts&)>& body) {
-    // NCCL's ranks meet over TCP. Within a machine nobody else need reach those ports.
+    // NCCL bootstraps over TCP. On a single machine, loopback keeps those ports unreachable from outside.
     setenv("NCCL_SOCKET_IFNAME", "=lo", 1);
     body(Hosts());
 }

@@ -34,7 +34,7 @@ private:
 
 void on_hosts(Bench& bench, const std::function<void(const Hosts&)>& body) {
     launch(bench, {}, [&](const Ranks& ranks) {
-        // Left to itself NCCL may pick docker0, or a network that the other hosts are not on.
+        // By default NCCL may pick docker0, or a network that the other hosts are not on.
         const std::string named = named_networks(bench.job()).front();
         const auto peer = resolve_host(ranks.host((ranks.rank() + 1) % ranks.size()));
         const auto interface = !named.empty() ? find_interface(named)
