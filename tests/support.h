@@ -51,7 +51,7 @@ inline Measurement figure(const std::string& probe, const std::string& metric, d
 }
 
 // One that is accepted without a finding.
-inline Report sound_report() {
+inline Report healthy_report() {
     return {.schema = report_schema,
             .run = {.id = "1",
                     .seconds = 60,
@@ -72,7 +72,7 @@ inline Report sound_report() {
 
 // The same, without --only.
 inline Report whole_run() {
-    Report report = sound_report();
+    Report report = healthy_report();
     report.run.only.clear();
     report.measurements.push_back(figure("memory.bandwidth", "triad", 1e11));
     report.baselines.push_back(

@@ -90,7 +90,7 @@ def fio(file: Path, like: Record, seconds: int, jobs: int, depth: int) -> float:
         "--direct=1", f"--ioengine={like['engine']}", f"--iodepth={depth}", f"--numjobs={jobs}",
         "--norandommap", "--time_based", f"--runtime={seconds}", "--group_reporting", "--output-format=json",
     )  # fmt: skip
-    return float(json.loads(text[text.index("{") :])["jobs"][0]["read"]["iops"])
+    return float(json.loads(text[text.index("{"):])["jobs"][0]["read"]["iops"])
 
 
 def oslat(work: Path, seconds: int) -> float:

@@ -65,8 +65,10 @@ double parse_duration(std::string_view text, DefaultUnit default_unit) {
         const std::string unit = trim(take_front(rest, rest.find_first_of("0123456789")));
         if (unit == "m" && default_unit == DefaultUnit::years)
             throw InputError("'{}' could be minutes or months. Write mo for months.", text);
-        const auto each = unit.empty() ? default_seconds(is_first ? default_unit : DefaultUnit::none)
-                                       : seconds_in(unit == "m" ? "min" : unit);
+        const auto each =
+            unit.empty() ? default_seconds(is_first || default_unit == DefaultUnit::seconds ? default_unit
+                                                                                            : DefaultUnit::none)
+                         : seconds_in(unit == "m" ? "min" : unit);
         if (number.empty() || !each) {
             throw InputError("'{}' {}. Write it as 90s, 30min, 1h30min, 2d, 6w, 3mo or 4y.", text,
                              !number.empty() && unit.empty() ? "has no unit" : "is not a duration");

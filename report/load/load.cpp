@@ -122,7 +122,7 @@ LoadedReport open_verified(const fs::path& folder, const Verification& verificat
     };
     std::optional<Fabric>& fabric = loaded.report.fabric;
     try {
-        if (fabric && !is_from_a_later_release(loaded.report)) conclude_again(*fabric);
+        if (fabric && !is_from_a_later_release(loaded.report)) recompute_faults(*fabric);
     } catch (const InputError& error) {
         throw InputError("{}: {}. Restore it from a copy.", (folder / report_file).string(), error.what());
     }

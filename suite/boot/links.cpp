@@ -86,7 +86,7 @@ void bring_port_up(const Root& root, const std::string& nic, RocePeers peers) {
     interface_ioctl(nic, SIOCSIFFLAGS, request);
 }
 
-std::vector<std::string> lowered_ports(const Root& root) {
+std::vector<std::string> down_ports(const Root& root) {
     std::vector<std::string> nics = ethernet_ports(root);
     std::erase_if(nics, [&](const std::string& nic) {
         return is_port_up(root, nic) || root.exists(net_folder / nic / "master");
@@ -111,7 +111,7 @@ void await_links(const Root& root, RocePeers peers, const std::function<void(con
     std::map<std::string, bool> raised;
     std::map<std::string, double> first_seen;
     for (bool said = false;; usleep(250000)) {
-        for (const std::string& nic : lowered_ports(root)) {
+        for (const std::string& nic : down_ports(root)) {
             if (raised.emplace(nic, has_rdma(root, nic)).second) bring_port_up(root, nic, peers);
         }
         for (auto& [nic, had_rdma] : raised) {

@@ -15,7 +15,7 @@ enum class RocePeers { none, other_hosts };
 // one multicast group, only if other hosts must reach it.
 void bring_port_up(const Root& root, const std::string& nic, RocePeers peers);
 // The Ethernet ports that are down, and belong to no other interface.
-std::vector<std::string> lowered_ports(const Root& root);
+std::vector<std::string> down_ports(const Root& root);
 
 // A port or driver whose link may still come up. There is no portable way to tell link training from a missing
 // cable.

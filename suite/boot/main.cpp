@@ -169,7 +169,7 @@ private:
     }
 
     void start_gpus(bool networked) {
-        const MaybeText unsupported = why_gpus_cannot_be_served(root_, read_machine().inventory);
+        const MaybeText unsupported = why_gpus_are_unsupported(root_, read_machine().inventory);
         if (unsupported && cut_short_for_gpus(plan_, *unsupported)) return console_.say(*unsupported);
         if (const auto problem = start_nvidia(plan_.nvidia, results_, networked, console_))
             plan_.problems.push_back(*problem);
@@ -247,7 +247,7 @@ private:
             [&](const RunEvent& event) {
                 if (link_) link_->follow(event);
                 if (std::holds_alternative<InterimEvent>(event)) monitor.save_interim(upload_interim);
-                if (const auto* refused = std::get_if<RefusedEvent>(&event))
+                if (const auto* refused = std::get_if<FailedEvent>(&event))
                     refusal = shorten(refused->message, 400);
             });
         return exit.code == exit_bad_input && !fs::exists(report() / envelope_file) ? MaybeText(refusal)

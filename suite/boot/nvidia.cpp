@@ -161,7 +161,7 @@ std::pair<int, int> manifest_version(const Root& root, const char* part) {
 
 }  // namespace
 
-std::optional<std::string> why_gpus_cannot_be_served(const Root& root, const Inventory& inventory) {
+std::optional<std::string> why_gpus_are_unsupported(const Root& root, const Inventory& inventory) {
     if (std::ranges::none_of(inventory.gpus, &Gpu::is_nvidia)) return std::nullopt;
     const auto lacks = [&](const char* part) { return !root.field(nvidia_manifest, part); };
     const Switches switches = nvswitches_of(root, inventory);

@@ -10,7 +10,7 @@ namespace assay::suite {
 
 // Why this image cannot drive this machine's GPUs: Blackwell GPUs and NVSwitches need software that it may
 // lack. This check loads and fetches nothing.
-std::optional<std::string> why_gpus_cannot_be_served(const Root& root, const Inventory& inventory);
+std::optional<std::string> why_gpus_are_unsupported(const Root& root, const Inventory& inventory);
 
 // Copies the extension into memory from the disk of `results`, or else from the URL; checks it against the
 // manifest in this image; mounts it as an overlay on /usr; and loads the driver. Returns why that failed.

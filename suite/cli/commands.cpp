@@ -66,7 +66,7 @@ void warn(std::string_view message) {
 
 void warn_of_small_neighbour_table(const Settings& settings, const PlannedRun& planned) {
     const auto entries =
-        settings.group.hosts.empty() ? std::nullopt : neighbours_beyond_the_table(settings.group);
+        settings.group.hosts.empty() ? std::nullopt : needed_neighbour_table_size(settings.group);
     if (!entries || planned.selection.tuning) return;
     warn(fmt::format(
         "If all these hosts are on one subnet, they overflow the neighbour table. Add --tune, or run "

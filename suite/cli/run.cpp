@@ -104,8 +104,8 @@ ExitCode run(const RunOptions& options) {
     const EventWriter events(options.events);
     try {
         return run_all(options, events);
-    } catch (const InputError& error) {
-        events.write(RefusedEvent{error.what()});
+    } catch (const std::exception& error) {
+        events.write(FailedEvent{error.what()});
         throw;
     }
 }

@@ -16,7 +16,7 @@ PlannedRun plan_group_run(const Settings& settings);
 RunRequest host_run_request(const Settings& settings);
 Selection group_selection(const Settings& settings, const PlannedRun& planned);
 // If this machine's neighbour table is too small for every host on every network: a size that is enough.
-std::optional<std::size_t> neighbours_beyond_the_table(const Group& group);
+std::optional<std::size_t> needed_neighbour_table_size(const Group& group);
 
 // Returns the group's report. Each host's own report, signed with `key`, goes into `files` under nodes/HOST/.
 // `interim` gets all the files of a report so far, during a burn-in and as soon as the run is told to stop.

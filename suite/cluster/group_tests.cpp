@@ -28,7 +28,7 @@ std::vector<Setting> settings_kept(const Profile& profile, const Report& host, c
     for (Setting& setting : settings) {
         if (setting.knob == "mtu") setting.value += "@" + group.interface;
     }
-    keep_to_gpus(host.inventory.gpus, settings);
+    restrict_to_gpus(host.inventory.gpus, settings);
     return settings;
 }
 
@@ -115,7 +115,7 @@ private:
 
     HostSettings neighbour_table_settings() const {
         HostSettings settings;
-        const std::optional<std::size_t> entries = neighbours_beyond_the_table(settings_.group);
+        const std::optional<std::size_t> entries = needed_neighbour_table_size(settings_.group);
         for (const std::string& host : hosts_) {
             if (entries && planned_.selection.tuning)
                 settings[host] = {{neighbour_knob, std::to_string(*entries)}};
@@ -187,12 +187,13 @@ private:
     }
 
     std::vector<Measurement> run_with_nics_bound_on_hosts(Job job) {
-        std::erase_if(job.lent_nics, [&](const auto& binding) { return !hosts_.contains(binding.first); });
+        std::erase_if(job.dpdk_nics, [&](const auto& binding) { return !hosts_.contains(binding.first); });
         HostSettings bindings;
-        for (auto& [host, nics] : job.lent_nics) {
+        for (auto& [host, nics] : job.dpdk_nics) {
             const Report& report = run_.reports.at(host);
             nics = pci_addresses(nics, report.inventory);
-            bindings[host] = loan_settings(nics, planned_.selection.tuning, report.run.image.has_value());
+            bindings[host] =
+                dpdk_binding_settings(nics, planned_.selection.tuning, report.run.image.has_value());
         }
         HostTuning bound = requests_.apply(bindings);
         std::vector<Measurement> results;
@@ -233,7 +234,7 @@ std::map<std::string, const Inventory*> inventories_of(const HostReports& report
     return inventories;
 }
 
-std::optional<std::size_t> neighbours_beyond_the_table(const Group& group) {
+std::optional<std::size_t> needed_neighbour_table_size(const Group& group) {
     const std::size_t networks = 1 + split(group.interface, ",").size();
     const std::size_t needed = group.hosts.size() * networks + 128;
     const auto limit = Root().number<std::size_t>(neighbour_limit_file);

@@ -197,15 +197,22 @@ void set_wireserver(Settings& settings, Text value) {
     if (!is_none(value)) settings.image.cloud.wireserver = parse_metadata_service(value).url;
 }
 
-void set_time_limit(Settings& settings, Text value) {
+double seconds_or_none(Text value) {
     const double seconds = is_none(value) ? 0 : parse_duration(value, DefaultUnit::seconds);
+    if (seconds > year_hours * hour_seconds)
+        throw InputError("'{}' is more than a year. Give a shorter time, or none.", value);
+    return seconds;
+}
+
+void set_time_limit(Settings& settings, Text value) {
+    const double seconds = seconds_or_none(value);
     if (seconds > 0 && seconds < minute_seconds)
         throw InputError("The limit is under a minute. Give a unit, as in {}m.", seconds);
     settings.image.cloud.time_limit = seconds;
 }
 
 void set_console_wait(Settings& settings, Text value) {
-    settings.image.cloud.console_wait = is_none(value) ? 0 : parse_duration(value, DefaultUnit::seconds);
+    settings.image.cloud.console_wait = seconds_or_none(value);
 }
 
 void set_console_report(Settings& settings, Text value) {

@@ -108,6 +108,11 @@ Plan parse_plan(const std::string& text, const std::string& source) {
             throw InputError(
                 R"({}: job is a table. Write [job], and below it keys such as command = ["./train.sh"].)",
                 entry.place);
+        } else if (entry.path.size() > 1) {
+            throw InputError(
+                "{}: a plan has only the tables [seconds] and [job]. Put its other settings above them, as "
+                "name = value.",
+                entry.place);
         } else if (key == "probes") {
             std::ranges::copy_if(
                 probes_at(entry, entry.value), back_inserter(chosen),

@@ -272,8 +272,8 @@ Step single_step(const Probe& probe, double seconds, const Plan& plan, const Sel
     if (probe.name == probes::job_lu) size_the_solve(job, plan);
     if (probe.needs == Needs::command) job.user_job = plan.user_job;
     if (probe.needs == Needs::dpdk && uses_real_nics(selection)) {
-        for (const std::string& host : selection.group.hosts) job.lent_nics[host] = selection.dpdk;
-        if (job.lent_nics.empty()) job.lent_nics[""] = selection.dpdk;
+        for (const std::string& host : selection.group.hosts) job.dpdk_nics[host] = selection.dpdk;
+        if (job.dpdk_nics.empty()) job.dpdk_nics[""] = selection.dpdk;
     }
     if (const auto need = unmet_need(probe, plan, selection, resources, storage)) {
         skip(step, job, *need);

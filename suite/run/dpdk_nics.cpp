@@ -17,7 +17,7 @@ std::vector<Measurement> all_skipped(const Job& job, const std::string& subject,
 
 }  // namespace
 
-bool binds_nics(const Step& step) { return !step.jobs.empty() && !step.jobs.front().lent_nics.empty(); }
+bool binds_nics(const Step& step) { return !step.jobs.empty() && !step.jobs.front().dpdk_nics.empty(); }
 
 std::vector<std::string> pci_addresses(const std::vector<std::string>& nics, const Inventory& inventory) {
     std::vector<std::string> addresses;
@@ -30,13 +30,13 @@ std::vector<std::string> pci_addresses(const std::vector<std::string>& nics, con
 
 std::vector<Measurement> skipped_unless_bound(const Job& job, const std::vector<Change>& changes,
                                               const std::string& host) {
-    if (std::ranges::count(changes, loan_knob, &Change::knob) == 0)
+    if (std::ranges::count(changes, dpdk_nic_knob, &Change::knob) == 0)
         return all_skipped(job, host.empty() ? whole_node : host, Cause::peer_lost,
                            "its NICs could not be bound to DPDK");
     for (const Change& change : changes) {
         const bool is_bound =
             change.outcome == ChangeOutcome::applied || change.outcome == ChangeOutcome::unchanged;
-        if (change.knob != loan_knob || is_bound) continue;
+        if (change.knob != dpdk_nic_knob || is_bound) continue;
         return all_skipped(
             job, host.empty() ? change.target : host + "/" + change.target,
             change.outcome == ChangeOutcome::denied ? Cause::permission : Cause::misconfigured,
@@ -48,7 +48,7 @@ std::vector<Measurement> skipped_unless_bound(const Job& job, const std::vector<
 std::vector<Measurement> run_with_bound_nics(Job job, const Inventory& inventory, Tuner* held,
                                              std::vector<Change>& changes,
                                              const std::function<std::vector<Measurement>(const Job&)>& run) {
-    std::vector<std::string>& nics = job.lent_nics.begin()->second;
+    std::vector<std::string>& nics = job.dpdk_nics.begin()->second;
     nics = pci_addresses(nics, inventory);
     std::optional<Tuner> own;
     try {
@@ -61,7 +61,7 @@ std::vector<Measurement> run_with_bound_nics(Job job, const Inventory& inventory
     std::vector<Measurement> results;
     {
         const TuningScope scope(tuner);
-        made = tuner.apply(loan_settings(nics, held != nullptr, image_identity().has_value()));
+        made = tuner.apply(dpdk_binding_settings(nics, held != nullptr, image_identity().has_value()));
         results = skipped_unless_bound(job, made, "");
         if (results.empty()) results = run(job);
     }

@@ -12,14 +12,14 @@ struct InterimEvent {
     static constexpr const char* tag = "interim";
 };
 
-// The run has stopped because of its settings or its input.
-struct RefusedEvent {
-    static constexpr const char* tag = "refused";
+// The run has ended with this error, such as a setting that it refused.
+struct FailedEvent {
+    static constexpr const char* tag = "failed";
     std::string message;
     ASSAY_FIELDS(message)
 };
 
-using RunEvent = std::variant<StageEvent, InterimEvent, RefusedEvent>;
+using RunEvent = std::variant<StageEvent, InterimEvent, FailedEvent>;
 
 class EventWriter {
 public:

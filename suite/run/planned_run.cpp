@@ -100,8 +100,8 @@ PlannedRun plan_run(const Settings& settings, const Source& source, Stage stage)
         describe_gpus(inventory, 2 * planned.plan.grace);
         std::ranges::copy(choose_gpus(settings.gpus, inventory.gpus), back_inserter(planned.problems));
     }
-    keep_to_gpus(inventory.gpus, planned.profile.settings);
-    for (Candidate& trial : planned.profile.trials) keep_to_gpus(inventory.gpus, trial.settings);
+    restrict_to_gpus(inventory.gpus, planned.profile.settings);
+    for (Candidate& trial : planned.profile.trials) restrict_to_gpus(inventory.gpus, trial.settings);
     sort_out_trials(source, planned);
     // Trials are scored in a host's own run, which `between_only` skips.
     if (settings.between_only) planned.profile.trials.clear();

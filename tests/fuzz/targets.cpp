@@ -67,7 +67,7 @@ void fuzz_worker(Bytes bytes) {
         if (m.measured() && !std::isfinite(m.value.value())) std::abort();
     }
     Heartbeats heartbeats({"a", "b"});
-    heartbeats.casualty(1, true, heartbeats.add(bytes, 0));
+    heartbeats.describe_lost_hosts(1, true, heartbeats.add(bytes, 0));
 }
 
 // clang-format off

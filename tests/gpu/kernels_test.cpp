@@ -124,7 +124,7 @@ TEST(GpuKernels, TheProductCheckPassesRoundingAndCatchesLostTerms) {
         OnHost host;
         const auto passes = [&](float value) {
             const auto stored = static_cast<std::uint16_t>(same_bits<std::uint32_t>(value) >> 16U);
-            return host.run(CheckProduct{Format::bf16, &stored, 1, 1, k, seed, 99, host.tally()}, 1) == 1;
+            return host.run(CheckGemm{Format::bf16, &stored, 1, 1, k, seed, 99, host.tally()}, 1) == 1;
         };
         EXPECT_TRUE(passes(whole));
         caught += passes(shortened) ? 0 : 1;

@@ -164,7 +164,8 @@ std::vector<Routine> SimulatedDevice::plan(const Gemm& gemm, int most) {
                0;
     };
     if (is_listed("lacks") || (gemm.format == cuda::Format::bf16 && info_.capability < 80)) return {};
-    if (is_listed("refuses")) return {{"refused", [] { throw GemmLacking("cublasLtMatmul: not supported"); }}};
+    if (is_listed("refuses"))
+        return {{"refused", [] { throw GemmUnsupported("cublasLtMatmul: not supported"); }}};
 
     const auto result = std::make_shared<std::vector<std::byte>>();
     const auto compute = [this, gemm, result](unsigned number) {

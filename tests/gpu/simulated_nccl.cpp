@@ -35,7 +35,7 @@ void log_line(const std::string& line, const char* level = "INFO") {
 
 class SimulatedCommunicator final : public Communicator {
 public:
-    SimulatedCommunicator(Device& device, const MeetingPoint& point, int rank, int ranks)
+    SimulatedCommunicator(Device& device, const CommunicatorId& point, int rank, int ranks)
         : device_(dynamic_cast<SimulatedDevice&>(device)),
           rank_(rank),
           ranks_(ranks),
@@ -143,14 +143,14 @@ private:
 
 }  // namespace
 
-MeetingPoint new_meeting_point() {
-    MeetingPoint point{"/dev/shm/assay-fake-nccl-XXXXXX"};
+CommunicatorId new_communicator_id() {
+    CommunicatorId point{"/dev/shm/assay-fake-nccl-XXXXXX"};
     if (ftruncate(Descriptor(mkstemp(point.data())).get(), sizeof(RankTable)) != 0)
         throw std::system_error(last_error());
     return point;
 }
 
-std::unique_ptr<Communicator> join_ranks(Device& device, const MeetingPoint& point, int rank, int ranks) {
+std::unique_ptr<Communicator> join_ranks(Device& device, const CommunicatorId& point, int rank, int ranks) {
     return std::make_unique<SimulatedCommunicator>(device, point, rank, ranks);
 }
 

@@ -9,7 +9,7 @@ namespace assay::suite {
 namespace {
 
 Report gpu_server() {
-    Report report = sound_report();
+    Report report = healthy_report();
     report.run.required = {"gpu.gemm", "nccl.allreduce"};
     GpuHealth health{true, 0, 0, 0, 0, 0, false, false, 0};
     for (int link = 0; link < 18; ++link) health.nvlinks.push_back({link, true, "switch", 0, 0});

@@ -47,7 +47,7 @@ def aws():
 def test_a_signed_image_takes_user_data_and_uploads_under_secure_boot(aws):
     check_delivery(aws, "aws")
     assert (aws.work / "site.key").read_text().splitlines()[1] not in aws.screen
-    assert "It powers off 12" in aws.screen
+    assert "This machine powers off 12" in aws.screen
 
 
 def test_its_quote_verifies_offline_and_tpm2_checkquote_agrees(aws):
@@ -113,7 +113,7 @@ def test_google_with_a_changed_image_a_changed_command_line_and_commands_of_the_
         return json.loads(text)["problems"]
 
     sections, program = reasons(*line, *allowed)
-    assert "is not the published one (PCR 11)" in sections and "started another image" in program
+    assert "is not the published one (PCR 11)" in sections and "started an image other than" in program
     sh(TOP / "image/publish", out)
     (changed,) = reasons(*allowed)
     assert "the command line was changed" in changed

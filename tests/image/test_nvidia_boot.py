@@ -63,7 +63,7 @@ def test_from_the_boot_disk_it_mounts_and_the_module_loads_as_far_as_no_device(i
     assert "The NVIDIA extension is verified and mounted" in screen and checks["mounts"] == "2", screen
     assert "NVRM: No NVIDIA GPU found" in screen and "NVIDIA's driver did not load: No such device" in screen
     assert "Driver Not Loaded" in checks["nvml"]  # The real library's words.
-    assert all("This is a worker" in checks[name] for name in ("gpu", "nccl", "nccl hosts"))
+    assert all("This is an internal worker program" in checks[name] for name in ("gpu", "nccl", "nccl hosts"))
     assert "CUDA shows no GPU" in checks["cuda"]
     assert "incomplete" in checks["verdict"] and "Saved assay-" in screen
 

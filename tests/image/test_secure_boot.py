@@ -70,4 +70,4 @@ def test_a_signed_image_boots_over_the_network_and_takes_signed_settings(work):
         (work / name).write_text(credentials[name])
         flags += ["--allow", name]
     done = assay("verify", report, "--nonce", nonce, *flags, cwd=work)
-    assert done.returncode == 0 and "your collector tied" in done.stdout, done.stdout
+    assert done.returncode == 0 and "your collector tied" in " ".join(done.stdout.split()), done.stdout

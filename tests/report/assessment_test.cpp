@@ -30,7 +30,7 @@ std::vector<Measurement> two_nodes(double local, double remote) {
 }  // namespace
 
 TEST(Assessment, CannotTellWithoutEvidence) {
-    const std::vector<Assessment> all = assess(sound_report());
+    const std::vector<Assessment> all = assess(healthy_report());
     EXPECT_EQ(std::ranges::count(all, Answer::cannot_tell, &Assessment::answer), 5);
 }
 

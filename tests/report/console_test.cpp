@@ -12,7 +12,7 @@ namespace {
 // Samples that do not compress, as real ones do not.
 Files folder_with_figures(int count, const Key& key) {
     std::mt19937_64 random(1);
-    Report report = sound_report();
+    Report report = healthy_report();
     for (int i = 0; i < count; ++i) {
         Measurement& m =
             report.measurements.emplace_back(figure("memory.numa", "read", 1e9, "numa:" + std::to_string(i)));
@@ -69,15 +69,15 @@ TEST(ConsoleReport, OneThatIsNotWholeIsSaidToBeSo) {
     // An older, whole report must not stand in for the newest.
     EXPECT_THAT(error_for(printed(folder_with_figures(1, key), key) + text.substr(0, 500)),
                 HasSubstr("cut off at its end"));
-    EXPECT_THAT(error_for(as_frames("not xz")), HasSubstr("no report that Assay wrote"));
+    EXPECT_THAT(error_for(as_frames("not xz")), HasSubstr("do not contain a report that Assay wrote"));
     EXPECT_THAT(error_for(printed({{report_file, "{}"}, {"../escape", "x"}}, key)),
-                HasSubstr("no report that Assay wrote"));
+                HasSubstr("do not contain a report that Assay wrote"));
 }
 
 TEST(ConsoleReport, ALargeOneIsAbridgedSignedAndNeverJudgedAnewAsAccepted) {
     const Key key = Key::generate();
     for (const auto& [count, omitted] : {std::pair{800, std::vector<std::string>{"samples"}},
-                                         {3000, {"samples", "figures of single parts"}}}) {
+                                         {3000, {"samples", "results of single parts"}}}) {
         const Tree tree;
         const std::string log = with_each(printed(folder_with_figures(count, key), key), '\n', "\r\n");
         EXPECT_LE(log.size(), 48000U);

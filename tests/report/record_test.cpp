@@ -33,7 +33,7 @@ TEST(Text, SuggestsTheNearestName) {
 }
 
 TEST(ReportJson, SurvivesARoundTrip) {
-    Report report = sound_report();
+    Report report = healthy_report();
     report.measurements[0].params = {{"bytes", 4096}, {"share", 0.1}, {"pages", "huge"}};
     report.measurements[0].marks = {Mark::emulated};
     const std::string text = report_json(report);

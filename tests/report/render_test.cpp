@@ -7,7 +7,7 @@
 namespace assay::report {
 
 TEST(Render, UsersTextStaysText) {
-    Report report = sound_report();
+    Report report = healthy_report();
     report.node.name = "=cmd|'/c x'!A1,\"<script>\x1b[2J";
     report.run.labels["<b>"] = "&\x07";
     EXPECT_THAT(render_csv(report),
@@ -19,7 +19,7 @@ TEST(Render, UsersTextStaysText) {
 }
 
 TEST(Render, TheSummaryOfAHugeFailingNodeFitsOneScreen) {
-    Report report = sound_report();
+    Report report = healthy_report();
     report.run.tune = "auto";
     for (int i = 0; i < 300; ++i) {
         report.measurements
@@ -40,7 +40,7 @@ TEST(Render, TheSummaryOfAHugeFailingNodeFitsOneScreen) {
 }
 
 TEST(Render, ShowsDeliveredBesideTunedWithMarks) {
-    Report report = sound_report();
+    Report report = healthy_report();
     report.measurements[0].headline = true;
     Measurement tuned = figure("cpu.flops", "fp64", 1.25e12);
     tuned.phase = Phase::tuned;

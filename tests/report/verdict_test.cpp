@@ -19,7 +19,7 @@ Measurement absent(const std::string& probe, Outcome outcome, Cause cause) {
 }
 
 Report with_cores(std::initializer_list<double> rates) {
-    Report report = sound_report();
+    Report report = healthy_report();
     for (int core = 0; const double rate : rates)
         report.measurements.push_back(figure("cpu.flops", "fp64", rate, fmt::format("core:{}", core++)));
     return report;
@@ -31,27 +31,27 @@ TEST(Verdict, AcceptsASoundRunAndStatesItsScope) {
     const Verdict verdict = judge(whole_run());
     EXPECT_EQ(verdict.result, Result::accept);
     EXPECT_THAT(verdict.findings, IsEmpty());
-    EXPECT_THAT(verdict.scope, HasSubstr("2 probes of plan quick on 4 of 4 CPUs, as delivered"));
+    EXPECT_THAT(verdict.scope, HasSubstr("Ran 2 probes of the quick plan on 4 of 4 CPUs, as delivered"));
 }
 
 RC_GTEST_PROP(Verdict, NoMissingFigureIsAcceptedAndOnlyTheNodesFaultsReject, ()) {
     const auto cause = static_cast<Cause>(*rc::gen::inRange<std::size_t>(1, names(Cause{}).size()));
     const auto outcome = static_cast<Outcome>(*rc::gen::inRange<std::size_t>(1, names(Outcome{}).size()));
-    Report report = sound_report();
+    Report report = healthy_report();
     report.measurements.push_back(absent("cpu.flops", outcome, cause));
     const bool fault = cause == Cause::wrong_result || cause == Cause::device_error;
     RC_ASSERT(name_of(judge(report).result) == (fault ? "reject" : "incomplete"));
 }
 
 TEST(Verdict, ARequiredProbeMustHaveRunInTheFinalPhase) {
-    Report report = sound_report();
+    Report report = healthy_report();
     report.run.required.emplace_back("cpu.gemm");
     report.measurements.emplace_back(figure("cpu.gemm", "fp64", 1)).phase = Phase::tuned;
     EXPECT_THAT(findings_on(report), Contains("incomplete not-measured node"));
 }
 
 TEST(Verdict, AWrongResultBeforeTuningStillRejects) {
-    Report report = sound_report();
+    Report report = healthy_report();
     report.measurements[0].phase = Phase::tuned;
     report.measurements.push_back(absent("cpu.flops", Outcome::failed, Cause::wrong_result));
     EXPECT_EQ(judge(report).result, Result::reject);
@@ -68,7 +68,7 @@ TEST(Verdict, AProbeThatDoesNotApplyWarnsUnlessItWasAskedFor) {
 
 TEST(Verdict, NothingMeasuredAndZeroWorkAreIncomplete) {
     EXPECT_EQ(judge(Report{}).result, Result::incomplete);
-    Report report = sound_report();
+    Report report = healthy_report();
     report.measurements[0].value = 0;
     EXPECT_THAT(findings_on(report), Contains("incomplete no-work node"));
 }
@@ -93,7 +93,7 @@ TEST(Verdict, AWholeSlowSocketDoesNotHideItself) {
 }
 
 TEST(Verdict, NamesDisksThatWereLeftOutOrNeverCameUp) {
-    Report report = sound_report();
+    Report report = healthy_report();
     report.run.required.emplace_back("disk.iops");
     report.measurements.push_back(figure("disk.iops", "randread-4k", 1, "A"));
     report.inventory.disks = {{.name = "sda", .serial = "A"}, {.name = "sdb", .serial = "B"}};
@@ -122,7 +122,7 @@ TEST(Verdict, MarkedFiguresAreNotJudged) {
 }
 
 TEST(Verdict, TuningThatWasDeniedOrNotUndoneIsIncomplete) {
-    Report report = sound_report();
+    Report report = healthy_report();
     report.tuning = {{.knob = "smt", .target = "node", .before = "on", .outcome = ChangeOutcome::denied}};
     EXPECT_THAT(findings_on(report), ElementsAre("incomplete not-tuned node"));
     report.tuning[0].outcome = ChangeOutcome::applied;

@@ -66,7 +66,7 @@ def node(work):
 
         def verify(*flags, anchor=("--attestation-key", "ak.pub")):
             done = assay("verify", "r", "--measurements", "image.json", *anchor, *flags, cwd=work)
-            return done.returncode, done.stdout + done.stderr
+            return done.returncode, " ".join((done.stdout + done.stderr).split())
 
         yield SimpleNamespace(boot=boot, verify=verify, put=put, tool=tool, helper=helper, report=report)
 
@@ -89,15 +89,15 @@ def test_all_four_levels_hold_and_tpm2_checkquote_agrees(work, node):
 
 @pytest.mark.parametrize("boot, words", [
     ({"pcrs": {11: [OTHER]}}, "is not the published one (PCR 11)"),
-    ({"code": [OTHER]}, "started another image"),
+    ({"code": [OTHER]}, "started an image other than"),
     ({"code": [OTHER, UKI]}, "ran a program that is not published"),
     ({"code": [UKI, IPXE]}, "ran a program that is not published"),
-    ({"code": [OTHER, UKI], "logged": [UKI]}, "log does not account for PCR 4"),
+    ({"code": [OTHER, UKI], "logged": [UKI]}, "log does not match PCR 4"),
     ({"code": [IPXE, UKI, KERNEL]}, "Secure Boot off"),
     ({"pcrs": {2: [OTHER]}}, "ran drivers or option ROMs (PCR 2)"),
     ({"pcrs": {12: [OTHER]}}, "the command line was changed"),
     ({"pcrs": {13: [OTHER]}}, "an extension that is not published"),
-    ({"pcrs": {15: [OTHER]}}, "does not account for PCR 15"),
+    ({"pcrs": {15: [OTHER]}}, "does not match PCR 15"),
     ({"inputs": []}, "the settings were not measured"),
 ])
 def test_another_boot_fails_with_the_reason(node, boot, words):
@@ -119,12 +119,12 @@ def test_what_runs_commands_counts_only_when_the_verifier_names_it(work, node):
 def test_a_quote_holds_for_its_own_report_and_signer_alone(work, node):
     node.boot()
     genuine = attestation_of(node.report)
-    for change, words in [({"signature": flip_a_bit(genuine["signature"])}, "signature does not hold"),
-                          ({"quote": flip_a_bit(genuine["quote"])}, "signature does not hold"),
+    for change, words in [({"signature": flip_a_bit(genuine["signature"])}, "signature is not valid"),
+                          ({"quote": flip_a_bit(genuine["quote"])}, "signature is not valid"),
                           ({"signature": ""}, "is cut short"),
                           ({"pcrs": {**genuine["pcrs"], "12": OTHER}}, "not those that the TPM quoted"),
-                          ({"claim": {**genuine["claim"], "nonce": "n-2"}}, "than its claim says"),
-                          ({"inputs": genuine["inputs"][1:]}, "does not account for PCR 15")]:
+                          ({"claim": {**genuine["claim"], "nonce": "n-2"}}, "than the one in its claim"),
+                          ({"inputs": genuine["inputs"][1:]}, "does not match PCR 15")]:
         node.put({**genuine, **change})
         code, text = node.verify()
         assert code == 1 and words in text, change
@@ -227,5 +227,5 @@ def test_the_challenge_is_not_met_with_another_tpms_key_a_guess_or_a_key_that_si
     area = bytearray(base64.b64decode(identity["attestation_area"]))
     area[5] &= ~1  # No longer restricted.
     status, why = collector("/tpm/challenge", {**identity, "attestation_area": base64.b64encode(area).decode()})
-    assert status == 400 and "no attestation key" in why
+    assert status == 400 and "not an attestation key" in why
     assert collector("/tpm/challenge", [])[0] == collector("/tpm/challenge", {})[0] == 400

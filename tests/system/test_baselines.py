@@ -56,7 +56,7 @@ def test_baselines_from_a_healthy_fleet_accept_its_peers_and_no_node_at_half_spe
     assert "already exists" in assay("fleet", "in", "--write-baselines", "own.toml", cwd=work).stderr
     assert tomllib.loads((work / "own.toml").read_text())["cpu 8 x Made-up CPU"]["cpu.flops fp64"]["mark"] == "691 GFLOP/s"
     assert [name for name, result in results(work, "--baselines", "own.toml").items() if result != "accept"] == ["slow"]
-    assert "the pass mark is 691 GFLOP/s" in assay("judge", "in/slow", "--baselines", "own.toml", cwd=work).stdout
+    assert "the pass mark is 691 GFLOP/s" in " ".join(assay("judge", "in/slow", "--baselines", "own.toml", cwd=work).stdout.split())
 
 
 @needs_shared

@@ -48,7 +48,7 @@ def test_cpus_memory_a_disk_and_the_network_are_loaded_together(work):
     report = run(work, "--duration", "4s", "--only", "burn.cpu,burn.memory,burn.disk,tcp.bandwidth", "--scratch", work, *SMALL)
     assert report["verdict"]["result"] == "accept", report["verdict"]
     burn = report["burn_in"]
-    assert burn["state"] == "finished" and burn["seconds"] >= 4 and "Burnt in for" in report["verdict"]["scope"]
+    assert burn["state"] == "finished" and burn["seconds"] >= 4 and "The burn-in ran for" in report["verdict"]["scope"]
     loads = {"burn.cpu", "burn.memory", "burn.disk", "tcp.bandwidth"}
     assert {load["probe"]: load["rounds"] for load in burn["loads"]} == dict.fromkeys(loads, burn["rounds"])
     assert loads <= {series["probe"] for series in report["series"]}
@@ -96,7 +96,7 @@ def test_a_core_that_is_silently_wrong_is_caught_by_the_others(work):
     env = {"LD_PRELOAD": str(BUILD / "tests/libbad_core.so")}
     assert run(work, "--only", "burn.cpu", env=env)["verdict"]["result"] == "accept"
     (finding,) = findings(run(work, "--only", "burn.cpu", env={**env, "BAD_CPU": str(CPUS[0])}), "wrong-result")
-    assert f"core:{CPUS[0]}" in finding["message"] and "the same sums" in finding["message"]
+    assert f"core:{CPUS[0]}" in finding["message"] and "the same computation" in finding["message"]
 
 
 @pytest.mark.parametrize("made_before", [False, True])

@@ -65,7 +65,7 @@ def test_a_job_is_timed_and_priced_from_its_report(work):
     report = signed_report(work / "a", [figure("job.command", "wall-time", 1800, "s")], price=12)
     assert assay_json("cost", "job", "--report", f"a={report}")["offers"][0]["cost"] == approx(6)
     other = signed_report(work / "b", [figure("job.command", "wall-time", 9, "s", params={"units": 2})], price=1)
-    assert "another job" in refusal("cost", "job", "--report", f"a={report}", "--report", f"b={other}")
+    assert "ran a different job" in refusal("cost", "job", "--report", f"a={report}", "--report", f"b={other}")
     (report / "report.json").write_text((report / "report.json").read_text().replace("1800", "900"))
     assert "does not verify" in refusal("cost", "job", "--report", f"a={report}")
 
@@ -77,7 +77,7 @@ def test_break_even_takes_measured_power(work):
     report = flops_report(work / "a", 1e12, gpu_telemetry=loads)
     result = assay_json(*PURCHASE, "--report", report, "--power", "2.4kW", "--electricity", "0.10", "--space", "584", "--support", "10%")
     assert (result["watts"], result["owned_at_full_use"]) == (8000, approx(1 + 0.1 + 0.1 + 0.4))
-    assert "holds no GPU's power" in refusal(*PURCHASE, "--report", flops_report(work / "b", 1e12))
+    assert "holds no GPU power readings" in refusal(*PURCHASE, "--report", flops_report(work / "b", 1e12))
 
 
 def test_rates_are_scaled_by_what_one_gpu_measured(work):

@@ -94,7 +94,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(work, content):
         ("time,gpus\n03/04/2026 00:00,1\n", "demand:2: '03/04/2026 00:00' is ambiguous"),
         ("hour;gpus\n0;1.024\n", "demand:2: '1.024' is ambiguous"),
         ("hour,gpus\n0,1,5\n", "demand:2: the row has 3 cells"),
-        ("hour,gpus\n0,1\n0,2\n", "other GPUs for the same time"),
+        ("hour,gpus\n0,1\n0,2\n", "different GPUs for the same time"),
         ("hour,gpus\n0,-1\n", "below zero"),
         ("start,end,gpus\n0,10,1\n", "Add --time-unit"),
         ("start,end,gpus\n2026-01-02,2026-01-01,1\n", "ends before it starts"),

@@ -89,11 +89,11 @@ def test_a_disk_that_holds_anything_is_refused_and_unchanged(work, content):
 def test_a_mounted_disk_is_refused(work):
     with Disk(work, "MOUNTED") as disk:
         CONTENTS["ext4"](disk)
-        assert_refused(work, disk, "mounted or held", then=f"mkdir m; mount -o ro,noload {disk.device} m")
+        assert_refused(work, disk, "mounted or in use", then=f"mkdir m; mount -o ro,noload {disk.device} m")
 
 
 @needs_root
-@pytest.mark.parametrize("flags, reason", [(os.O_EXCL, "mounted or held"), (0, "holds it open")])
+@pytest.mark.parametrize("flags, reason", [(os.O_EXCL, "mounted or in use"), (0, "holds it open")])
 def test_a_blank_disk_that_is_held_is_refused(work, flags, reason):
     with Disk(work, "HELD") as disk, open(os.open(disk.device, os.O_RDONLY | flags)):
         assert_refused(work, disk, reason)

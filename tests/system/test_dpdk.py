@@ -25,7 +25,7 @@ def test_a_changed_frame_rejects(work):
     assert [finding["subject"] for finding in findings(report, "wrong-result")] == ["net_memif0"]
 
 
-@pytest.mark.parametrize("nics, cause", [("nosuch0", "in cabled pairs"), ("nosuch0,nosuch1", "there is no such NIC")])
+@pytest.mark.parametrize("nics, cause", [("nosuch0", "pairs of NICs that are cabled to each other"), ("nosuch0,nosuch1", "there is no such NIC")])
 def test_nics_that_cannot_be_used_leave_the_run_incomplete(work, nics, cause):
     report = run(work, "--only", "dpdk", "--dpdk", nics)
     assert report["verdict"]["result"] == "incomplete" and cause in report["verdict"]["findings"][0]["message"]

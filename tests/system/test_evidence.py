@@ -23,13 +23,13 @@ SMI = """<?xml version="1.0" ?>
 </nvidia_smi_log>
 """
 LSPCI = """00:01.0 PCI bridge [0604]: Intel Corporation Device [8086:352a]
-	Control: I/O+ Mem+
-	Bus: primary=00, secondary=01, subordinate=01, sec-latency=0
-		LnkCap:	Port #1, Speed 32GT/s, Width x4
+\tControl: I/O+ Mem+
+\tBus: primary=00, secondary=01, subordinate=01, sec-latency=0
+\t\tLnkCap:	Port #1, Speed 32GT/s, Width x4
 01:00.0 Non-Volatile memory controller [0108]: Some Maker Drive [144d:a826]
-		LnkCap:	Port #0, Speed 32GT/s, Width x4
-		LnkSta:	Speed 32GT/s, Width x1 (downgraded)
-		UESta:	DLP- CmpltTO+ UnsupReq+
+\t\tLnkCap:	Port #0, Speed 32GT/s, Width x4
+\t\tLnkSta:	Speed 32GT/s, Width x1 (downgraded)
+\t\tUESta:	DLP- CmpltTO+ UnsupReq+
 """
 
 
@@ -93,7 +93,7 @@ def test_evidence_alone_is_at_best_incomplete(work, modules, found):
 
 
 @pytest.mark.parametrize("texts, words", [([SMI[:200]], "0.txt:3: the XML is cut short"), ([dmi((1, 64))[:-40]], "is cut short"),
-                                          ([dmi((1, 64)), dmi((1, 32))], "Import each machine's files by themselves"),
+                                          ([dmi((1, 64)), dmi((1, 32))], "Import each machine's files separately"),
                                           ([LSPCI + "\tCapabilities: <access denied>\n"], "sudo lspci")])
 def test_what_cannot_be_trusted_is_refused(work, texts, words):
     for number, text in enumerate(texts):

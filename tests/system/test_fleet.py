@@ -34,7 +34,7 @@ def test_outliers_drift_and_doubles_are_named_priced_listed_and_remembered(work)
     code, fleet, found = judge(work, "--price", "2", "--out", work / "first")
     assert code == 1 and found == {"n03": ["outlier"], "n04": ["outlier"], "n07": ["drift"], "n08": ["inventory-drift"], "n09": ["narrower"],
                                    "n10": ["duplicate-serial"], "n11": ["duplicate-serial"], "n12": ["a-later-rule"]}
-    assert "against like nodes" in fleet["verdict"]["scope"]
+    assert "compared with identical nodes" in fleet["verdict"]["scope"]
     assert fleet["rejected_cost"][0]["per_hour"] == 6
     assert (work / "first/rejects.hosts").read_text() == "n[03-04,12]\n"
     assert "'=1+1" in (work / "first/rejects.csv").read_text() and "<script" not in (work / "first/report.html").read_text()
@@ -55,7 +55,7 @@ def test_a_changed_report_or_a_strangers_is_not_accepted(work):
     for name, signer in {"a": ours, "b": Signer(), "c": ours}.items():
         signer.write(work / "in" / name, node_report(name))
     assert judge(work)[0] == 0
-    assert "The speed of 3 was not compared" in judge(work)[1]["verdict"]["scope"]
+    assert "The speed of 3 nodes was not compared" in judge(work)[1]["verdict"]["scope"]
     assert judge(work, "--key", work / "ours.pub")[::2] == (3, {"b": ["signer-unknown"]})
     (work / "in/c/report.json").write_text(json.dumps(node_report("c", 2e12)))
     assert judge(work)[::2] == (3, {"c": ["tampered"]})
@@ -121,7 +121,7 @@ def test_a_host_that_dies_in_a_campaign_drops_out_and_the_rest_go_on(work):
 
 
 @pytest.mark.parametrize("rows, message", [
-    ("a,52:54:00:00:00", "nodes.csv:2: '52:54:00:00:00' is no MAC"), ("a,5.25400E+11", "formatted as text"), ("a,", "no MAC address"),
+    ("a,52:54:00:00:00", "nodes.csv:2: '52:54:00:00:00' is not a MAC"), ("a,5.25400E+11", "formatted as text"), ("a,", "no MAC address"),
     ("a,52:54:00:00:00:01\nb,5254.0000.0001", "is on line 2 too"), ("../a,52:54:00:00:00:01", "not a host name")])
 def test_mistakes_in_a_node_list_are_named(work, rows, message):
     (work / "nodes.csv").write_text(f"name,mac\n{rows}\n")

@@ -137,7 +137,7 @@ def test_sockets_on_an_rdma_fabric_are_incomplete_with_the_cause(hosts, work):
     assert "NCCL_IB_DISABLE is 1" in findings(report, "nccl-socket-fallback")[0]["message"]
 
 
-@pytest.mark.parametrize("network, said", [("IB/0", "did not go straight between GPU and NIC"), ("Socket/0", "memlock|could open no RDMA port")])
+@pytest.mark.parametrize("network, said", [("IB/0", "did not go directly between GPU and NIC"), ("Socket/0", "memlock|could open no RDMA port")])
 def test_gpudirect_is_not_claimed_without_a_direct_transfer(work, network, said):
     report = Gpus(work, 2).run("--only", "nccl.gpudirect", env={"ASSAY_FAKE_NETWORK": network}, under=private_mounts(with_fabric(work)))
     assert ("incomplete", "not-measured", "node") in faults(report)

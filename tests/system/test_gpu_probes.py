@@ -74,7 +74,7 @@ def test_identical_gpus_sustain_one_shape_whichever_was_their_best(work):
 def test_the_memory_test_finds_a_bit_that_fades_and_one_that_a_downward_sweep_disturbs(work):
     report = Gpus(work, 4, {0: {"fault": "fades"}, 1: {"fault": "coupled"}}).run("--only", "gpu.memory-test", seconds=1)
     assert faults(report) == {("reject", "wrong-result", uuid(0)), ("reject", "wrong-result", uuid(1))}
-    for number, when in enumerate(["after a rest", "in a moving inversion"]):
+    for number, when in enumerate(["after an idle period", "in a moving inversion"]):
         reason = figures(report, "gpu.memory-test", subject=uuid(number))[0]["reason"]
         assert when in reason and f"the bits {4:032x} now differ" in reason
 
@@ -160,7 +160,7 @@ def test_a_gpu_that_hangs_costs_only_itself_and_is_then_left_alone(work):
     report = Gpus(work, 8, {3: {"fault": "hang"}}).run("--only", "gpu.memory-latency,gpu.launch,nccl.allreduce", grace=8)
     assert faults(report) == {("incomplete", "not-measured", uuid(3))}
     assert [m["subject"] for m in report["measurements"] if m["outcome"] == "timed-out"] == [uuid(3)]
-    assert "left alone" in figures(report, "gpu.launch", subject=uuid(3))[0]["reason"]
+    assert "is not used again" in figures(report, "gpu.launch", subject=uuid(3))[0]["reason"]
     assert len(figures(report, "gpu.launch", "queued", outcome="measured")) == 7
     assert figures(report, "nccl.allreduce", "time", subject="node")[0]["details"]["ranks"] == 7
 

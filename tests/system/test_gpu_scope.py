@@ -72,4 +72,4 @@ def test_a_mig_slice_is_measured_in_its_gpus_place(work, arguments, env, facts):
 def test_a_slice_must_reach_its_share_of_the_models_baseline(work):
     report = Gpus(work, 1, {0: SLICED | {"device_id": "0x2330"}}).run("--only", "gpu.flops", "--gpus", SLICE)
     assert faults(report) == {("incomplete", "slow-gpu", uuid(0))}
-    assert "3/8 of the baseline of gpu 10de:2330" in findings(report, "slow-gpu")[0]["message"]
+    assert "3/8 of the baseline for NVIDIA H100 80GB HBM3" in findings(report, "slow-gpu")[0]["message"]

@@ -128,7 +128,7 @@ def test_a_failed_pair_costs_that_pair_alone(work):
     assert {m["subject"] for m in figures(report, "tcp.latency", outcome="measured")} == {"n1>n2", "n4>n5", "n5>n1"}
     assert [member["result"] for member in report["members"]] == ["accept", "incomplete", "incomplete", "incomplete", "accept"]
     for host in cluster.hosts:
-        assert "not read around the tests between hosts" not in reasons(load_report(work / "report-0/nodes" / host))
+        assert "not read both before and after the tests between hosts" not in reasons(load_report(work / "report-0/nodes" / host))
 
 
 def test_each_host_has_one_supervisor_whatever_its_count_of_ranks_and_the_libraries_variables_reach_them_all(work):
@@ -173,7 +173,7 @@ def test_three_hosts_close_their_ring(work):
 
 @pytest.mark.parametrize(
     "place, device, cause",
-    [("n2", "eth0", "the MTU is 9000 on n1 and 4000 on n2"), ("switch", "n2", "not those of the MTU, 9000")],
+    [("n2", "eth0", "the MTU is 9000 on n1 and 4000 on n2"), ("switch", "n2", "packets of the full MTU (9000) do not")],
 )
 def test_an_mtu_mismatch_is_named(work, place, device, cause):
     with Cluster(work, 2) as cluster:

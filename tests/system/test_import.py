@@ -191,7 +191,7 @@ def test_imported_figures_are_compared_with_their_mark(work):
     imported(work, OSU, "--label", "provider=a")
     imported(work, OSU.replace("2.50", "9.00"), "--label", "provider=b")
     assert assay_json("compare", work)["figures"][0]["best"] == ["a"]
-    assert "2.50 us best, imported, unchecked" in assay("compare", work).stdout
+    assert "2.50 us best, imported, unchecked" in assay("compare", work, "--format", "markdown").stdout
 
 
 @pytest.mark.parametrize("floor, runs, status", [("7 GFLOP/s", 1, 0), ("80 GFLOP/s", 1, 3), ("8 GFLOP/s", 2, 1)])

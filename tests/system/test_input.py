@@ -34,7 +34,7 @@ def test_flags_override_the_file(work):
         (["--price", "-3"], "--price: '-3' is not a price"),
         (["--price", ""], "price has no value"),
         (["--label", "rack"], "KEY=VALUE"),
-        (["--label", "url=https://bucket/a?X-Amz-Signature=1"], "holds a signed address"),
+        (["--label", "url=https://bucket/a?X-Amz-Signature=1"], "contains a signed URL"),
         (["--key=-----BEGIN PRIVATE KEY-----\nMC4CAQ"], "not the key itself"),
         (["--key", "absent.key"], "absent.key: cannot read it"),
         (["--config", "bad.toml"], "bad.toml:2: there is no setting 'pirce'. Did you mean 'price'?"),

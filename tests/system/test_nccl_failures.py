@@ -31,6 +31,6 @@ def test_a_slow_start_has_a_deadline_of_its_own(work):
     assert faults(Gpus(work, 2, {1: {"nccl_start_seconds": 5}}).run("--only", "nccl.allreduce", grace=4)) == set()
 
 
-@pytest.mark.parametrize("facts, said", [({"nccl_start_seconds": 600}, "NCCL did not start in 6 s"), ({"nccl": "hangs"}, "a collective did not end in time")])
+@pytest.mark.parametrize("facts, said", [({"nccl_start_seconds": 600}, "NCCL did not start in 6 s"), ({"nccl": "hangs"}, "a collective did not finish in time")])
 def test_a_rank_that_says_nothing_meets_a_deadline(work, facts, said):
     assert reason_of(Gpus(work, 2, {1: facts}).run("--only", "nccl.allreduce", grace=1)) == said

@@ -8,9 +8,9 @@ import junitparser
 import pytest
 from cluster import Cluster
 from helpers import SHARED, TOP, assay, figures, findings, load_report, needs_root, needs_shared, needs_two_cpus, run
+from prometheus_client.parser import text_string_to_metric_families
 
 pytestmark = pytest.mark.measures
-from prometheus_client.parser import text_string_to_metric_families
 
 PROBES = ("--only", "cpu.flops,system.syscall")
 NAME = 'a "<b>&\\ \x1b\uffff'
@@ -46,7 +46,7 @@ def test_a_slow_result_is_measured_again_before_it_rejects(reports):
     assert {m["probe"] for m in report["retests"]} == {"cpu.flops"}
     assert len(figures(report, "cpu.flops", "fp64", subject="node")) == 1
     assert load_report(reports["accept"])["retests"] == []
-    assert "% on coarse mark" in assay("show", reports["accept"]).stdout
+    assert "% (coarse mark)" in assay("show", reports["accept"]).stdout
 
 
 def test_judge_repeats_the_verdict_from_the_report_alone(reports):
@@ -83,12 +83,12 @@ def test_an_order_is_written_from_a_good_report_only(reports, work):
 @pytest.mark.parametrize("example", ["h100-node", "cpu-node", "cloud-vm"])
 def test_the_examples_are_orders_that_a_few_probes_do_not_meet(reports, example):
     done = assay("judge", reports["accept"], "--expect", TOP / f"suite/config/orders/{example}.toml")
-    assert done.returncode in (1, 3) and "which was not measured" in done.stdout, done.stderr
+    assert done.returncode in (1, 3) and "which was not measured" in " ".join(done.stdout.split()), done.stderr
 
 
 @pytest.mark.parametrize("text, flags, warning", [
     ('burn-in = "48h"', "--plan standard", "needs a burn-in of 48 h, and this run has 0 h"),
-    ('burn-in = "48h"', "--plan burn-in --only burn.cpu", "needs a whole burn-in"),
+    ('burn-in = "48h"', "--plan burn-in --only burn.cpu", "needs a full burn-in"),
     ('[floors]\n"disk.iops randread-4k" = "1k IOPS"', "--only cpu", "needs disk.iops"),
     ('burn-in = "48h"', "--plan burn-in", ""), ('probes = ["cpu.flops"]', "--only cpu", "")])
 def test_settings_that_cannot_meet_the_order_are_warned_of_beforehand(work, text, flags, warning):

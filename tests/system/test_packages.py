@@ -40,7 +40,7 @@ def test_the_tarball_runs_as_the_manual_says_for_an_ordinary_user(packages, work
         pytest.skip("a tarball needs the glibc that it was built on")
     root = new_root(work, release, *packages.glob("*.tar.gz"))
     block = re.search(r"## Without root\n\n```sh\n(.*?)```", (TOP / "docs/installed.md").read_text(), re.S)[1]
-    said = inside(root, block.replace("--out r\n", "--out r || [ $? = 3 ]\n"), user="nobody")
+    said = " ".join(inside(root, block.replace("--out r\n", "--out r || [ $? = 3 ]\n"), user="nobody").split())
     assert "it lacks libmpi.so.40, mpirun" in said and "apt install openmpi-bin" in said
     assert unmeasured(json.loads((root / "var/tmp/r/report.json").read_text())) == {"mpi"}
 

@@ -69,7 +69,7 @@ def test_what_changes_the_price_is_understood(work, text, currency, wanted):
 def test_gpus_that_are_priced_apart_are_added_or_asked_for(work):
     sheet = saved(work, SKYPILOT)
     assert rates(sheet, labels=("instance-type=g8", "gpus=8", "accelerator=H100")) == ("USD", {"on-demand": 28.125, "spot": 9})
-    assert "prices GPUs apart" in rates(sheet, call=refusal)
+    assert "prices GPUs separately" in rates(sheet, call=refusal)
 
 
 @pytest.mark.parametrize("text, words", [

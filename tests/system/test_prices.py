@@ -66,7 +66,7 @@ def test_a_sheet_as_people_save_it_gives_the_same_price(work, content):
         (CLEAN.replace("on-demand", "sometimes"), ["'sometimes' is not understood"]),
         (CLEAN + "acme,,,,10,core,year,USD,list,\n".replace(",,,,", ",,,licence,"), ["never mixed without a rate"]),
         ("instance,hourly\nm1,0\n", ["is zero"]),
-        ("instance,hourly,reserved\nm1,2,1 year\n", ["is a length of time"]),
+        ("instance,hourly,reserved\nm1,2,1 year\n", ["is a duration"]),
     ],
 )
 def test_what_is_ambiguous_is_named(work, content, words):

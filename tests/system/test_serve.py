@@ -191,9 +191,9 @@ def test_a_mistake_in_the_settings_stops_it_before_any_node_boots(work, text, me
 
 
 @pytest.mark.parametrize("settings, order, message", [
-    ('prices = "absent.csv"', "", "absent.csv: cannot read it"), ('time-limit = "1h"', "", "time-limit is for clouds"),
+    ('prices = "absent.csv"', "", "absent.csv: cannot read it"), ('time-limit = "1h"', "", "time-limit cannot be used: it applies only to cloud instances"),
     ('duration = "1h"\nexpect = "order.toml"', 'burn-in = "48h"', "needs a burn-in of 48 h, and this run has 1 h"),
-    ('plan = "burn-in"\nonly = "burn"\nexpect = "order.toml"', 'burn-in = "48h"', "needs a whole burn-in"),
+    ('plan = "burn-in"\nonly = "burn"\nexpect = "order.toml"', 'burn-in = "48h"', "needs a full burn-in"),
     ('only = "cpu"\nexpect = "order.toml"', 'probes = ["disk.iops"]', "needs disk.iops")])
 def test_a_run_that_could_not_be_accepted_is_refused_at_once(work, settings, order, message):
     (work / "run.toml").write_text(settings)
@@ -227,6 +227,6 @@ def test_a_campaign_does_not_go_on_under_other_settings_nor_pass_without_its_rol
         assert Node(collector, 0).upload() == 201
     (work / "run.toml").write_text('plan = "burn-in"\n')
     done = assay(*collector.command[1:], timeout=20)
-    assert done.returncode == 2 and "begun with other settings" in done.stderr
+    assert done.returncode == 2 and "started with other settings" in done.stderr
     above = assay("fleet", work, "--json", "--out", work / "above")
     assert (above.returncode, [f["rule"] for f in json.loads(above.stdout)["verdict"]["findings"]]) == (3, ["roll-not-called", "skipped", "signers-unchecked"])

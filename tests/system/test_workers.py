@@ -82,7 +82,7 @@ def test_a_disk_that_hung_is_left_alone(work):
     write_script(work / "prefix/libexec/assay/assay-worker-disk", f"echo started >>{work}/starts; sleep 600")
     report = run(work, "--only", "disk.*", grace=1, program=program)
     assert (work / "starts").read_text() == "started\n"
-    assert "left alone" in figures(report, "disk.bandwidth")[0]["reason"]
+    assert "is not used again" in figures(report, "disk.bandwidth")[0]["reason"]
 
 
 def bad_blas(fault):

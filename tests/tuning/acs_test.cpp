@@ -128,7 +128,7 @@ TEST(Acs, OutlastsARunAndIsNoTuning) {
     EXPECT_FALSE(has_tuning(server.root()));
     EXPECT_TRUE(server.has_acs(S::gpu_port, S::cleared));
 
-    Report report = sound_report();
+    Report report = healthy_report();
     report.tuning = boot_changes(server.root());
     read_back(server.root(), report.tuning);
     EXPECT_EQ(report.tuning.at(0).restored, std::nullopt);
@@ -141,11 +141,11 @@ TEST(Acs, IsolatesANicAgainWhileVfioHoldsIt) {
     const S server;
     make_boot_changes(server.root(), PlatformKind::bare_metal);
     Tuner tuner(server.root());
-    EXPECT_THAT(tuner.apply({{acs_loan_knob, S::nic}}), IsEmpty());
+    EXPECT_THAT(tuner.apply({{dpdk_acs_knob, S::nic}}), IsEmpty());
     fs::create_symlink("vfio-pci", server.path() / S::device(S::nic) / "driver");
     {
         const TuningScope scope(tuner);
-        tuner.apply({{acs_loan_knob, S::nic}});
+        tuner.apply({{dpdk_acs_knob, S::nic}});
         EXPECT_TRUE(server.has_acs(S::root_port, S::as_linux_sets));
         EXPECT_TRUE(server.has_acs(S::nic_port, S::as_linux_sets));
         EXPECT_TRUE(server.has_acs(S::gpu_port, S::cleared));

@@ -31,7 +31,7 @@ public:
         fs::create_directory_symlink(path() / to, path() / from);
     }
     std::string loan_refusal() const {
-        return find_knob(loan_knob)->targets(root(), "0000:3b:00.0").at(0).refusal;
+        return find_knob(dpdk_nic_knob)->targets(root(), "0000:3b:00.0").at(0).refusal;
     }
 
     const fs::path function = pci_folder / "0000:3b:00.0";
@@ -124,7 +124,7 @@ TEST(NicLoan, OnlyAnIdleNicIsLent) {
     const std::string function = NicServer().function;
     const std::string address = "20010db8000000000000000000000001";
     const std::vector<std::pair<std::map<std::string, std::string>, std::string>> cases{
-        {{{function + "/class", "0x010802"}}, "no NIC"},
+        {{{function + "/class", "0x010802"}}, "not a NIC"},
         {{{function + "/sriov_numvfs", "2"}}, "virtual functions"},
         {{{"proc/net/route", "idle0\t00000000\t0100000A\t0003\t0\t0\t0\t00000000"}}, "default route"},
         {{{"sys/class/net/idle0/upper_bond0/x", ""}}, "belongs to bond0"},
@@ -141,8 +141,9 @@ TEST(NicLoan, OnlyAnIdleNicIsLent) {
         const NicServer server;
         for (const auto& [file, text] : files) server.put(file, text);
         EXPECT_THAT(server.loan_refusal(), HasSubstr(reason));
-        EXPECT_EQ(Tuner(server.root()).apply(loan_settings({"0000:3b:00.0"}, false, false)).at(0).outcome,
-                  ChangeOutcome::unsupported);
+        EXPECT_EQ(
+            Tuner(server.root()).apply(dpdk_binding_settings({"0000:3b:00.0"}, false, false)).at(0).outcome,
+            ChangeOutcome::unsupported);
         EXPECT_EQ(server.get("sys/bus/pci/drivers/ice/unbind"), "");
     }
     for (const auto& [missing, reason] :

@@ -51,7 +51,7 @@ TEST(Trial, DoesNotTradeOneFigureForAnotherNorKeepWhatItCouldNotMeasure) {
     SmtTrial bench;
     const Trial trial = bench.run(
         [&] { return bench.smt_is_off() ? Scores{{"a", 200}, {"b", 90}} : Scores{{"a", 100}, {"b", 100}}; });
-    EXPECT_EQ(trial.reason, "it won overall, but lost in b");
+    EXPECT_EQ(trial.reason, "it was faster overall, but slower in b");
     EXPECT_FALSE(bench.run([] { return Scores{}; }).kept);
     EXPECT_FALSE(bench.smt_is_off());
 }

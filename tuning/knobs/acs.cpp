@@ -86,7 +86,7 @@ std::error_code write_acs_control(const Root& root, const std::string& port, con
 
 std::vector<Knob> acs_knobs() {
     return {{.name = acs_knob, .targets = redirecting_ports},
-            {.name = acs_loan_knob, .targets = ports_above_dpdk_nics}};
+            {.name = dpdk_acs_knob, .targets = ports_above_dpdk_nics}};
 }
 
 }  // namespace assay::tuning

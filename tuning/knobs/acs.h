@@ -14,7 +14,7 @@ namespace assay::tuning {
 inline constexpr const char* acs_knob = "acs-redirect";
 // Sets it again above those of these PCI devices that vfio holds. IOMMU groups date from the boot, so vfio
 // still treats the NIC as isolated, while a switch could send its DMA to a neighbour that has the same address.
-inline constexpr const char* acs_loan_knob = "dpdk-acs";
+inline constexpr const char* dpdk_acs_knob = "dpdk-acs";
 
 // What a port redirects: "none", "requests", "completions" or "both".
 std::optional<std::string> read_acs_control(const Root& root, const std::string& port);

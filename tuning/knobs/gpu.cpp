@@ -87,7 +87,7 @@ std::vector<Knob> gpu_knobs() {
     };
 }
 
-void keep_to_gpus(const std::vector<Gpu>& gpus, std::vector<Setting>& settings) {
+void restrict_to_gpus(const std::vector<Gpu>& gpus, std::vector<Setting>& settings) {
     std::vector<std::string> kept;
     for (const Gpu& gpu : gpus) {
         if (!gpu.left_out) kept.push_back(gpu.subject());

@@ -8,7 +8,7 @@ namespace assay::tuning {
 std::vector<Knob> gpu_knobs();
 // If a run leaves some GPUs out, appends "@UUID,UUID" to the values of GPU settings, so that they apply only to
 // the GPUs in the run.
-void keep_to_gpus(const std::vector<Gpu>& gpus, std::vector<Setting>& settings);
+void restrict_to_gpus(const std::vector<Gpu>& gpus, std::vector<Setting>& settings);
 
 // The controls "gpu:UUID:NAME", where NAME is persistence, clocks or power-limit. A captured machine has none.
 std::optional<std::string> read_gpu_control(const Root& root, const std::string& name);

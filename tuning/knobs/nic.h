@@ -33,9 +33,10 @@ std::vector<Knob> dpdk_binding_knobs();
 inline constexpr const char* neighbour_knob = "neighbour-table";
 inline const fs::path neighbour_limit_file = "proc/sys/net/ipv4/neigh/default/gc_thresh3";
 
-inline constexpr const char* loan_knob = "dpdk-nic";
+inline constexpr const char* dpdk_nic_knob = "dpdk-nic";
 // The settings that bind these PCI devices to DPDK. Hugepages need `may_tune`; only the image allows DMA
 // without an IOMMU.
-std::vector<Setting> loan_settings(const std::vector<std::string>& addresses, bool may_tune, bool in_image);
+std::vector<Setting> dpdk_binding_settings(const std::vector<std::string>& addresses, bool may_tune,
+                                           bool in_image);
 
 }  // namespace assay::tuning

@@ -24,7 +24,7 @@ void add_host_faults(const Fabric& fabric, const Ports& ports, int host, Faults&
         const double reference = ports.rails()[rail].reference;
         if (reference <= 0 || ports.is_clear(host, rail)) continue;
         const double best = ports.best(host, rail);
-        const bool confirmed = ports.is_convicted(host, rail);
+        const bool confirmed = ports.is_confirmed_slow(host, rail);
         const FaultKind proven = best > 0 ? FaultKind::port : FaultKind::no_traffic;
         found.push_back({confirmed ? proven : FaultKind::undecided, port_subject(fabric, name, rail), name,
                          fmt::format("It carried at most {}, {}; a healthy port carries {}",
@@ -78,7 +78,7 @@ void add_slow_path(const Fabric& fabric, const Ports& ports, Faults& faults) {
     if (alone.empty() || path_share(alone.back(), ports) == 1) return;
     const FabricHost& a = fabric.hosts[alone.back().a];
     const FabricHost& b = fabric.hosts[alone.back().b];
-    const bool named = !a.leaf.empty() && !b.leaf.empty() && std::ssize(alone) >= Ports::tests_to_convict;
+    const bool named = !a.leaf.empty() && !b.leaf.empty() && std::ssize(alone) >= Ports::tests_to_confirm;
     // Without switch names, a host may seem slow only because it is behind this path.
     for (FabricFault& fault : faults) {
         if (!named && (fault.kind == FaultKind::node || fault.kind == FaultKind::port))
@@ -106,7 +106,8 @@ double path_share(const PairTest& test, const Ports& ports) {
     return share;
 }
 
-std::vector<FabricFault> name_faults(const Fabric& fabric, const Ports& ports, const std::vector<bool>& gone) {
+std::vector<FabricFault> identify_faults(const Fabric& fabric, const Ports& ports,
+                                         const std::vector<bool>& gone) {
     Faults faults = Trunks(fabric, ports).faults();
     for (const FabricRail& rail : ports.rails()) {
         if (rail.reference <= 0)
@@ -122,7 +123,7 @@ std::vector<FabricFault> name_faults(const Fabric& fabric, const Ports& ports, c
     return faults;
 }
 
-void conclude_again(Fabric& fabric) {
+void recompute_faults(Fabric& fabric) {
     if (fabric.tests.empty()) return;
     const auto is_in = [](int place, const auto& list) { return place >= 0 && place < std::ssize(list); };
     for (const PairTest& test : fabric.tests) {
@@ -145,7 +146,7 @@ void conclude_again(Fabric& fabric) {
     for (const FabricHost& host : fabric.hosts) gone.push_back(is_named(FaultKind::lost, host.name));
     const Ports ports(fabric);
     fabric.rails = ports.rails();
-    for (FabricFault& fault : name_faults(fabric, ports, gone)) {
+    for (FabricFault& fault : identify_faults(fabric, ports, gone)) {
         if (fault.kind != FaultKind::corrupt || !is_named(fault.kind, fault.subject))
             fabric.faults.push_back(std::move(fault));
     }

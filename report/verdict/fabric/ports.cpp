@@ -114,19 +114,19 @@ bool Ports::is_far_below(double rate, std::size_t rail) const {
     return rate < rails_[rail].pass_mark - (rails_[rail].reference - rails_[rail].pass_mark) / 2;
 }
 
-bool Ports::is_convicted(int host, std::size_t rail) const {
+bool Ports::is_confirmed_slow(int host, std::size_t rail) const {
     const Evidence& evidence = against_[host][rail];
-    if (std::ssize(evidence.rates) < tests_to_convict || evidence.partners.size() < 2) return false;
+    if (std::ssize(evidence.rates) < tests_to_confirm || evidence.partners.size() < 2) return false;
     if (is_far_below(best(host, rail), rail)) return true;
     // Close to the pass mark, noise alone can fail three tests. The mark also comes from only a few tests, and
     // the port's own tests may show that the noise is larger.
-    return std::ssize(evidence.rates) >= 2 * tests_to_convict &&
+    return std::ssize(evidence.rates) >= 2 * tests_to_confirm &&
            best(host, rail) + 3 * robust_deviation(evidence.rates) < rails_[rail].reference;
 }
 
 bool Ports::is_suspect(int host) const {
     for (std::size_t rail = 0; rail < rails_.size(); ++rail) {
-        if (rails_[rail].reference > 0 && !is_clear(host, rail) && !is_convicted(host, rail)) return true;
+        if (rails_[rail].reference > 0 && !is_clear(host, rail) && !is_confirmed_slow(host, rail)) return true;
     }
     return false;
 }

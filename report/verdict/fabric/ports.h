@@ -15,7 +15,7 @@ double slow_margin(std::vector<double> peers);
 // partners on an uncongested network.
 class Ports {
 public:
-    static constexpr int tests_to_convict = 3;
+    static constexpr int tests_to_confirm = 3;
 
     explicit Ports(const Fabric& fabric);
 
@@ -25,7 +25,7 @@ public:
     bool is_clear(int host) const;
     bool passes(double rate, std::size_t rail) const { return rate > 0 && rate >= rails_[rail].pass_mark; }
     bool is_far_below(double rate, std::size_t rail) const;
-    bool is_convicted(int host, std::size_t rail) const;
+    bool is_confirmed_slow(int host, std::size_t rail) const;
     // Whether one of its ports is neither cleared nor confirmed slow.
     bool is_suspect(int host) const;
     // Whether pairs of cleared hosts were slow in that round.

@@ -219,7 +219,7 @@ double RailTrials::least_rate(const Control& control, double pairs) const {
 }
 
 bool RailTrials::prove_slow(const LeafTrials& trials) const {
-    if (std::ranges::count_if(trials, &LeafTrial::slow) < Ports::tests_to_convict) return false;
+    if (std::ranges::count_if(trials, &LeafTrial::slow) < Ports::tests_to_confirm) return false;
     const std::vector<Control> controls = controls_for(trials);
     if (controls.empty()) return false;
     std::vector<double> shares, variances, control_errors;

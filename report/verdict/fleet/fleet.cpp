@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "report/base/text.h"
+#include "report/verdict/node/parts.h"
 #include "report/verdict/node/rules.h"
 #include "report/verdict/node/verdict.h"
 
@@ -17,7 +18,10 @@ std::string kind_of(const Report& report) {
     std::vector<std::string> words{report.inventory.cpu.model.value_or("unknown CPU")};
     if (!report.inventory.gpus.empty()) {
         const Gpu& gpu = report.inventory.gpus.front();
-        words.push_back(gpu.vendor + " " + gpu.device_id);
+        // By its PCI id alone, so that a node whose driver is missing keeps its peers.
+        const std::string model = gpu_model_name({.vendor = gpu.vendor, .device_id = gpu.device_id});
+        words.push_back(contains(model, gpu.device_id) ? model
+                                                       : fmt::format("{} (device {})", model, gpu.device_id));
     }
     if (report.node.platform.kind != PlatformKind::bare_metal)
         words.push_back(

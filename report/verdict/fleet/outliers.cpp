@@ -9,6 +9,7 @@
 #include "report/catalog/probes.h"
 #include "report/stats/estimate.h"
 #include "report/verdict/node/comparison.h"
+#include "report/verdict/node/parts.h"
 
 namespace assay::report {
 namespace {
@@ -29,7 +30,7 @@ Limits limits_for(Severity severity, bool steady) {
 MaybeText part_of(const Measurement& m, const Inventory& inventory) {
     if (Subject(m.subject).is(SubjectKind::pair)) return std::nullopt;
     for (const Gpu& gpu : inventory.gpus) {
-        if (gpu.subject() == m.subject) return gpu.model.value_or(gpu.device_id);
+        if (gpu.subject() == m.subject) return gpu_model_name(gpu);
     }
     for (const Disk& disk : inventory.disks) {
         if (family_of(m.probe) == Family::disk && disk_subject(disk, inventory) == m.subject)

@@ -77,6 +77,10 @@ std::string gpu_model_name(const Gpu& gpu) {
 
 MaybeText describe_part(const Report& report, const std::string& subject) {
     const Inventory& inventory = report.inventory;
+    if (const Subject pair(subject); pair.is(SubjectKind::pair) && find_gpu(report, pair.from()) != nullptr &&
+                                     find_gpu(report, pair.to()) != nullptr)
+        return describe_part(report, pair.from()).value_or("") + " to " +
+               describe_part(report, pair.to()).value_or("");
     const MaybeText address = pci_address_of(report, subject);
     if (const Gpu* gpu = find_gpu(report, subject)) {
         return labelled({{"", gpu_model_name(*gpu)},

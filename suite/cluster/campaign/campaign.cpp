@@ -175,7 +175,7 @@ Pairs Campaign::pair_slow_hosts(const Ports& ports) {
     for (int host = 0; host < std::ssize(gone_) && !slow_hosts_paired_; ++host) {
         double slowest = 1;
         for (std::size_t rail = 0; rail < fabric_.rails.size(); ++rail) {
-            if (ports.is_convicted(host, rail))
+            if (ports.is_confirmed_slow(host, rail))
                 slowest = std::min(slowest, ports.best(host, rail) / ports.rails()[rail].reference);
         }
         if (slowest < 1 && !gone_[host] && fabric_.hosts[host].leaf.empty())
@@ -199,7 +199,7 @@ Pairs Campaign::slowest_path(const Ports& ports) const {
     int times_alone = 0;
     for (const PairTest& test : fabric_.tests) {
         const bool alone = fabric_.rounds[test.round] == RoundKind::alone;
-        if (alone && (path_share(test, ports) == 1 || ++times_alone == Ports::tests_to_convict)) return {};
+        if (alone && (path_share(test, ports) == 1 || ++times_alone == Ports::tests_to_confirm)) return {};
         if (gone_[test.a] || gone_[test.b] || share_a_leaf(fabric_, test.a, test.b)) continue;
         if (alone || path_share(test, ports) < (slowest != nullptr ? path_share(*slowest, ports) : 1))
             slowest = &test;
@@ -211,7 +211,7 @@ Fabric Campaign::conclude() const {
     Fabric fabric = fabric_;
     const Ports ports(fabric_);
     fabric.rails = ports.rails();
-    for (FabricFault& fault : name_faults(fabric_, ports, gone_)) fabric.faults.push_back(std::move(fault));
+    for (FabricFault& fault : identify_faults(fabric_, ports, gone_)) fabric.faults.push_back(std::move(fault));
     return fabric;
 }
 

@@ -87,7 +87,7 @@ void Heartbeats::take(const Heartbeat& heartbeat, double time) {
     }
 }
 
-bool Heartbeats::awaits_complaints(double time) const {
+bool Heartbeats::awaits_failure_reports(double time) const {
     return !failure_reports_.empty() && time < failure_reports_.front().time + wait_for_failure_reports;
 }
 
@@ -108,7 +108,7 @@ std::string Heartbeats::describe_failure_reports() const {
     return join(listed, "; ");
 }
 
-MaybeText Heartbeats::casualty(double time, bool failed, const std::string& other_output) const {
+MaybeText Heartbeats::describe_lost_hosts(double time, bool failed, const std::string& other_output) const {
     if (!failure_reports_.empty()) return describe_failure_reports();
     std::vector<std::string> silent;
     std::vector<std::string> absent;

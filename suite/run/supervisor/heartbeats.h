@@ -22,10 +22,10 @@ public:
     std::string add(const std::string& output, double time);
     // Describes the hosts that reported a failure or stopped sending heartbeats. Once the job has `failed`, it
     // also describes those that never sent one. `other_output` is mpirun's own.
-    MaybeText casualty(double time, bool failed, const std::string& other_output) const;
+    MaybeText describe_lost_hosts(double time, bool failed, const std::string& other_output) const;
     // A rank that loses its peer may report that before the peer's host reports the cause, so the other hosts
     // get a moment to report too.
-    bool awaits_complaints(double time) const;
+    bool awaits_failure_reports(double time) const;
     // The first disturbance that a host reported.
     const MaybeText& disturbance() const { return disturbance_; }
 

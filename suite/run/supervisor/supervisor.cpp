@@ -128,13 +128,14 @@ public:
         output.erase(0, output.size() - std::min<std::size_t>(output.size(), 4096));
         // Record the lost hosts before sending any signal, because after that every host looks lost.
         const bool failed = ending_.exit ? !ending_.exit->ok() : now() >= next_deadline_;
-        if (signals_sent_ == 0) ending_.lost_peer = heartbeats_.casualty(now(), failed, output);
+        if (signals_sent_ == 0) ending_.lost_peer = heartbeats_.describe_lost_hosts(now(), failed, output);
         if (ending_.exit) return true;
 
         // A request that has reached a host is left to finish: it may be half way through changing a setting.
         const bool is_stopped = interrupted && job_.has_worker();
-        const bool has_lost_peer = ending_.lost_peer && !heartbeats_.awaits_complaints(now());
-        const bool must_stop = signals_sent_ == 0 && (is_stopped || transcript_.is_garbled() || has_lost_peer);
+        const bool has_lost_peer = ending_.lost_peer && !heartbeats_.awaits_failure_reports(now());
+        const bool must_stop =
+            signals_sent_ == 0 && (is_stopped || transcript_.is_malformed() || has_lost_peer);
         if (!must_stop && now() < next_deadline_) return false;
         if (signals_sent_ == 2) return true;
         if (signals_sent_ == 0) {

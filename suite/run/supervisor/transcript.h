@@ -23,7 +23,7 @@ public:
     explicit Transcript(Job job, Speaker speaker = Speaker::worker) : job_(std::move(job)), speaker_(speaker) {}
 
     void add(std::string_view bytes);
-    bool is_garbled() const { return malformed_.has_value(); }
+    bool is_malformed() const { return malformed_.has_value(); }
     // What a host has said since the last call.
     std::vector<HostMessage> take_host_messages() { return std::exchange(host_messages_, {}); }
     // Returns its results, and a record for each expected result that is missing.

@@ -110,7 +110,7 @@ struct Job {
     // In a round of a campaign: the ports or networks, of which each of a host's ranks takes one.
     std::vector<std::string> rails;
     // The NICs to bind to DPDK, by host, or under "" on a single machine. None for its virtual device.
-    std::map<std::string, std::vector<std::string>> lent_nics;
+    std::map<std::string, std::vector<std::string>> dpdk_nics;
     RdmaUse rdma;
     std::optional<NcclPath> nccl_path;
     bool measures_mpi = false;  // If false, MPI only synchronizes the ranks, and does not use the fabric.
@@ -121,7 +121,7 @@ struct Job {
     ASSAY_FIELDS(probe, worker, method, subject, metrics, seconds, started, deadline, startup_seconds,
                  precision, silent, crowded, marks, headline_only, chosen, full_sweeps, steady_state, lu_order,
                  options, user_job, resources, disks, shared_path, gpus, mig_slice, has_nvlink, group,
-                 host_place, gpus_of_host, rails, lent_nics, rdma, nccl_path, measures_mpi, in_pairs, channel)
+                 host_place, gpus_of_host, rails, dpdk_nics, rdma, nccl_path, measures_mpi, in_pairs, channel)
 
     // A job without a worker is a placeholder for a request to a host, in a plan or in the supervisor's
     // records.

@@ -21,7 +21,7 @@ std::string why_not_served(const std::string& manifest, const std::string& gpu, 
     device.address = "0000:05:00.0";
     device.vendor_id = vendor;
     device.class_id = vendor == "10de" ? "0680" : "0207";
-    return why_gpus_cannot_be_served(machine.root(), inventory).value_or("");
+    return why_gpus_are_unsupported(machine.root(), inventory).value_or("");
 }
 
 BootPlan boot_with(const std::string& command_line) {

@@ -111,7 +111,7 @@ TEST(Links, OnlyHardwareThatIsDownAndStandsAloneIsRaised) {
     tree.put("sys/class/net/bonded/master/type", "1");
     tree.put("sys/class/net/ipoib/type", "32");
     tree.put("sys/class/net/bond0/type", "1");
-    EXPECT_THAT(lowered_ports(tree.root()), ElementsAre("down"));
+    EXPECT_THAT(down_ports(tree.root()), ElementsAre("down"));
 }
 
 TEST(Links, ThoseThatMayBeTrainingAreAwaitedAndFabricsLongest) {
@@ -180,8 +180,9 @@ TEST(Rendezvous, OnlyListedHostsWithTheSecretTradeKeys) {
     Rendezvous guess = rendezvous;
     guess.secret += "!";
     EXPECT_THAT(input_error_of([&] { join_leader(guess, {"127.0.0.2", "stranger's key"}); }),
-                HasSubstr("turned"));
-    EXPECT_THAT(input_error_of([&] { join_leader(rendezvous, {"127.0.0.3", "a key"}); }), HasSubstr("turned"));
+                HasSubstr("refused to let this node join"));
+    EXPECT_THAT(input_error_of([&] { join_leader(rendezvous, {"127.0.0.3", "a key"}); }),
+                HasSubstr("refused to let this node join"));
     EXPECT_EQ(join_leader(rendezvous, {"127.0.0.2", "member's key"}), "leader's key");
     const auto members = leader.get();
     EXPECT_EQ(members.size(), 1);

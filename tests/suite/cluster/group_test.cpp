@@ -21,43 +21,45 @@ TEST(Heartbeats, NamesWhoIsSilentButNotWhoIsDone) {
                              0),
               "warning\n");
     heartbeats.add(late.substr(12), 10);
-    EXPECT_FALSE(heartbeats.casualty(12, false, ""));
-    EXPECT_EQ(heartbeats.casualty(20, false, ""), "a stopped answering: cut off, or down");
+    EXPECT_FALSE(heartbeats.describe_lost_hosts(12, false, ""));
+    EXPECT_EQ(heartbeats.describe_lost_hosts(20, false, ""), "a stopped answering: unreachable or down");
 }
 
 TEST(Heartbeats, AHostThatNeverSpokeIsBlamedOnlyOnceTheJobHasFailed) {
     Heartbeats heartbeats({"a", "b"});
     heartbeats.add(heartbeat_line({"a"}), 0);
-    EXPECT_FALSE(heartbeats.casualty(1, false, ""));
-    EXPECT_EQ(heartbeats.casualty(1, true, "-----\nno route\nadvice\n"), "Assay never started on b: no route");
+    EXPECT_FALSE(heartbeats.describe_lost_hosts(1, false, ""));
+    EXPECT_EQ(heartbeats.describe_lost_hosts(1, true, "-----\nno route\nadvice\n"),
+              "Assay never started on b: no route");
 }
 
 TEST(Heartbeats, AKilledRankIsNamedBeforeThoseThatMissedIt) {
     Heartbeats heartbeats({"a", "b", "c"});
-    EXPECT_FALSE(heartbeats.awaits_complaints(0));
+    EXPECT_FALSE(heartbeats.awaits_failure_reports(0));
     heartbeats.add(
         failure_of("a", "a rank exited with status 14 ") + failure_of("b", "a rank exited with status 14"), 5);
-    EXPECT_EQ(heartbeats.casualty(5, false, ""),
+    EXPECT_EQ(heartbeats.describe_lost_hosts(5, false, ""),
               "on a, a rank exited with status 14; on b, a rank exited with status 14");
-    EXPECT_TRUE(heartbeats.awaits_complaints(6));
+    EXPECT_TRUE(heartbeats.awaits_failure_reports(6));
     heartbeats.add(failure_of("c", "a rank was ended by signal 15 (Terminated)", 15) +
                        failure_of("b", "a rank was ended by signal 9", 9),
                    6);
-    EXPECT_FALSE(heartbeats.awaits_complaints(7));
-    EXPECT_EQ(heartbeats.casualty(7, true, ""),
+    EXPECT_FALSE(heartbeats.awaits_failure_reports(7));
+    EXPECT_EQ(heartbeats.describe_lost_hosts(7, true, ""),
               "on b, a rank was ended by signal 9; on a, a rank exited with status 14");
 }
 
 TEST(Heartbeats, ManyComplaintsAreCounted) {
     Heartbeats heartbeats({"a", "b", "c", "d", "e"});
     heartbeats.add(failure_of("e", "a rank was ended by signal 15 (Terminated)", 15), 0);
-    EXPECT_EQ(heartbeats.casualty(0, false, ""), "on e, a rank was ended by signal 15 (Terminated)");
+    EXPECT_EQ(heartbeats.describe_lost_hosts(0, false, ""), "on e, a rank was ended by signal 15 (Terminated)");
     for (const char* host : {"a", "b", "c", "d"}) heartbeats.add(failure_of(host, "full"), 0);
-    EXPECT_EQ(heartbeats.casualty(0, false, ""), "on a, full; on b, full; on c, full; and on 1 more");
+    EXPECT_EQ(heartbeats.describe_lost_hosts(0, false, ""),
+              "on a, full; on b, full; on c, full; and on 1 more");
 }
 
 TEST(GroupVerdict, IsTheWorstOfItsHosts) {
-    Report group = sound_report();
+    Report group = healthy_report();
     group.members = {{"a", "1", "nodes/a", Result::accept}, {"b", "2", "nodes/b", Result::accept}};
     EXPECT_EQ(judge(group).result, Result::accept);
     group.members.push_back({"silent"});
@@ -73,7 +75,7 @@ TEST(GroupHealth, WhatHappensBetweenHostsIsJudgedAndAMissingAccountIsNotAccepted
                           .logged = {{"topic", "3,70" + sick}},
                           .read = {"rdma", "kernel-log"}};
     const auto result = [](const HostState& opening, const HostState& closing) {
-        Report report = sound_report();
+        Report report = healthy_report();
         for (const char* name : {"rdma", "kernel-log"})
             report.health.sources.push_back({name, ReadStatus::read, ReadStatus::read});
         add_health_between(opening, closing, report);
@@ -148,7 +150,7 @@ TEST(CampaignGroups, WrongSumsAndASlowGroupAreNamedEvenIfASecondTryIsRight) {
 }
 
 TEST(Ports, OneWithALinkThatTheProbePassedOverIsNotAccepted) {
-    Report report = sound_report();
+    Report report = healthy_report();
     report.inventory.rdma_ports = {{.device = "mlx5_0", .state = "ACTIVE"},
                                    {.device = "mlx5_1", .state = "DOWN"}};
     report.measurements.push_back(figure("rdma.verbs", "message-rate", 1, "mlx5_0:1"));
@@ -159,7 +161,7 @@ TEST(Ports, OneWithALinkThatTheProbePassedOverIsNotAccepted) {
 }
 
 TEST(GroupVerdict, MpiOverTcpIsIncompleteOnlyWhereThereIsAFabric) {
-    Report group = sound_report();
+    Report group = healthy_report();
     group.measurements[0].details = {{"transport", "tcp"}, {"fabric", "none"}, {"memlock", "64 KiB"}};
     EXPECT_EQ(judge(group).result, Result::accept);
     group.measurements[0].details["fabric"] = "rdma";

@@ -68,7 +68,7 @@ TEST(HostRanges, AreSlurms) {
     EXPECT_EQ(hosts_in("10.0.0.[1, 3-4]"), "10.0.0.1 10.0.0.3 10.0.0.4");
     for (const char* bad : {"n[4-1]", "n[a-c]", "n[]", "n[1-]", "n[-1]", "n[[1-2]]"})
         EXPECT_THAT(input_error_of([&] { hosts_in(bad); }), HasSubstr("Write gpu[001-064")) << bad;
-    EXPECT_THAT(input_error_of([] { hosts_in("n[1-4"); }), HasSubstr("lacks a ]"));
+    EXPECT_THAT(input_error_of([] { hosts_in("n[1-4"); }), HasSubstr("has no closing ]"));
     EXPECT_THAT(input_error_of([] { hosts_in("n1]"); }), HasSubstr("not a host name"));
     for (const char* huge : {"n[0-4294967295]", "n[1-999]x[1-999]"})
         EXPECT_THAT(input_error_of([&] { hosts_in(huge); }), HasSubstr("more than 65536 hosts"));
@@ -132,12 +132,12 @@ TEST(Transcript, GrowsWithTheGroup) {
         Transcript transcript(
             {.probe = "p", .metrics = {"m"}, .group = {.hosts = std::vector<std::string>(hosts)}});
         for (int i = 0; i < 67; ++i) transcript.add(line);
-        EXPECT_EQ(transcript.is_garbled(), hosts == 2);
+        EXPECT_EQ(transcript.is_malformed(), hosts == 2);
     }
 }
 
 TEST(HostRuns, AHostThatDiesKeepsAllThatItHadFinishedAndIsNotAccepted) {
-    Report own = sound_report();
+    Report own = healthy_report();
     own.health.hops.emplace_back();
     own.burn_in = BurnIn{.planned_seconds = 100};
     UpdateWriter writer;
@@ -168,7 +168,7 @@ TEST(GroupReport, CallsNoMachineBareMetalUnheardAndNeverAcceptsAsAnInterim) {
     EXPECT_EQ(silent.node.platform.kind, PlatformKind::unknown);
 
     Report interim{.schema = report_schema, .run = {.interim = true}};
-    const Files files = finished_group(interim, {{"a", sound_report()}, {"b", sound_report()}});
+    const Files files = finished_group(interim, {{"a", healthy_report()}, {"b", healthy_report()}});
     EXPECT_EQ(report_of_host(files, "a").verdict.findings.at(0).rule, "interim");
     EXPECT_EQ(interim.verdict.result, Result::incomplete);
 }
@@ -178,7 +178,7 @@ TEST(GroupReport, EachEndOfALinkKnowsItByItsOwnPortAndAnUntunedHostIsJudgedAsDel
     link.details["peer_port"] = "mlx5_7:1";
     Report group{.schema = report_schema, .measurements = {link, link}};
     group.measurements.back().phase = Phase::tuned;
-    Report host = sound_report();
+    Report host = healthy_report();
     host.inventory.rdma_ports = {{.device = "mlx5_7"}};
     const Files files = finished_group(group, {{"a", host}, {"b", host}});
     EXPECT_EQ(report_of_host(files, "a").measurements.back().subject, "a>b/mlx5_0:1");

@@ -86,7 +86,7 @@ TEST(Rails, NvSwitchManagementPortsAreKnownByTheirVpdOrWithoutRootByTheirCount) 
             server.left_out(),
             "m0=nvswitch-management m1=nvswitch-management m2=nvswitch-management m3=nvswitch-management");
 
-        Report report = sound_report();
+        Report report = healthy_report();
         report.inventory = server.machine.inventory;
         EXPECT_THAT(judge(report).findings, IsEmpty()) << "their rate is no fault";
     }

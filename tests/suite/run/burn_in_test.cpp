@@ -110,7 +110,7 @@ TEST(BurnInLog, GpusThatDisagreeAreRejectedAndAFailingLoadIsRetired) {
 }
 
 TEST(BurnInLog, OneHotReadingIsAGlitchAndThreeAreNot) {
-    Report report = sound_report();
+    Report report = healthy_report();
     BurnInLog log(report, 100, {}, 90);
     for (const double celsius : {95, 60, 95, 95})
         log.add_readings(0, {{"temperature", "package:0", celsius, 100}}, 3);

@@ -158,7 +158,7 @@ Report report_of_snapshot(const std::string& archive) {
                     .ok());
     const fs::path top = tree.root().exists("sys") ? tree.path() : tree.path() / tree.root().list("").at(0);
     const Machine machine = read_machine({.root = top});
-    Report report = sound_report();
+    Report report = healthy_report();
     report.node = machine.node;
     report.inventory = machine.inventory;
     report.health = HealthWatch(Root(top), machine).read();

@@ -14,7 +14,7 @@ std::vector<std::string> against(const std::string& order) {
 
 // The floor is 100. Each list is the samples of one attempt.
 std::vector<std::string> after_attempts(const std::vector<std::vector<double>>& attempts) {
-    Report report = sound_report();
+    Report report = healthy_report();
     report.measurements.clear();
     report.order = parse_order("[floors]\n'cpu.flops fp64' = '100 FLOP/s'", "order.toml");
     for (const std::vector<double>& samples : attempts) {
@@ -62,15 +62,15 @@ TEST(Quantity, ReadsHumanUnits) {
 
 TEST(Order, NoMistakeIsPassedOver) {
     const std::map<std::string, std::string> mistakes{
-        {"[gpu]\ncount = 8", ":2: An order has no 'gpu.count'. Did you mean 'gpus'?"},
+        {"[gpu]\ncount = 8", ":2: An order has no key 'gpu.count'. Did you mean 'gpus'?"},
         {"[gpus]\ncuont = 8", ":2: [gpus] has no key 'cuont'. Did you mean 'count'?"},
         {"[gpus]\ncount = 0", "is not a count"},
         {"[gpus]\nprobes = ['cpu']", "[gpus] has no key 'probes'"},
         {"[node]\nplatform = 'baremetal'", "Did you mean 'bare-metal'?"},
-        {"[[disks]]\ncount = 1", ":1: an order has no [[lists]]"},
+        {"[[disks]]\ncount = 1", ":1: an order cannot have [[lists]]"},
         {"[disks.a]\nsize = '1 TB'\n[disks.b]\ncount = 1", "Give each a count"},
         {"[memory]\nsize = 512", "has no unit"},
-        {"[nics]\nrate = '2 us'", "is not a link's rate"},
+        {"[nics]\nrate = '2 us'", "is not a link rate"},
         {"probes = ['cpu.flop']", "Did you mean 'cpu.flops'?"},
         {"health = ['edca']", "Did you mean 'edac'?"},
         {"burn-in = 48", "has no unit"},
@@ -146,7 +146,7 @@ TEST(Retest, OnlyASecondMissRejects) {
 }
 
 TEST(Order, AMissThatTuningCuresIsAWarning) {
-    Report report = sound_report();
+    Report report = healthy_report();
     report.measurements.emplace_back(figure("cpu.flops", "fp64", 2e12)).phase = Phase::tuned;
     report.order = parse_order("[floors]\n'cpu.flops fp64' = '1.5 TFLOP/s'", "order.toml");
     EXPECT_THAT(findings_in(judge(report)), ElementsAre("warning cured-by-tuning node"));

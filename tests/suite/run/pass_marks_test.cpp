@@ -128,11 +128,11 @@ TEST(PassMarks, TheSummaryStartsWithWhatHasNoneOrOnlyACoarseOne) {
     for (Disk& disk : report.inventory.disks) disk.attachment = "network";
     apply_verdict(report);
     EXPECT_THAT(render_summary(report),
-                testing::StartsWith("Note     A virtual disk has no baseline. Coarse marks"));
+                testing::StartsWith("Note     A virtual disk has no baseline. These have only coarse"));
     report.node.platform.kind = PlatformKind::emulated;
     apply_verdict(report);
     EXPECT_THAT(render_summary(report),
-                testing::StartsWith("Note     An emulated machine is checked for function only."));
+                testing::StartsWith("Note     This machine is emulated, so its speed is not checked."));
 }
 
 TEST(Retests, CountForAPartThatPassedAtFirst) {

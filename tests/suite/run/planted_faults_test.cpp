@@ -234,8 +234,10 @@ TEST(GoodNode, IsAcceptedWithoutAFindingAndEverySourceIsRead) {
     const Report& report = node.finish();
     EXPECT_THAT(findings_in(report.verdict), IsEmpty());
     EXPECT_THAT(report.retests, IsEmpty());
-    EXPECT_THAT(report.verdict.scope,
-                HasSubstr("No order: judged against baselines, peers, 10 health sources"));
+    EXPECT_THAT(
+        report.verdict.scope,
+        HasSubstr("Checked against built-in baselines and identical parts. To check it against your contract"));
+    EXPECT_EQ(std::ranges::count(report.health.sources, ReadStatus::read, &HealthSource::after), 10);
 }
 
 TEST(GoodNode, IsAcceptedAgainstTextFromAQuote) {

@@ -37,4 +37,9 @@ TEST(SettingTable, ARunRefusesTheImagesOwnSettings) {
                 HasSubstr("image"));
 }
 
+TEST(PlanFile, ATableAndAValueAreNotTakenForEachOther) {
+    EXPECT_THAT(input_error_of([] { parse_plan("job = \"./a\"", "p.toml"); }), HasSubstr("[job]"));
+    EXPECT_THAT(input_error_of([] { parse_plan("[precision]\nx = 0.1", "p.toml"); }), HasSubstr("p.toml:2"));
+}
+
 }  // namespace assay::suite

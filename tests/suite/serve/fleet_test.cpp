@@ -17,7 +17,7 @@ FleetReport gpu_fleet(unsigned seed, double first, bool few_samples = false, boo
     std::mt19937 random(seed);
     std::normal_distribution<double> speed(6e14, 6e12);
     Fleet fleet;
-    Report report = sound_report();
+    Report report = healthy_report();
     report.verdict.result = Result::accept;
     report.inventory.gpus.resize(8);
     report.measurements.assign(8, figure("gpu.gemm", "bf16", 1));
@@ -71,7 +71,7 @@ TEST(Fleet, OneUnrepeatedResultRejectsNothing) {
 TEST(Fleet, VmsThatAreTwelvePercentSlowAreNotAcceptedHoweverManyTheyAre) {
     for (int slow = 0; slow < 16; ++slow) {
         Fleet fleet;
-        Report report = sound_report();
+        Report report = healthy_report();
         report.node.platform.kind = PlatformKind::vm;
         for (int node = 0; node < 16; ++node) {
             report.node.name = "n" + std::to_string(node);

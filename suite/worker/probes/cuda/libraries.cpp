@@ -31,7 +31,7 @@ void check_blas(cublasStatus_t status, const char* call) {
     if (status == CUBLAS_STATUS_SUCCESS) return;
     check_cuda(cudaPeekAtLastError(), call);  // If the GPU itself failed, the runtime's error is more specific.
     const std::string reason = fmt::format("{}: {}", call, cublasLtGetStatusString(status));
-    if (is_unsupported(status)) throw GemmLacking(reason);
+    if (is_unsupported(status)) throw GemmUnsupported(reason);
     throw ProbeFailure(status == CUBLAS_STATUS_ALLOC_FAILED ? Cause::resources : Cause::internal, reason);
 }
 

@@ -22,7 +22,7 @@ void check_nccl(ncclResult_t result, const char* call) {
 
 class NcclCommunicator final : public Communicator {
 public:
-    NcclCommunicator(Device& device, const MeetingPoint& point, int rank, int ranks)
+    NcclCommunicator(Device& device, const CommunicatorId& point, int rank, int ranks)
         : device_(device), rank_(rank), ranks_(ranks) {
         device_.stream(StreamId::main);  // Makes this GPU current, which is how NCCL selects it.
         check_nccl(ncclCommInitRank(&handle_, ranks, std::bit_cast<ncclUniqueId>(point), rank),
@@ -85,13 +85,13 @@ private:
 
 }  // namespace
 
-MeetingPoint new_meeting_point() {
+CommunicatorId new_communicator_id() {
     ncclUniqueId id{};
     check_nccl(ncclGetUniqueId(&id), "ncclGetUniqueId");
-    return std::bit_cast<MeetingPoint>(id);
+    return std::bit_cast<CommunicatorId>(id);
 }
 
-std::unique_ptr<Communicator> join_ranks(Device& device, const MeetingPoint& point, int rank, int ranks) {
+std::unique_ptr<Communicator> join_ranks(Device& device, const CommunicatorId& point, int rank, int ranks) {
     return std::make_unique<NcclCommunicator>(device, point, rank, ranks);
 }
 

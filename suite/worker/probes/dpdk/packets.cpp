@@ -132,7 +132,7 @@ FrameCounts flood_port(const PortLoad& load, std::size_t bytes, std::size_t core
 // it has no link that could be mistaken for slow.
 bool is_cpu_bound(const PortLoad& load, const Saturation& found, const FrameCounts& all) {
     const double line_rate = load.port.line_rate();
-    if (load.pair.bench().job().lent_nics.empty() || found.count < load.port.queues() ||
+    if (load.pair.bench().job().dpdk_nics.empty() || found.count < load.port.queues() ||
         (line_rate > 0 && all.arrived / all.seconds > 0.95 * line_rate))
         return false;
     const bool took_all = all.arrived >= 0.999 * (all.sent + all.refused);
@@ -232,7 +232,7 @@ void measure_port(const Ranks& pair, const std::string& name, const std::string&
 // On a single machine, the NICs are listed in pairs that are cabled together, and each rank takes one NIC of
 // every pair.
 std::vector<std::string> own_nics(const Ranks& ranks) {
-    const auto& lent = ranks.bench().job().lent_nics;
+    const auto& lent = ranks.bench().job().dpdk_nics;
     if (ranks.spans_hosts()) return lent.at(ranks.host(ranks.rank()));
     std::vector<std::string> mine;
     for (const auto& [host, nics] : lent) {
@@ -244,7 +244,7 @@ std::vector<std::string> own_nics(const Ranks& ranks) {
 }  // namespace
 
 void probe_dpdk_packets(Bench& bench) {
-    launch(bench, {.uses_nics = !bench.job().lent_nics.empty()}, [&](const Ranks& ranks) {
+    launch(bench, {.uses_nics = !bench.job().dpdk_nics.empty()}, [&](const Ranks& ranks) {
         DpdkPorts ports;
         const std::size_t cores = cores_near(ranks, {}, most_queues).size();
         ranks.together([&] { ports = start_dpdk(ranks, own_nics(ranks), cores); });

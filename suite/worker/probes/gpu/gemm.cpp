@@ -65,7 +65,7 @@ std::vector<Choice> candidates(const GpuContext& context, const Matrices& matric
     try {
         for (const Routine& routine : matrices.routines(shape, most))
             found.push_back({shape, routine, context.warm_up(routine.run)});
-    } catch (const GemmLacking&) {
+    } catch (const GemmUnsupported&) {
         return found;
     }
     return found;
@@ -83,7 +83,8 @@ std::vector<Shape> affordable_shapes(GpuContext& context, Format format) {
 }
 
 Choice fastest_of(const GpuContext& context, const std::vector<Choice>& choices) {
-    if (choices.empty()) throw GemmLacking("this cuBLASLt version does not support this data type on this GPU");
+    if (choices.empty())
+        throw GemmUnsupported("this cuBLASLt version does not support this data type on this GPU");
     return choices[fastest(choices.size(), 5, [&](std::size_t c) {
         return choices[c].shape.operations() / time_then_idle(context, 1, choices[c].routine.run);
     })];
@@ -191,7 +192,7 @@ void probe_gpu_gemm(Bench& bench) {
             GemmBench gemms(bench, *context, precision);
             gemms.burst(each);
             measured.push_back(gemms);
-        } catch (const GemmLacking& unsupported) {
+        } catch (const GemmUnsupported& unsupported) {
             bench.skip(precision.metric, Cause::not_applicable, unsupported.what());
         }
     }

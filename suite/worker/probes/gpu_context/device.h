@@ -45,8 +45,8 @@ struct Gemm {
 };
 
 // The library does not support this GEMM on this GPU. It may report that only when the routine runs.
-struct GemmLacking : ProbeFailure {
-    explicit GemmLacking(const std::string& reason) : ProbeFailure(Cause::library_missing, reason) {}
+struct GemmUnsupported : ProbeFailure {
+    explicit GemmUnsupported(const std::string& reason) : ProbeFailure(Cause::library_missing, reason) {}
 };
 
 struct Routine {

@@ -41,7 +41,7 @@ std::vector<Routine> Matrices::routines(const Shape& shape, int most) const {
     std::vector<Routine> found =
         context_.device().plan(Gemm{format_, shape.m, shape.n, shape.k, a_.as(), b_.as(), d_.as()}, most);
     if (!found.empty()) return found;
-    throw GemmLacking("this cuBLASLt version does not support this GEMM on this GPU");
+    throw GemmUnsupported("this cuBLASLt version does not support this GEMM on this GPU");
 }
 
 void Matrices::adopt(const Shape& shape, const Routine& routine) {
@@ -49,8 +49,8 @@ void Matrices::adopt(const Shape& shape, const Routine& routine) {
     erase();
     routine.run();
     const auto size = [](std::int64_t length) { return static_cast<cuda::Word>(length); };
-    const cuda::CheckProduct check{format_,       d_.as(), size(shape.m), size(shape.n),
-                                   size(shape.k), seed_a,  seed_b,        context_.tally()};
+    const cuda::CheckGemm check{format_,       d_.as(), size(shape.m), size(shape.n),
+                                size(shape.k), seed_a,  seed_b,        context_.tally()};
     context_.launch(check);
     if (const auto [right, fault] = context_.take_tally(); right != check.squares()) {
         context_.wrong(fmt::format("only {} of {} checked entries of a {} GEMM were correct", right,

@@ -12,7 +12,7 @@ constexpr auto names(Operation) {
     return std::array{"all-reduce", "all-gather", "reduce-scatter", "all-to-all", "broadcast", "send-receive"};
 }
 
-using MeetingPoint = std::array<char, 128>;
+using CommunicatorId = std::array<char, 128>;
 
 class Communicator {
 public:
@@ -29,9 +29,9 @@ public:
     virtual void abort() = 0;
 };
 
-MeetingPoint new_meeting_point();
+CommunicatorId new_communicator_id();
 // Returns once all the ranks have joined, so each needs a thread of its own.
-std::unique_ptr<Communicator> join_ranks(Device& device, const MeetingPoint& point, int rank, int ranks);
+std::unique_ptr<Communicator> join_ranks(Device& device, const CommunicatorId& point, int rank, int ranks);
 std::string collectives_library();
 
 }  // namespace assay::suite

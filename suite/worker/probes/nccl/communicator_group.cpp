@@ -110,16 +110,16 @@ void CommunicatorGroup::create_communicators(Split split, std::int64_t bytes) {
     if (split == Split::halves && (gpus < 4 || gpus % 2 == 1))
         throw ProbeFailure(Cause::not_applicable, "it needs an even number of GPUs, four or more");
     const int here = split == Split::rails ? 1 : split == Split::halves ? gpus / 2 : gpus;
-    std::vector<MeetingPoint> points(gpus / here);
+    std::vector<CommunicatorId> points(gpus / here);
     hosts_.together([&] {
         for (int i = 0; i < gpus; ++i) {
             GpuContext& context = *contexts_[i];
             members_.push_back({context, i / here, hosts_.index() * here + i % here, hosts_.count() * here,
                                 context.allocate(bytes), context.allocate(bytes), context.allocate(1)});
         }
-        if (hosts_.index() == 0) std::ranges::generate(points, new_meeting_point);
+        if (hosts_.index() == 0) std::ranges::generate(points, new_communicator_id);
     });
-    for (MeetingPoint& point : points) hosts_.share(point);
+    for (CommunicatorId& point : points) hosts_.share(point);
     each_in_step([&](std::size_t i) {
         GpuRank& member = members_[i];
         member.communicator =

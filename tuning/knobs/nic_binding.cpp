@@ -133,14 +133,15 @@ std::error_code write_pci_driver(const Root& root, const std::string& address, c
 
 std::vector<Knob> dpdk_binding_knobs() {
     return {{.name = "dpdk-hugepages", .targets = packet_pages},
-            {.name = loan_knob, .targets = dpdk_nic_targets}};
+            {.name = dpdk_nic_knob, .targets = dpdk_nic_targets}};
 }
 
-std::vector<Setting> loan_settings(const std::vector<std::string>& addresses, bool may_tune, bool in_image) {
+std::vector<Setting> dpdk_binding_settings(const std::vector<std::string>& addresses, bool may_tune,
+                                           bool in_image) {
     const std::string all = join(addresses, ",");
-    std::vector<Setting> settings{{loan_knob, all + std::string(in_image ? unguarded_mark : "")}};
+    std::vector<Setting> settings{{dpdk_nic_knob, all + std::string(in_image ? unguarded_mark : "")}};
     if (may_tune || in_image) settings.push_back({"dpdk-hugepages", all});
-    if (in_image) settings.push_back({acs_loan_knob, all});
+    if (in_image) settings.push_back({dpdk_acs_knob, all});
     return settings;
 }
 
