@@ -27,7 +27,7 @@ public:
     }
     std::string get(const fs::path& file) const { return root().choice(file).value_or(""); }
     const fs::path& path() const { return folder_.path(); }
-    Root root() const { return Root(path()); }
+    tuning::Root root() const { return tuning::Root(path()); }
 
 private:
     TempFolder folder_;

@@ -51,7 +51,7 @@ struct Operands {
 // Spot-checks a GEMM result. Recomputes one entry in each 32 x 32 square, from the seeds rather than from
 // memory, and counts the entries that match. Entry (i, j) is at i + j * m. It is the dot product of vector i of
 // A and vector j of B, each of length k.
-struct CheckProduct {
+struct CheckGemm {
     static constexpr Word side = 32;
     Format format;
     const void* product;

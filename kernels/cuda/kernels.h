@@ -8,6 +8,6 @@
 namespace assay::kernels::cuda {
 
 using Kernel = std::variant<Fma<double>, Fma<float>, Fill, Copy, Verify, Invert, Digest, WriteCycle, Chase,
-                            Tick, Operands, CheckProduct, WriteWave, CheckWave>;
+                            Tick, Operands, CheckGemm, WriteWave, CheckWave>;
 
 }  // namespace assay::kernels::cuda

@@ -19,7 +19,7 @@ struct UsualDrift {
     double bare_metal;
 };
 
-// docs/compare.md gives their source. The last entry is for every other family.
+// docs/performance.md gives their source. The last entry is for every other family.
 constexpr std::array drifts{UsualDrift{Family::gpu, 0.03, 0.02},  UsualDrift{Family::cpu, 0.10, 0.02},
                             UsualDrift{Family::job, 0.10, 0.03},  UsualDrift{Family::memory, 0.16, 0.03},
                             UsualDrift{Family::disk, 0.16, 0.06}, UsualDrift{Family::fs, 0.25, 0.15},

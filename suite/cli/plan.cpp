@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "report/render/sections.h"
 #include "report/render/table.h"
 #include "report/verdict/node/parts.h"
 #include "report/verdict/node/rules.h"
@@ -131,9 +132,10 @@ ExitCode plan(const PlanOptions& options) {
                     {"jobs", encode(jobs)}});
         return exit_done;
     }
+    const Report machine{.inventory = planned.machine.inventory};
     Table table{"", {"Step", "Probe", "Subject", "Seconds", "Note"}, {}};
     for (const PlannedJob& job : jobs) {
-        table.rows.push_back({std::to_string(job.step), job.probe, job.subject,
+        table.rows.push_back({std::to_string(job.step), job.probe, short_subject(job.subject, machine),
                               fmt::format("{:.1f}", job.seconds), note_on(job)});
     }
     print(as_text(table, terminal_columns));

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "kernels/cpu/kernels.h"
+#include "report/base/fields.h"
 
 namespace assay::kernels {
 namespace {
@@ -41,13 +42,13 @@ int check_all() {
     };
     for (const auto arithmetic : {Arithmetic::fp64, Arithmetic::fp32, Arithmetic::bf16, Arithmetic::int8}) {
         for (const PeakKernel& kernel : peak_kernels(arithmetic)) {
-            note(sums_are_exact(kernel), kernel.name, name_of(arithmetic));
+            note(sums_are_exact(kernel), kernel.name, report::name_of(arithmetic));
         }
     }
     using enum StreamOp;
     for (const StreamKernel& kernel : stream_kernels()) {
         for (const StreamOp op : {copy, scale, add, triad, read, write})
-            note(streams_right(kernel, op), kernel.name, name_of(op));
+            note(streams_right(kernel, op), kernel.name, report::name_of(op));
     }
     std::array<const void*, 3> ring{};
     const auto link = [&](std::size_t i) { return static_cast<const void*>(&ring.at(i)); };

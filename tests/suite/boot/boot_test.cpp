@@ -2,6 +2,7 @@
 #include <termios.h>
 
 #include "report/base/process.h"
+#include "suite/boot/burn_in_monitor.h"
 #include "suite/boot/console.h"
 #include "suite/boot/local_settings.h"
 #include "suite/boot/results.h"
@@ -150,6 +151,15 @@ TEST(Console, GoesOnWhenNobodyDrainsASerialPort) {
     const Console console(server.root());
     for (int line = 0; line < 10000; ++line) console.write(std::string(99, 'x') + "\n");
     EXPECT_EQ(fs::file_size(server.path() / "dev/tty0"), 1000000);
+}
+
+TEST(BurnInMonitor, FindsThisNodesInterimReportThoughAMadeUpNameChangesAtEachBoot) {
+    const auto folder = [](const std::string& node) { return "assay-" + node + "-20300101-120000-ab12"; };
+    EXPECT_TRUE(is_interim_of_node("assay-SN1-20291231-090000-0000.interim-12", folder("SN1")));
+    EXPECT_FALSE(is_interim_of_node(folder("SN1"), folder("SN1")));
+    EXPECT_FALSE(is_interim_of_node(folder("SN2") + ".interim-1", folder("SN1")));
+    EXPECT_FALSE(is_interim_of_node(folder("SN10") + ".interim-1", folder("SN1")));
+    EXPECT_TRUE(is_interim_of_node(folder(std::string(32, 'a')) + ".interim-1", folder(std::string(32, 'b'))));
 }
 
 }  // namespace assay::suite

@@ -43,7 +43,7 @@ TEST(CloudSettings, ATimeLimitReadsAsPeopleWriteIt) {
             << text;
     EXPECT_EQ(cloud_settings_of("assay.time_limit=none", problems).time_limit, 0);
     EXPECT_THAT(problems, IsEmpty());
-    for (const char* text : {"", "30", "-2h", "soon", "2x", "1,5h", "100ms"})
+    for (const char* text : {"", "30", "-2h", "soon", "2x", "1,500h", "100ms"})
         EXPECT_FALSE(cloud_settings_of(std::string("assay.time-limit=") + text, problems).time_limit) << text;
     EXPECT_EQ(problems.size(), 7U);
 }
@@ -99,7 +99,9 @@ TEST(Attester, SettingsThatRunCommandsAreMeasuredApart) {
     EXPECT_EQ(inputs_for("../" + tree.path().filename().string() + "/short").size(), 2U);
     EXPECT_EQ(inputs_for("short").size(), 1U);
     EXPECT_EQ(inputs_for("job").front().fields(), (Input{"command:plan", hex(sha256(job))}.fields()));
-    EXPECT_EQ(inputs_of({.run_flags = {"--remote-shell=sh"}, .rendezvous = {.hosts = {"a", "b"}}}).size(), 3U);
+    BootPlan group{.run_flags = {"--remote-shell=sh"}};
+    group.rendezvous.hosts = {"a", "b"};
+    EXPECT_EQ(inputs_of(group).size(), 3U);
     EXPECT_EQ(inputs_of({.run_flags = {"--nccl-plugin=/usr/lib/net.so"}}).size(), 1U);
     EXPECT_EQ(
         inputs_of({.run_flags = {"--nccl-plugin=/usr/.." + (tree.path() / "job").string()}}).front().fields(),

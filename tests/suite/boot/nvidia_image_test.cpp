@@ -1,3 +1,4 @@
+#include "suite/boot/nvidia.h"
 #include "suite/config/boot_plan.h"
 #include "tests/support.h"
 

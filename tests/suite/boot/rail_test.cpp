@@ -8,6 +8,7 @@
 
 #include "suite/boot/fabric.h"
 #include "suite/boot/links.h"
+#include "suite/boot/rendezvous.h"
 #include "suite/config/boot_plan.h"
 #include "suite/inventory/counters.h"
 #include "tests/support.h"

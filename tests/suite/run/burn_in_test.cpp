@@ -1,10 +1,10 @@
+#include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
 #include <random>
 
 #include "kernels/cpu/pattern.h"
 #include "report/stats/vote.h"
-#include "suite/boot/burn_in_monitor.h"
 #include "suite/run/burn_in_log.h"
 #include "suite/run/run.h"
 #include "tests/suite/good_node.h"
@@ -117,15 +117,6 @@ TEST(BurnInLog, OneHotReadingIsAGlitchAndThreeAreNot) {
     EXPECT_FALSE(report.burn_in->overheat);
     log.add_readings(0, {{"temperature", "package:0", 95, 100}}, 3);
     EXPECT_THAT(findings_in(judge(report)), Contains("incomplete overheated package:0"));
-}
-
-TEST(BurnInMonitor, FindsThisNodesInterimReportThoughAMadeUpNameChangesAtEachBoot) {
-    const auto folder = [](const std::string& node) { return "assay-" + node + "-20300101-120000-ab12"; };
-    EXPECT_TRUE(is_interim_of_node("assay-SN1-20291231-090000-0000.interim-12", folder("SN1")));
-    EXPECT_FALSE(is_interim_of_node(folder("SN1"), folder("SN1")));
-    EXPECT_FALSE(is_interim_of_node(folder("SN2") + ".interim-1", folder("SN1")));
-    EXPECT_FALSE(is_interim_of_node(folder("SN10") + ".interim-1", folder("SN1")));
-    EXPECT_TRUE(is_interim_of_node(folder(std::string(32, 'a')) + ".interim-1", folder(std::string(32, 'b'))));
 }
 
 TEST(Sensors, ReadTrustedChipsAndPackagePower) {

@@ -1,5 +1,6 @@
 #include "suite/run/supervisor/transcript.h"
 
+#include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
 #include "tests/support.h"
