@@ -3,14 +3,14 @@
 #include <unicode/ucnv.h>
 #include <unicode/ucsdet.h>
 
+#include <algorithm>
 #include <array>
+#include <span>
 #include <stdexcept>
 
 namespace assay::report {
 namespace {
 
-// ICU's confidence that pure ASCII text is UTF-8. It gives any input a confidence of 10 for UTF-16.
-constexpr int confidence_of_ascii = 15;
 constexpr std::size_t decoded_block_bytes = 65536;
 
 void check_icu(UErrorCode error) {
@@ -24,24 +24,28 @@ icu::LocalUConverterPointer open_converter(const char* encoding) {
     return converter;
 }
 
-// ICU guesses the other encodings from the letter statistics of prose, which a table or a log does not have.
-icu::LocalUCharsetDetectorPointer unicode_detector() {
+// ICU's best match among the Unicode encodings. It guesses the others from the letter statistics of prose,
+// which a table or a log does not have, and would take English with one accent for Latin-1.
+icu::LocalUConverterPointer converter_for(std::string_view sample) {
+    constexpr int confidence_of_any_bytes = 10;  // As UTF-16.
     UErrorCode error = U_ZERO_ERROR;
-    icu::LocalUCharsetDetectorPointer detector(ucsdet_open(&error));
-    const icu::LocalUEnumerationPointer encodings(ucsdet_getAllDetectableCharsets(detector.getAlias(), &error));
-    while (const char* name = uenum_next(encodings.getAlias(), nullptr, &error)) {
-        ucsdet_setDetectableCharset(detector.getAlias(), name,
-                                    static_cast<UBool>(std::string_view(name).starts_with("UTF")), &error);
+    const icu::LocalUCharsetDetectorPointer detector(ucsdet_open(&error));
+    ucsdet_setText(detector.getAlias(), sample.data(), static_cast<std::int32_t>(sample.size()), &error);
+    std::int32_t count = 0;
+    const UCharsetMatch** matches = ucsdet_detectAll(detector.getAlias(), &count, &error);
+    for (const UCharsetMatch* match : std::span(matches, count)) {
+        const char* name = ucsdet_getName(match, &error);
+        if (std::string_view(name).starts_with("UTF") &&
+            ucsdet_getConfidence(match, &error) > confidence_of_any_bytes)
+            return open_converter(name);
     }
-    check_icu(error);
-    return detector;
+    return open_converter("windows-1252");
 }
 
 }  // namespace
 
 struct TextDecoder::State {
-    icu::LocalUCharsetDetectorPointer detector = unicode_detector();
-    icu::LocalUConverterPointer source;
+    icu::LocalUConverterPointer source = open_converter("UTF-8");
     icu::LocalUConverterPointer utf8 = open_converter("UTF-8");
     bool is_decided = false;  // ASCII alone leaves the encoding open.
     bool after_return = false;
@@ -50,14 +54,13 @@ struct TextDecoder::State {
     UChar* pivot_start = pivot.data();
     UChar* pivot_end = pivot.data();
 
+    // The sample starts where the text stops being ASCII, at a multiple of the widest code unit.
     void detect(std::string_view bytes) {
-        UErrorCode error = U_ZERO_ERROR;
-        ucsdet_setText(detector.getAlias(), bytes.data(), static_cast<std::int32_t>(bytes.size()), &error);
-        const UCharsetMatch* match = ucsdet_detect(detector.getAlias(), &error);
-        const int confidence = match == nullptr ? 0 : ucsdet_getConfidence(match, &error);
-        source =
-            open_converter(confidence < confidence_of_ascii ? "windows-1252" : ucsdet_getName(match, &error));
-        is_decided = confidence != confidence_of_ascii;
+        const auto* first =
+            std::ranges::find_if(bytes, [](unsigned char byte) { return byte == 0 || byte >= 0x80; });
+        is_decided = first != bytes.end();
+        if (is_decided)
+            source = converter_for(bytes.substr((first - bytes.begin()) / 4 * 4, decoded_block_bytes));
     }
 
     // Drops byte-order marks at the start, and makes CRLF and CR a line feed.
@@ -79,7 +82,6 @@ TextDecoder::~TextDecoder() = default;
 
 void TextDecoder::add(std::string_view bytes, bool is_last, std::string& text) {
     State& state = *state_;
-    if (bytes.empty() && !state.is_decided) return;
     if (!state.is_decided) state.detect(bytes);
     const char* from = bytes.data();
     std::string block(decoded_block_bytes, '\0');

@@ -6,10 +6,11 @@ namespace assay::report {
 
 TEST(PlainText, EveryEditorsFileReadsAlike) {
     using namespace std::string_literals;
-    for (const std::string& saved : {"\xEF\xBB\xBFé\r\n"s, "é\r"s, "\xE9\r\r\n"s, "\xFF\xFE\xE9\0\r\0\n\0"s,
-                                     "\xFE\xFF\0\xE9\0\n"s, "\xE9\0\r\0\n\0"s}) {
+    for (const std::string& saved :
+         {"\xEF\xBB\xBFé\r\n"s, "é\r"s, "\xE9\r\r\n"s, "\xFF\xFE\xE9\0\r\0\n\0"s, "\xFE\xFF\0\xE9\0\n"s}) {
         EXPECT_EQ(plain_text(saved), "é\n");
     }
+    EXPECT_EQ(plain_text("c\0a\0f\0\xE9\0\r\0\n\0"s), "café\n") << "UTF-16 without a byte-order mark";
 }
 
 TEST(PlainText, OneAccentInEnglishProseIsNotTakenForAnotherEncoding) {

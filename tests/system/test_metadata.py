@@ -82,7 +82,7 @@ def test_a_run_asks_when_told_to_and_its_flags_win(work, user_data):
 
 
 @pytest.mark.parametrize("user_data, words", [
-    (gzip.compress(TOML.encode()), "is compressed"), (b'\nnonec = "1"', "user-data:2: there is no setting 'nonec'"),
+    (gzip.compress(TOML.encode(), mtime=0), "is compressed"), (b'\nnonec = "1"', "user-data:2: there is no setting 'nonec'"),
     (b"url = https://example.org/?sig=hunter2", "user-data:1:"), (b'key = "-----BEGIN hunter2"', "only the boot image accepts"),
     (b'[files]\n"../x" = "hunter2"', "a file needs a plain name"),
 ])
