@@ -78,7 +78,7 @@ SshMesh::Keepalive::Keepalive(const std::string& host)
     : input(open_channel(mesh_folder / ("to-" + host))),
       ssh({.arguments = {"ssh", "-o", "ConnectionAttempts=180", host,
                          fmt::format(
-                             "cd {} && exec flock lifeline sh -c 'touch began; echo ready; cat >last-word'",
+                             "cd {} && exec flock keepalive sh -c 'touch began; echo ready; cat >last-word'",
                              mesh_folder.string())},
            .input_file = mesh_folder / ("to-" + host)}) {}
 
@@ -108,7 +108,7 @@ void serve_leader(const Peer& leader, const std::string& self, double wait) {
         const double end = now() + wait;
         while (!fs::exists(mesh_folder / "began") && !server.exit() && now() < end) sleep(1);
         // Block instead of polling: this machine's jitter is about to be measured.
-        const Descriptor keepalive = open_file(mesh_folder / "lifeline", O_RDONLY);
+        const Descriptor keepalive = open_file(mesh_folder / "keepalive", O_RDONLY);
         if (keepalive) flock(keepalive.get(), LOCK_EX);
     }
     const bool finished = Root().text(mesh_folder / "last-word") == "done";

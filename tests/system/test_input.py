@@ -12,7 +12,7 @@ def test_one_file_holds_a_runs_settings_however_it_was_saved(work, encoding, new
     report = run(work, "--config", "site.toml", "--label", "note=a, b=[c]", seconds=0.1)
     assert report["run"]["labels"] == {"Rack": "4", "note": "a, b=[c]"}
     assert report["node"]["name"] == "nœud"
-    assert report["cost"][0]["price"] == {"per_hour": 1.5, "currency": "EUR"}
+    assert report["cost"][0]["price"] == {"per_hour": 1.5, "currency": "EUR", "mode": None, "source": None, "date": None}
 
 
 def test_text_in_flags_is_taken_as_it_is(work):
@@ -38,7 +38,7 @@ def test_flags_override_the_file(work):
         (["--key=-----BEGIN PRIVATE KEY-----\nMC4CAQ"], "not the key itself"),
         (["--key", "absent.key"], "absent.key: cannot read it"),
         (["--config", "bad.toml"], "bad.toml:2: there is no setting 'pirce'. Did you mean 'price'?"),
-        (["--scratch", "absent"], "absent is not a folder"),
+        (["--scratch", "absent"], "absent is not an accessible folder"),
         (["--write-disk", "no-such-serial"], "no disk has the serial"),
         (["--out", "bad.toml"], "already exists"),
         (["--out", "/proc/assay"], "cannot write there"),

@@ -47,7 +47,7 @@ def test_two_commands_of_one_program_are_two_jobs(work):
     for name, seconds in (("a", 0.01), ("b", 0.2)):
         (work / name).mkdir()
         own_job(work / name, f'["sleep", "{seconds}"]')
-    assert "another job" in assay("cost", "job", "--report", f"a={work}/a/r", "--report", f"b={work}/b/r").stderr
+    assert "a different job" in assay("cost", "job", "--report", f"a={work}/a/r", "--report", f"b={work}/b/r").stderr
 
 
 def test_a_job_that_fails_is_not_priced_and_its_output_stays_out_of_the_report(work):
