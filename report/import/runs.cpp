@@ -19,7 +19,7 @@ constexpr double target_precision = 0.05;
 constexpr std::size_t most_results = 65536;
 constexpr std::size_t samples_in_all = 1'000'000;
 
-std::string result_name(const Measurement& m) {
+std::string run_name(const Measurement& m) {
     return join({m.probe, m.metric, m.subject, to_text(m.params)}, "\n");
 }
 
@@ -31,10 +31,10 @@ std::string detail_of(const Measurement& m, const char* detail) {
 void tell_work_apart(std::vector<Measurement>& results) {
     for (const char* detail : work_details) {
         std::map<std::string, std::set<std::string>> values;
-        for (const Measurement& m : results) values[result_name(m)].insert(detail_of(m, detail));
+        for (const Measurement& m : results) values[run_name(m)].insert(detail_of(m, detail));
         for (Measurement& m : results) {
             const auto own = m.details.find(detail);
-            if (own == m.details.end() || values[result_name(m)].size() < 2) continue;
+            if (own == m.details.end() || values[run_name(m)].size() < 2) continue;
             if (own->first == ran_on) {
                 m.subject = to_text(own->second);
             } else {
@@ -47,7 +47,7 @@ void tell_work_apart(std::vector<Measurement>& results) {
 }  // namespace
 
 void ImportedRuns::add(Measurement run, const std::string& file) {
-    std::string key = result_name(run) + "\n" + run.reason.value_or("");
+    std::string key = run_name(run) + "\n" + run.reason.value_or("");
     for (const char* detail : work_details) key += "\n" + detail_of(run, detail);
     const double rate = run.samples.empty()            ? 0
                         : run.better == Better::higher ? run.samples[0]

@@ -8,7 +8,7 @@ std::string exact(const std::optional<double>& number) { return number ? fmt::fo
 
 std::string terminal_json(const Json& json) { return json.dump(2, ' ', true, Json::error_handler_t::replace); }
 
-std::string result_name(const std::string& probe, const std::string& metric, const Scalars& params) {
+std::string ranked_result_name(const std::string& probe, const std::string& metric, const Scalars& params) {
     return trim(fmt::format("{} {} {}", probe, metric, to_text(params)));
 }
 
@@ -22,11 +22,12 @@ void write_comparison_csv(const OfferComparison& comparison, const TextSink& wri
     write(table_csv(table));
     table.header.clear();
     std::map<std::pair<std::string, std::string>, const Shift*> shifts;
-    for (const Shift& s : comparison.baseline) shifts[{s.offer, result_name(s.probe, s.metric, s.params)}] = &s;
+    for (const Shift& s : comparison.baseline)
+        shifts[{s.offer, ranked_result_name(s.probe, s.metric, s.params)}] = &s;
     for (const auto* rankings : {&comparison.costs, &comparison.figures}) {
         for (const Ranking& c : *rankings) {
             for (const RankingEntry& e : c.offers) {
-                const auto shift = shifts.find({e.offer, result_name(c.probe, c.metric, c.params)});
+                const auto shift = shifts.find({e.offer, ranked_result_name(c.probe, c.metric, c.params)});
                 const Shift s = shift == shifts.end() ? Shift() : *shift->second;
                 table.rows.push_back({rankings == &comparison.costs ? "cost" : "figure",
                                       e.offer,

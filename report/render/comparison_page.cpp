@@ -180,7 +180,7 @@ Section shift_section(const OfferComparison& comparison, const Offer& offer, con
     std::vector<Bar> bars;
     for (const Shift& s : comparison.baseline) {
         if (s.offer != offer.name || !(all || s.headline)) continue;
-        const std::string name = result_name(s.probe, s.metric, s.params);
+        const std::string name = ranked_result_name(s.probe, s.metric, s.params);
         std::vector<std::string> result = mark_names(s.marks);
         result.insert(result.begin(), s.result);
         table.rows.push_back(
@@ -220,7 +220,7 @@ Page comparison_page(const OfferComparison& comparison, bool all) {
     all = all || std::ranges::none_of(comparison.figures, is_shared);
     Section speeds{.title = "Performance", .tables = {side_by_side("Result", comparison.offers)}};
     for (const Ranking& ranking : comparison.figures) {
-        const std::string name = result_name(ranking.probe, ranking.metric, ranking.params);
+        const std::string name = ranked_result_name(ranking.probe, ranking.metric, ranking.params);
         if (all || ranking.headline)
             speeds.tables[0].rows.push_back(ranking_row(name, ranking, comparison.offers));
         if (is_shared(ranking))

@@ -24,7 +24,7 @@ Page cost_page(const Commitment& plan, const std::string& currency);
 Page cost_page(const Ownership& result, const std::string& currency);
 
 // What the pages share.
-std::string result_name(const std::string& probe, const std::string& metric, const Scalars& params);
+std::string ranked_result_name(const std::string& probe, const std::string& metric, const Scalars& params);
 std::string percent_of(double share);
 // To the cent, or to three digits if that is more precise.
 std::string money_text(double value);

@@ -112,7 +112,7 @@ Floor floor_from(const Entry& entry, const std::string& place) {
     const auto probe = std::ranges::find(catalog(), floor.probe, &Probe::name);
     if (probe == catalog().end()) {
         std::vector<std::string> known;
-        for (const Probe& other : catalog()) known.push_back(other.name);
+        for (const Probe& other : catalog()) known.emplace_back(other.name);
         throw InputError("There is no probe '{}'. {}", words[0], suggest(floor.probe, known));
     }
     if (std::ranges::count(probe->metric_names(), floor.metric) == 0)

@@ -25,12 +25,18 @@ PartResults unmarked_parts(const Report& report, std::string_view probe, std::st
     return results;
 }
 
-double value_of(const Measurement* m) { return m->value.value_or(0); }
-Interval bounds_of(const Measurement* m) { return m->interval.value_or(Interval{value_of(m), value_of(m)}); }
-const Measurement* highest(const PartResults& results) { return std::ranges::max(results, {}, value_of); }
-const Measurement* lowest(const PartResults& results) { return std::ranges::min(results, {}, value_of); }
+double measured_value_of(const Measurement* m) { return m->value.value_or(0); }
+Interval bounds_of(const Measurement* m) {
+    return m->interval.value_or(Interval{measured_value_of(m), measured_value_of(m)});
+}
+const Measurement* highest(const PartResults& results) {
+    return std::ranges::max(results, {}, measured_value_of);
+}
+const Measurement* lowest(const PartResults& results) {
+    return std::ranges::min(results, {}, measured_value_of);
+}
 std::string shown(const Measurement* m) {
-    return fmt::format("{} on {}", scaled(value_of(m), m->unit), m->subject);
+    return fmt::format("{} on {}", scaled(measured_value_of(m), m->unit), m->subject);
 }
 
 ClaimAnswer no_results(std::string_view probe) {
@@ -40,7 +46,7 @@ ClaimAnswer no_results(std::string_view probe) {
 // Other work in the guest slows every test here just as a neighbour on the host would.
 std::optional<ClaimAnswer> disturbance(const Report& report) {
     const PartResults contention = unmarked_parts(report, probes::system_jitter.name, "contention");
-    if (contention.empty() || value_of(highest(contention)) < 0.05) return std::nullopt;
+    if (contention.empty() || measured_value_of(highest(contention)) < 0.05) return std::nullopt;
     return ClaimAnswer{
         Answer::cannot_tell,
         fmt::format("Other processes on this machine disturbed the test: their share of CPU time was {}.",
@@ -54,11 +60,11 @@ ClaimAnswer dedicated_cpus(const Report& report) {
     const std::string evidence =
         fmt::format("The highest steal time was {}. The most time lost to interruptions was {}.",
                     shown(highest(steal)), shown(highest(lost)));
-    if (value_of(highest(steal)) >= 0.02)
+    if (measured_value_of(highest(steal)) >= 0.02)
         return {Answer::no, "The hypervisor gives some of these vCPUs' time to other work. " + evidence};
     // An idle neighbour steals nothing, so a short quiet period proves little.
     const bool long_enough = number_in(lost.front()->details, "seconds").value_or(0) >= 5;
-    const bool quiet = value_of(highest(lost)) <= 0.005 && value_of(highest(steal)) <= 0.002;
+    const bool quiet = measured_value_of(highest(lost)) <= 0.005 && measured_value_of(highest(steal)) <= 0.002;
     if (quiet && !long_enough)
         return {Answer::cannot_tell,
                 evidence + " Both are low, but the test ran for less than 5 s, which is too short to be sure."};
@@ -74,7 +80,7 @@ ClaimAnswer pinned_cpus(const Report& report) {
         return quantile(m->samples, 0.8) / quantile(m->samples, 0.2);
     };
     const Measurement* most_variable = std::ranges::max(pairs, {}, swing);
-    const double contrast = value_of(highest(pairs)) / value_of(lowest(pairs));
+    const double contrast = measured_value_of(highest(pairs)) / measured_value_of(lowest(pairs));
     const std::string evidence = fmt::format(
         "Across {}, core-to-core latency varied over time by up to {:.2f}x ({}), and differed by {:.2f}x "
         "between pairs.",
@@ -90,7 +96,7 @@ ClaimAnswer whole_cores(const Report& report) {
     const Measurement* worst = lowest(shares);
     const std::string evidence = fmt::format(
         "In the worst case, a core kept {} of its throughput while another core was busy ({}; {} tested).",
-        scaled(value_of(worst), Unit::ratio), worst->subject, counted(shares.size(), "core"));
+        scaled(measured_value_of(worst), Unit::ratio), worst->subject, counted(shares.size(), "core"));
     if (bounds_of(worst).high <= 0.7)
         return {Answer::no, "Two of these cores behave like two threads of one physical core. " + evidence};
     return {bounds_of(worst).low >= 0.9 ? Answer::yes : Answer::cannot_tell, evidence};
@@ -115,9 +121,9 @@ ClaimAnswer numa_layout(const Report& report) {
     for (const Measurement* m : unmarked_parts(report, probes::memory_numa.name, "latency")) {
         const double from = number_in(m->params, "from").value_or(-1);
         if (from == number_in(m->params, "to")) {
-            local[from] = value_of(m);
+            local[from] = measured_value_of(m);
         } else {
-            remote[from].insert(value_of(m));
+            remote[from].insert(measured_value_of(m));
         }
     }
     std::set<double> nearest;
@@ -145,7 +151,7 @@ ClaimAnswer independent_halves(const Report& report) {
     const std::string evidence = fmt::format(
         "When both halves of the CPUs run at once, they lose {} of their compute rate and {} of their memory "
         "bandwidth.",
-        scaled(value_of(compute[0]), Unit::ratio), scaled(value_of(memory[0]), Unit::ratio));
+        scaled(measured_value_of(compute[0]), Unit::ratio), scaled(measured_value_of(memory[0]), Unit::ratio));
     if (std::max(bounds_of(compute[0]).low, bounds_of(memory[0]).low) >= 0.1) return {Answer::no, evidence};
     const bool independent = std::max(bounds_of(compute[0]).high, bounds_of(memory[0]).high) <= 0.05;
     return {independent ? Answer::yes : Answer::cannot_tell, evidence};

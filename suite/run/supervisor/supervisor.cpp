@@ -205,6 +205,11 @@ std::vector<pollfd> wait_for_any(std::list<RunningJob>& running, const Interrupt
     return descriptors;
 }
 
+std::optional<HostRequest> request_for(const Job& job, const std::vector<HostRequest>& requests) {
+    const auto found = std::ranges::find(requests, job.subject, &HostRequest::host);
+    return found == requests.end() ? std::nullopt : std::optional(*found);
+}
+
 void forward_messages(RunningJob& job, const Supervisor::HostListener& listener) {
     for (HostMessage& message : job.take_host_messages()) listener(job.job().subject, std::move(message));
 }
@@ -273,8 +278,8 @@ std::vector<Measurement> Supervisor::supervise(const std::vector<Job>& jobs,
     if (!jobs.empty() && !jobs.front().is_remote() && !jobs.front().resources.emulated)
         neighbours.emplace(Root(), own_cpus(), !jobs.front().user_job.command.empty());
     const double launched = now();
-    for (std::size_t next = 0; const Job& job : gpus_.begin(jobs, results)) {
-        const auto request = requests.empty() ? std::nullopt : std::optional(requests.at(next++));
+    for (const Job& job : gpus_.begin(jobs, results)) {
+        const std::optional<HostRequest> request = request_for(job, requests);
         // A neighbour table forgets an entry only after five seconds, and by default holds 1,024.
         if (job.is_remote() && !running.empty()) sleep_seconds(0.006);
         std::optional<Measurement> failure = obstacle(job, request);

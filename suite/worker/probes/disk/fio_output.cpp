@@ -33,8 +33,8 @@ struct RateInterval {
 
 // Adds the intervals to `rates`, scaled down if they imply more than `operations`. Returns the operations that
 // remain.
-double spread(const std::vector<RateInterval>& intervals, double operations, double width,
-              std::vector<double>& rates) {
+double distribute_operations(const std::vector<RateInterval>& intervals, double operations, double width,
+                             std::vector<double>& rates) {
     double claimed = 0;
     for (const auto& [from, to, rate] : intervals) claimed += rate * (to - from);
     const double scale = claimed > operations ? operations / claimed : 1;
@@ -105,8 +105,8 @@ std::vector<double> rates_in(const std::vector<std::string>& logs, const LogSpan
         }
     }
     std::vector<double> rates(spans.count);
-    const double left = spread(windows, operations, spans.width, rates);
-    spread(gaps, left, spans.width, rates);
+    const double left = distribute_operations(windows, operations, spans.width, rates);
+    distribute_operations(gaps, left, spans.width, rates);
     return rates;
 }
 
