@@ -27,6 +27,7 @@ struct Fp32 {
 struct Io {
     using Vector = float64x2_t;
     // The only non-temporal store takes a pair of registers, so the vector is stored as two halves.
+    // NOLINTNEXTLINE(readability-non-const-parameter): the assembly writes through it.
     static void stream(double* to, Vector vector) {
         asm("stnp %d2, %d3, [%1]"
             : "=m"(*reinterpret_cast<Vector*>(to))
