@@ -48,8 +48,7 @@ def test_a_volume_with_burst_credit_is_reported_with_both_rates(work):
     with Disk(work, "VOLUME") as disk, burst_credit(disk.device, 4000, 10000, 500) as under:
         report = run(work, "--only", "disk.iops", "--disk", disk.serial, seconds=10, under=[*under, *naming(disk)])
     (burst,), (sustained,) = figures(report, "disk.iops", "randread-4k-burst"), figures(report, "disk.iops", "randread-4k")
-    # A busy machine can fall short of the throttle, but nothing can exceed it.
-    assert 0 < sustained["value"] < 1.3 * 500 < burst["value"] < 1.3 * 4000
+    assert sustained["value"] == approx(500, rel=0.3) and 2 * sustained["value"] < burst["value"] < 1.3 * 4000
     assert sustained["headline"] and not burst["headline"]
     assert "short-run" in sustained["marks"]  # Seconds do not show that it will not fall again.
 
