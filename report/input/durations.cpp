@@ -1,7 +1,6 @@
 #include "report/input/durations.h"
 
 #include <array>
-#include <cmath>
 
 #include "report/base/error.h"
 #include "report/base/text.h"

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "report/base/lines.h"
 #include "suite/boot/console.h"
 #include "suite/boot/results.h"
 #include "suite/boot/watchdog.h"
