@@ -5,6 +5,7 @@
 #include "report/base/text.h"
 #include "report/cost/unit_cost.h"
 #include "report/load/load.h"
+#include "report/record/application.h"
 #include "report/verdict/node/rules.h"
 
 namespace assay::report {
@@ -40,7 +41,8 @@ Report essentials_of(const Report& report) {
         kept.measurements.push_back({.phase = phase, .value = 1});
     for (Measurement& m : kept.measurements)
         std::erase_if(m.details, [](const auto& d) {
-            return d.first != "ranks" && d.first != "hosts" && d.first != "order" && d.first != "passes";
+            return d.first != "ranks" && d.first != "hosts" && d.first != "order" && d.first != "passes" &&
+                   d.first != job_detail::unstated && d.first != job_detail::version;
         });
     return kept;
 }
