@@ -5,6 +5,7 @@
 #include "report/record/fabric.h"
 #include "report/record/health.h"
 #include "report/record/order.h"
+#include "report/record/output_file.h"
 #include "report/record/tuning.h"
 
 namespace assay::report {
@@ -151,9 +152,10 @@ struct Report {
     std::vector<TimeSeries> series;
     std::optional<Fabric> fabric;     // In a host's report, only the faults that are its own.
     std::vector<Baseline> baselines;  // Only the user's own baselines, not the built-in ones.
-    ASSAY_FIELDS(schema, run, node, inventory, members, tuning, trials, advice, measurements, counters,
-                 gpu_telemetry, gpus_after, assessment, verdict, cost, order, expectations, retests, health,
-                 burn_in, series, fabric, baselines)
+    std::vector<OutputFile> output_files;
+    ASSAY_FIELDS(schema, run, node, inventory, members, tuning, trials, advice, measurements, output_files,
+                 counters, gpu_telemetry, gpus_after, assessment, verdict, cost, order, expectations, retests,
+                 health, burn_in, series, fabric, baselines)
 
     std::vector<std::string> unknown_names;  // Values in its file that only a later release knows.
 

@@ -224,7 +224,7 @@ void set_console_report(Settings& settings, Text value) {
 
 MaybeText code_in_plan(Text value) {
     // A file outside the settings' folder, such as a disk, could change before it is used.
-    const bool has_job = contains(value, "/") || !load_plan(value).user_job.command.empty();
+    const bool has_job = contains(value, "/") || !load_plan(value).jobs.empty();
     return has_job ? MaybeText(read_file(value)) : std::nullopt;
 }
 

@@ -4,6 +4,7 @@
 #include "report/catalog/probes.h"
 #include "report/input/document.h"
 #include "report/sign/encoding.h"
+#include "suite/plan/job_recipe.h"
 #include "tuning/host/root.h"
 
 namespace assay::suite {
@@ -95,6 +96,7 @@ Plan parse_plan(const std::string& text, const std::string& source) {
     plan.total.reset();
     plan.essentials_when_tuning = false;
     std::vector<std::string> chosen;
+    JobRecipe own;
     for (const Entry& entry : entries) {
         const std::string key = canonical_name(entry.path.front());
         if (key == "seconds" && entry.path.size() > 1) {
@@ -103,7 +105,7 @@ Plan parse_plan(const std::string& text, const std::string& source) {
             for (const auto& probe : probes_at(entry, glob))
                 plan.seconds[probe] = number_between(entry, 0.1, 86400);
         } else if (key == "job" && entry.path.size() == 2) {
-            set_user_job(plan.user_job, entry);
+            set_user_job(own.run, entry);
         } else if (key == "job") {
             throw InputError(
                 R"({}: job is a table. Write [job], and below it keys such as command = ["./train.sh"].)",
@@ -135,7 +137,8 @@ Plan parse_plan(const std::string& text, const std::string& source) {
                                            "lu-order", "lu-memory", "job"}));
         }
     }
-    if (!chosen.empty() && !plan.user_job.command.empty()) chosen.emplace_back(probes::job_command.name);
+    if (!own.run.command.empty()) plan.jobs.push_back(std::make_shared<JobRecipe>(own));
+    if (!chosen.empty() && !plan.jobs.empty()) chosen.emplace_back(probes::job_command.name);
     plan.names_its_probes = plan.names_its_probes || !chosen.empty();
     if (!chosen.empty())
         std::erase_if(plan.seconds,

@@ -1,11 +1,15 @@
 #pragma once
 
+#include <memory>
+
 #include "report/catalog/probes.h"
 #include "suite/worker/protocol/job.h"
 
 namespace assay::suite {
 
 inline constexpr const char* burn_in_plan = "burn-in";
+
+struct JobRecipe;
 
 // Which probes to run and for how long. A plan does not depend on the machine.
 struct Plan {
@@ -16,7 +20,7 @@ struct Plan {
     double grace = 30;                      // A job's deadline is twice its budget, plus this.
     int trial_pairs = 3;
     double trial_seconds = 0.5;
-    UserJob user_job;
+    std::vector<std::shared_ptr<const JobRecipe>> jobs;
     bool full_sweeps = false;
     bool steady_state = false;
     std::int64_t lu_order = 0;  // If 0, `lu_memory` sets the size; if both are 0, the time budget does.
@@ -35,7 +39,7 @@ bool is_added_by_burn_in(const std::string& probe, const Plan& plan, bool has_fa
 // Gives the memory test's job the time that its first passes need.
 void fit_to_burn_in(Job& job);
 
-// "quick", "standard", "burn-in", "steady-state" or a file. Throws InputError.
+// "quick", "standard", "burn-in", "steady-state", a ready plan or a file. Throws InputError.
 Plan load_plan(const std::string& name);
 Plan parse_plan(const std::string& text, const std::string& source);
 

@@ -7,6 +7,7 @@
 #include "report/base/text.h"
 #include "report/catalog/probes.h"
 #include "suite/plan/gpu_steps.h"
+#include "suite/plan/job_recipe.h"
 
 namespace assay::suite {
 namespace {
@@ -77,8 +78,7 @@ std::optional<Unusable> unmet_need(const Probe& probe, const Plan& plan, const S
         if (const char* reason = dpdk_setting_problem(selection))
             return Unusable{whole_node, Cause::misconfigured, reason};
     }
-    if (probe.needs == Needs::command && plan.user_job.command.empty())
-        return lacks("it needs a [job] in the plan file");
+    if (probe.needs == Needs::command && plan.jobs.empty()) return lacks("it needs a [job] in the plan file");
     if (selection.stage == Stage::group) {
         if (selection.group.hosts.size() > 1) return std::nullopt;
         return Unusable{whole_node, Cause::peer_lost, "fewer than two hosts answered"};
@@ -179,7 +179,7 @@ bool runs_by_default(const Probe& probe, const Plan& plan, const Selection& sele
         case Needs::rdma: return selection.has_rdma();
         case Needs::fabric: return !selection.fabric_provider.empty();
         case Needs::dpdk: return !selection.dpdk.empty();
-        case Needs::command: return !plan.user_job.command.empty();
+        case Needs::command: return !plan.jobs.empty();
         default: return true;
     }
 }
@@ -270,7 +270,7 @@ Step single_step(const Probe& probe, double seconds, const Plan& plan, const Sel
     job.rdma = ports_for(probe, selection);
     if (!job.measures_mpi) allow_for_ports(job, plan);
     if (probe.name == probes::job_lu) size_the_solve(job, plan);
-    if (probe.needs == Needs::command) job.user_job = plan.user_job;
+    if (probe.needs == Needs::command && !plan.jobs.empty()) job.user_job = plan.jobs.front()->run;
     if (probe.needs == Needs::dpdk && uses_real_nics(selection)) {
         for (const std::string& host : selection.group.hosts) job.dpdk_nics[host] = selection.dpdk;
         if (job.dpdk_nics.empty()) job.dpdk_nics[""] = selection.dpdk;

@@ -15,6 +15,7 @@ struct Step {
     std::vector<Job> jobs;
     std::vector<Measurement> skipped;
     int repeats = 1;  // Only for predicting the time: a campaign's rounds, or a trial's runs.
+    std::shared_ptr<const JobRecipe> recipe;  // If its job is one of the plan's own.
 
     double predicted_seconds() const;
 };

@@ -58,7 +58,11 @@ struct UserJob {
     std::string unit = "units";
     int runs = 1;
     std::string digest;  // Of the whole command, which may hold a secret, and so stays out of reports.
-    ASSAY_FIELDS(command, units, unit, runs, digest)
+    std::vector<std::string> launcher;         // The words that start the command on its hosts.
+    std::vector<std::string> prepare, finish;  // Commands before the first run and after the last, not timed.
+    std::string log;                           // The file that it writes its results to, if it prints none.
+    std::string capture;                       // The folder in which the worker leaves each run's output.
+    ASSAY_FIELDS(command, units, unit, runs, digest, launcher, prepare, finish, log, capture)
 };
 
 // Between hosts that are connected by NVLink, NCCL is restricted to one of these two paths.
