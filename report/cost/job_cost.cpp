@@ -55,6 +55,11 @@ std::optional<double> hours_that_cost(const JobTerms& terms, double cost) {
 
 }  // namespace
 
+double expected_hours(const JobTerms& terms) {
+    const JobCost job = cost_for(terms, terms.hours);
+    return job.hours + job.checkpoint_hours + job.lost_hours;
+}
+
 JobCosts cost_jobs(const std::vector<JobTerms>& offers) {
     JobCosts result;
     std::vector<double> costs;

@@ -52,6 +52,8 @@ struct JobCosts {
     ASSAY_FIELDS(cheapest, offers)
 };
 
+// The expected time from a job's start to its end, with checkpoints and interruptions. It may be infinite.
+double expected_hours(const JobTerms& terms);
 // The expected cost of one completed job on each offer. Throws InputError if one would never finish.
 JobCosts cost_jobs(const std::vector<JobTerms>& offers);
 

@@ -170,7 +170,9 @@ void add_to_quote(PriceQuote& quote, const PriceEntry& entry, const Offering& of
             "includes it.",
             entry.place, entry.basis.payment);
     if (entry.upfront && entry.upfront->amount > 0) {
+        const std::size_t earlier = quote.parts.size();
         add_to_quote(quote, spread_upfront(entry, *entry.upfront), offering, exchange);
+        if (quote.parts.size() > earlier) quote.parts.back().is_upfront = true;
         quote.notes.push_back(fmt::format("{}: includes {} paid upfront, spread over {}.", entry.place,
                                           trim(grouped(entry.upfront->amount) + " " + entry.upfront->currency),
                                           entry.basis.term));
@@ -186,7 +188,12 @@ void add_to_quote(PriceQuote& quote, const PriceEntry& entry, const Offering& of
     const double per_hour = at_place(
         entry.place, [&] { return exchange.convert(entry.amount * *count / hours, entry.basis.currency); });
     quote.price.per_hour += per_hour;
-    if (entry.item() != Item::compute) {
+    quote.parts.push_back({.item = entry.item(),
+                           .name = entry.name,
+                           .per_hour = per_hour,
+                           .period_hours = hours,
+                           .is_by_size = entry.basis.per >= Per::gb});
+    if (entry.item() != Item::compute && !offering.itemized) {
         quote.notes.push_back(fmt::format("Includes {} {} a node-hour for {} ({}, {}).",
                                           significant(per_hour, 3), exchange.currency(), what, entry.source,
                                           entry.date.value_or("undated")));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,8 @@ struct Table {
     std::vector<std::string> header;
     std::vector<std::vector<std::string>> rows;
     bool side_by_side = false;  // Each column after the first is one of the things that are compared.
+    // By row and column: the path of a file that the cell leads to, in HTML.
+    std::map<std::pair<std::size_t, std::size_t>, std::string> links;
 };
 
 // Aligned, and safe for a terminal. Empty if there are no rows.
