@@ -1,5 +1,6 @@
 #pragma once
 
+#include "report/record/contract.h"
 #include "report/record/report.h"
 
 namespace assay::report {
@@ -61,7 +62,10 @@ struct FleetReport {
     std::vector<Price> rejected_cost;  // What the rejected nodes cost an hour, in each currency.
     std::vector<Spread> spreads;
     std::optional<Fabric> fabric;
-    ASSAY_FIELDS(schema, campaign, made, verdict, nodes, rejected_parts, rejected_cost, spreads, fabric)
+    std::optional<Contract> contract;
+    std::vector<ScaleCurve> scales;
+    ASSAY_FIELDS(schema, campaign, made, verdict, nodes, rejected_parts, rejected_cost, spreads, fabric,
+                 contract, scales)
 };
 
 // The schema is a file's first member.

@@ -47,7 +47,14 @@ struct Order {
     std::optional<double> burn_in_seconds;
     std::vector<Floor> floors;
     std::vector<std::string> intended;  // Rules that flag something that the buyer wants, such as a power cap.
-    ASSAY_FIELDS(name, parts, probes, health, burn_in_seconds, floors, intended)
+    std::string sha256;                 // Of its text.
+    std::optional<int> nodes;           // How many were bought.
+    std::optional<int> may_be_out;      // How many of them need not be accepted.
+    std::vector<Order> kinds;           // Each kind of node, with what is ordered for it alone.
+    std::vector<std::string> names;     // In a kind: globs for the names of its nodes.
+    MaybeText kind;  // In a node's report: the kind that it was checked as, whose terms have been merged in.
+    ASSAY_FIELDS(name, parts, probes, health, burn_in_seconds, floors, intended, sha256, nodes, may_be_out,
+                 kinds, names, kind)
 
     bool intends(std::string_view rule) const { return std::ranges::count(intended, rule) > 0; }
 };

@@ -125,7 +125,8 @@ struct Member {
     MaybeText node_id;
     MaybeText folder;  // Its own report, within the group's. Nothing if it sent none.
     Result result = Result::incomplete;
-    ASSAY_FIELDS(host, node_id, folder, result)
+    std::optional<Finding> between_hosts;  // A slow collective, which counts against the group and no host.
+    ASSAY_FIELDS(host, node_id, folder, result, between_hosts)
 };
 
 struct Report {

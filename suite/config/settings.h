@@ -37,6 +37,7 @@ struct Settings {
     std::vector<std::string> dpdk;
     std::string campaign;                       // Empty for none.
     std::map<std::string, std::string> leaves;  // Each host's switch.
+    std::vector<int> scales;                    // Counts of hosts at which all-reduce runs too.
     bool between_only = false;
     std::vector<std::string> waived;
     std::string metadata;

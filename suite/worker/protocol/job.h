@@ -117,6 +117,7 @@ struct Job {
     std::map<std::string, std::vector<std::string>> dpdk_nics;
     RdmaUse rdma;
     std::optional<NcclPath> nccl_path;
+    bool forces_ring = false;   // NCCL may use no other algorithm.
     bool measures_mpi = false;  // If false, MPI only synchronizes the ranks, and does not use the fabric.
     bool in_pairs = false;      // It measures each host with its two neighbours.
 
@@ -125,7 +126,8 @@ struct Job {
     ASSAY_FIELDS(probe, worker, method, subject, metrics, seconds, started, deadline, startup_seconds,
                  precision, silent, crowded, marks, headline_only, chosen, full_sweeps, steady_state, lu_order,
                  options, user_job, resources, disks, shared_path, gpus, mig_slice, has_nvlink, group,
-                 host_place, gpus_of_host, rails, dpdk_nics, rdma, nccl_path, measures_mpi, in_pairs, channel)
+                 host_place, gpus_of_host, rails, dpdk_nics, rdma, nccl_path, forces_ring, measures_mpi,
+                 in_pairs, channel)
 
     // A job without a worker is a placeholder for a request to a host, in a plan or in the supervisor's
     // records.
