@@ -116,7 +116,9 @@ struct Cost {
     std::string basis;  // The result that the price was divided by.
     std::optional<Phase> phase;
     std::vector<Mark> marks;
-    ASSAY_FIELDS(metric, value, unit, price, basis, phase, marks)
+    Scalars params;   // For a job's cost, those of its result: which work it is.
+    Scalars latency;  // In seconds, by metric: what a job that served requests achieved at this cost.
+    ASSAY_FIELDS(metric, value, unit, price, basis, phase, marks, params, latency)
 };
 
 // A host of a group run.
