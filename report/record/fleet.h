@@ -64,8 +64,9 @@ struct FleetReport {
     std::optional<Fabric> fabric;
     std::optional<Contract> contract;
     std::vector<ScaleCurve> scales;
+    std::optional<Cabling> cabling;
     ASSAY_FIELDS(schema, campaign, made, verdict, nodes, rejected_parts, rejected_cost, spreads, fabric,
-                 contract, scales)
+                 contract, scales, cabling)
 };
 
 // The schema is a file's first member.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "report/record/counters.h"
 #include "report/record/machine.h"
 
@@ -9,8 +11,8 @@ namespace assay::report {
 enum class ReadStatus { read, absent, unread };
 constexpr auto names(ReadStatus) { return std::array{"read", "absent", "unread"}; }
 
-inline constexpr std::array health_sources{"kernel-log", "pcie",       "aer",  "edac", "machine-checks",
-                                           "throttling", "memory-map", "nvme", "rdma", "bmc"};
+inline constexpr std::array health_sources{"kernel-log", "pcie", "aer",  "edac", "machine-checks", "throttling",
+                                           "memory-map", "nvme", "rdma", "bmc",  "transceivers"};
 
 struct HealthSource {
     std::string name;
@@ -62,6 +64,37 @@ struct LoggedEvent {
     ASSAY_FIELDS(origin, text, count, during)
 };
 
+// An alarm or a warning that a transceiver raises against its own thresholds.
+struct TransceiverAlarm {
+    std::string name;  // "Laser rx power low alarm"
+    int lane = 0;      // From 1. 0 if it is about the whole module.
+    ASSAY_FIELDS(name, lane)
+};
+
+struct Transceiver {
+    MaybeText type, vendor, part_number, serial;
+    std::optional<double> celsius;
+    std::vector<double> tx_watts, rx_watts;  // The light on each lane. A copper cable has none.
+    std::vector<TransceiverAlarm> alarms;
+    ASSAY_FIELDS(type, vendor, part_number, serial, celsius, tx_watts, rx_watts, alarms)
+};
+
+// The switch port at the other end of a cable, as it announces itself.
+struct LldpNeighbour {
+    std::string chassis, name, port;
+    ASSAY_FIELDS(chassis, name, port)
+};
+
+// A network port, as it was at the end of the run.
+struct PortHealth {
+    std::string name;  // Its network interface, or its RDMA port if it has none.
+    bool linked = false;
+    std::optional<Transceiver> transceiver;
+    std::map<std::string, std::string> flow_control;  // Only for a RoCE port.
+    std::optional<LldpNeighbour> neighbour;
+    ASSAY_FIELDS(name, linked, transceiver, flow_control, neighbour)
+};
+
 struct Health {
     std::vector<HealthSource> sources;
     // Counts and states. Uninformative ones, such as 0 before and 0 after, are left out.
@@ -71,7 +104,8 @@ struct Health {
     std::vector<MemoryChannel> memory_channels;
     std::vector<LoggedEvent> events;
     std::optional<double> base_hertz;  // The CPU's nominal clock.
-    ASSAY_FIELDS(sources, gauges, hops, memory_modules, memory_channels, events, base_hertz)
+    std::vector<PortHealth> ports;
+    ASSAY_FIELDS(sources, gauges, hops, memory_modules, memory_channels, events, base_hertz, ports)
 };
 
 }  // namespace assay::report

@@ -92,8 +92,9 @@ struct RdmaPort {
     std::optional<std::int64_t> bits_per_second;
     MaybeText interface;  // The network interface that shares its link.
     std::optional<NoRail> left_out;
+    MaybeText guid;  // On InfiniBand, the port's GUID.
     ASSAY_FIELDS(device, port, address, firmware, state, physical_state, link_layer, iwarp, bits_per_second,
-                 interface, left_out)
+                 interface, left_out, guid)
 
     std::string name() const { return device + ":" + std::to_string(port); }
     bool has_link() const { return state != "DOWN"; }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "report/record/burn_in.h"
+#include "report/record/cabling.h"
 #include "report/record/counters.h"
 #include "report/record/fabric.h"
 #include "report/record/health.h"
@@ -156,9 +157,10 @@ struct Report {
     std::optional<Fabric> fabric;     // In a host's report, only the faults that are its own.
     std::vector<Baseline> baselines;  // Only the user's own baselines, not the built-in ones.
     std::vector<OutputFile> output_files;
+    std::optional<Cabling> cabling;  // Only in a group's report.
     ASSAY_FIELDS(schema, run, node, inventory, members, tuning, trials, advice, measurements, output_files,
                  counters, gpu_telemetry, gpus_after, assessment, verdict, cost, order, expectations, retests,
-                 health, burn_in, series, fabric, baselines)
+                 health, burn_in, series, fabric, baselines, cabling)
 
     std::vector<std::string> unknown_names;  // Values in its file that only a later release knows.
 

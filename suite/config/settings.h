@@ -38,6 +38,8 @@ struct Settings {
     std::string campaign;                       // Empty for none.
     std::map<std::string, std::string> leaves;  // Each host's switch.
     std::vector<int> scales;                    // Counts of hosts at which all-reduce runs too.
+    std::string cabling;                        // "discover", "none" or a file. Empty for the default.
+    std::string cabling_plan;
     bool between_only = false;
     std::vector<std::string> waived;
     std::string metadata;
