@@ -1,5 +1,6 @@
 #pragma once
 
+#include "report/record/bmc.h"
 #include "report/record/contract.h"
 #include "report/record/report.h"
 
@@ -13,7 +14,8 @@ inline constexpr const char* class_label = "class";
 struct RosterEntry {
     std::string name;
     std::vector<std::string> crashes;  // What it was doing each time that it rebooted before it had finished.
-    ASSAY_FIELDS(name, crashes)
+    std::map<std::string, std::string> columns;  // The node list's other cells, such as its rack, by header.
+    ASSAY_FIELDS(name, crashes, columns)
 };
 
 // The nodes that should have reported.
@@ -30,7 +32,9 @@ struct FleetNode {
     std::vector<Finding> findings;
     MaybeText folder, run_id, kind;
     std::optional<Price> price;
-    ASSAY_FIELDS(name, result, findings, folder, run_id, kind, price)
+    int gpus = 0;
+    std::optional<NodeBmc> bmc;
+    ASSAY_FIELDS(name, result, findings, folder, run_id, kind, price, gpus, bmc)
 };
 
 struct RejectedPart {
@@ -65,8 +69,9 @@ struct FleetReport {
     std::optional<Contract> contract;
     std::vector<ScaleCurve> scales;
     std::optional<Cabling> cabling;
+    std::vector<BmcDifference> bmc_differences;
     ASSAY_FIELDS(schema, campaign, made, verdict, nodes, rejected_parts, rejected_cost, spreads, fabric,
-                 contract, scales, cabling)
+                 contract, scales, cabling, bmc_differences)
 };
 
 // The schema is a file's first member.

@@ -55,7 +55,8 @@ Collector::NodeState& Collector::add(ListedNode node) {
 
 void Collector::save_roster() const {
     Roster roster{campaign_.id, rules_.fabric && states_.size() > 1};
-    for (const NodeState& state : states_) roster.nodes.push_back({state.listed.name, state.ticket.crashes});
+    for (const NodeState& state : states_)
+        roster.nodes.push_back({state.listed.name, state.ticket.crashes, state.listed.columns});
     store_.save(roster);
 }
 

@@ -9,7 +9,17 @@
 namespace assay::suite {
 namespace {
 
-enum class Column { other, name, mac, leaf, write_disk, rail, node_class };
+enum class Column { other, credential, name, mac, bmc, leaf, write_disk, rail, node_class };
+
+// Vendors' delivery lists often hold each BMC's login, which must not reach a report.
+bool names_credential(const std::string& word) {
+    const auto holds = [&](const char* part) { return contains(word, part); };
+    const auto ends = [&](const char* end) { return word.ends_with(end); };
+    return std::ranges::any_of(std::array{"passw", "passphrase", "passcode", "pwd", "secret", "token", "cred",
+                                          "login", "user", "kennwort", "motdepasse", "contrase"},
+                               holds) ||
+           std::ranges::any_of(std::array{"pass", "pw", "key", "account", "auth"}, ends);
+}
 
 Column column_named(const std::string& title) {
     std::string word = squeezed(title);
@@ -17,6 +27,7 @@ Column column_named(const std::string& title) {
     const std::vector<std::pair<Column, std::string>> spellings{
         {Column::name, " name node nodename host hostname server servername "},
         {Column::mac, " mac macs macaddress macaddresses macaddr pxemac pxemacaddress bootmac hwaddr "},
+        {Column::bmc, " bmc bmcip bmcipaddress bmcaddress bmcurl bmchost bmchostname ipmiip idracip iloip "},
         {Column::leaf, " switch switchname leaf leafswitch tor "},
         {Column::write_disk, " writedisk writedisks "},
         {Column::rail, " rail "},
@@ -24,7 +35,7 @@ Column column_named(const std::string& title) {
     for (const auto& [column, words] : spellings) {
         if (contains(words, " " + word + " ")) return column;
     }
-    return Column::other;
+    return names_credential(word) ? Column::credential : Column::other;
 }
 
 void add_macs(ListedNode& node, const std::string& cell) {
@@ -39,7 +50,7 @@ void add_macs(ListedNode& node, const std::string& cell) {
     }
 }
 
-void add_cell(ListedNode& node, Column column, const std::string& cell) {
+void add_cell(ListedNode& node, Column column, const std::string& title, const std::string& cell) {
     switch (column) {
         case Column::name: {
             std::vector<std::string> hosts;
@@ -50,6 +61,9 @@ void add_cell(ListedNode& node, Column column, const std::string& cell) {
             break;
         }
         case Column::mac: add_macs(node, cell); break;
+        case Column::bmc:
+            if (node.bmc.empty()) node.bmc = cell;
+            break;
         case Column::leaf: node.leaf = cell; break;
         case Column::write_disk:
             for (const std::string& serial : split(cell, ",;|\n"))
@@ -60,19 +74,33 @@ void add_cell(ListedNode& node, Column column, const std::string& cell) {
             node.settings.push_back("rail=" + cell);
             break;
         case Column::node_class: node.settings.push_back(fmt::format("label={}={}", class_label, cell)); break;
-        case Column::other: break;
+        case Column::other:
+            // An address with a login in it, such as https://USER:PASSWORD@HOST, is a credential too.
+            if (!title.empty() && !(contains(cell, "@") && contains(cell, ":")))
+                node.columns.emplace(title, cell);
+            break;
+        case Column::credential: break;
     }
 }
 
-ListedNode node_in(const Row& row, const std::vector<Column>& columns) {
+// "node-10-0-0-5", from "https://10.0.0.5".
+std::string name_from_bmc(const std::string& address) {
+    const std::size_t start = address.find_last_of('@') + 1, scheme = address.find("://", start);
+    const std::string rest = lower(address.substr(scheme == std::string::npos ? start : scheme + 3));
+    return "node-" + file_safe(join(split(replace_all(rest, "/redfish/v1/systems", ""), ".:/[]"), "-"));
+}
+
+ListedNode node_in(const Row& row, const Cells& header, const std::vector<Column>& columns) {
     ListedNode node;
     for (std::size_t i = 0; i < columns.size(); ++i) {
-        if (!is_blank(trim(row.cells[i]))) add_cell(node, columns[i], trim(row.cells[i]));
+        if (!is_blank(trim(row.cells[i]))) add_cell(node, columns[i], trim(header[i]), trim(row.cells[i]));
     }
-    if (node.macs.empty())
-        throw InputError("This node has no MAC address. Give the address of the port that it boots from.");
+    if (node.macs.empty() && node.bmc.empty())
+        throw InputError(
+            "This node has no MAC address. Give the address of the port that it boots from, or its BMC.");
     if (contains(node.leaf, "=")) throw InputError("A switch's name cannot contain '='.");
-    if (node.name.empty()) node.name = name_from_mac(node.macs[0]);
+    if (node.name.empty())
+        node.name = node.macs.empty() ? name_from_bmc(node.bmc) : name_from_mac(node.macs[0]);
     return node;
 }
 
@@ -100,19 +128,21 @@ std::optional<std::string> canonical_mac(std::string_view text) {
 
 std::vector<ListedNode> read_node_list(const fs::path& file) {
     const auto has_macs = [](const Cells& cells) {
-        return std::ranges::any_of(cells,
-                                   [](const std::string& cell) { return column_named(cell) == Column::mac; });
+        return std::ranges::any_of(cells, [](const std::string& cell) {
+            return column_named(cell) == Column::mac || column_named(cell) == Column::bmc;
+        });
     };
     TextFile text(file, table_limit);
-    Sheet sheet(text, {}, has_macs, "mac, and perhaps name and switch");
+    Sheet sheet(text, {}, has_macs, "mac or bmc, and perhaps name and switch");
     std::vector<Column> columns(sheet.header().size());
     std::ranges::transform(sheet.header(), columns.begin(), column_named);
 
     std::vector<ListedNode> nodes;
     std::map<std::string, std::size_t> first_lines;
     for (Row row; sheet.next(row);) {
-        const ListedNode& node =
-            nodes.emplace_back(at_place(sheet.place(row), [&] { return node_in(row, columns); }));
+        ListedNode& node = nodes.emplace_back(
+            at_place(sheet.place(row), [&] { return node_in(row, sheet.header(), columns); }));
+        node.place = sheet.place(row);
         std::vector<std::string> own = node.macs;
         own.push_back(lower(node.name));
         for (const std::string& setting : node.settings) {

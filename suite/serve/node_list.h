@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "report/base/files.h"
@@ -12,6 +13,10 @@ struct ListedNode {
     std::vector<std::string> macs;
     std::string leaf;
     std::vector<std::string> settings;  // NAME=VALUE, for this node alone.
+    // The cells that mean nothing to Assay, such as the rack, by header. Credentials are left out.
+    std::map<std::string, std::string> columns;
+    std::string bmc;    // As it was written. A node that has a BMC may lack MAC addresses.
+    std::string place;  // "nodes.csv:4"
 };
 
 // "52:54:00:ab:cd:ef", from any usual spelling.

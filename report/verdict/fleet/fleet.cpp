@@ -68,6 +68,7 @@ void Fleet::add_node(const Report& report, const std::string& folder) {
         return;
     }
     node = {.folder = folder, .run_id = report.run.id, .kind = kind_of(report)};
+    node.gpus = static_cast<int>(report.inventory.gpus.size());
     if (!report.cost.empty()) node.price = report.cost.front().price;
     scopes_.insert(report.run.plan +
                    (report.run.only.empty() ? "" : " (only " + join(report.run.only, ", ") + ")"));
