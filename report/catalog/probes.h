@@ -282,6 +282,21 @@ inline constexpr Probe campaign_rdma{
     .name = "campaign.rdma", .metrics = "one-way",
     .summary = "A round of pair tests over RDMA",
     .worker = "verbs", .method = 2};
+inline constexpr Probe soak_tcp{
+    .name = "soak.tcp", .metrics = "turn",
+    .summary = "A soak's traffic between changing pairs, over TCP",
+    .worker = "net"};
+inline constexpr Probe soak_rdma{
+    .name = "soak.rdma", .metrics = "turn",
+    .summary = "A soak's traffic between changing pairs, over RDMA",
+    .worker = "verbs"};
+inline constexpr Probe soak_allreduce{
+    .name = "soak.allreduce", .metrics = "bus-bandwidth",
+    .summary = "A soak's all-reduce across all hosts",
+    .worker = "mpi", .measures_mpi = true};
+inline constexpr Probe group_links{
+    .name = "group.links", .metrics = "seconds",
+    .summary = "A host of a group watches its links during a soak"};
 inline constexpr Probe group_host{
     .name = "group.host", .metrics = "seconds",
     .summary = "A host of a group measures itself"};
@@ -304,7 +319,7 @@ inline constexpr std::array in_plans{
     &nccl_gpudirect, &nccl_step, &nccl_halves, &burn_cpu, &burn_memory, &burn_gpu, &burn_nccl, &burn_disk};
 inline constexpr std::array outside_plans{
     &tuning_trial, &tuning_network, &campaign_tcp, &campaign_rdma, &group_host, &group_settings,
-    &group_health};
+    &soak_tcp, &soak_rdma, &soak_allreduce, &group_links, &group_health};
 // clang-format on
 
 // For the build's check that each worker has a function for each of its entries, and for no other.

@@ -23,7 +23,8 @@ struct Roster {
     std::string campaign;
     bool fabric = false;  // Whether the nodes were to be tested in pairs too.
     std::vector<RosterEntry> nodes;
-    ASSAY_FIELDS(campaign, fabric, nodes)
+    bool soak = false;  // Whether the nodes were to load the network between them during their burn-in.
+    ASSAY_FIELDS(campaign, fabric, nodes, soak)
 };
 
 struct FleetNode {
@@ -70,8 +71,9 @@ struct FleetReport {
     std::vector<ScaleCurve> scales;
     std::optional<Cabling> cabling;
     std::vector<BmcDifference> bmc_differences;
+    std::optional<Soak> soak;
     ASSAY_FIELDS(schema, campaign, made, verdict, nodes, rejected_parts, rejected_cost, spreads, fabric,
-                 contract, scales, cabling, bmc_differences)
+                 contract, scales, cabling, bmc_differences, soak)
 };
 
 // The schema is a file's first member.

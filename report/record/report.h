@@ -7,6 +7,7 @@
 #include "report/record/health.h"
 #include "report/record/order.h"
 #include "report/record/output_file.h"
+#include "report/record/soak.h"
 #include "report/record/tuning.h"
 
 namespace assay::report {
@@ -158,9 +159,10 @@ struct Report {
     std::vector<Baseline> baselines;  // Only the user's own baselines, not the built-in ones.
     std::vector<OutputFile> output_files;
     std::optional<Cabling> cabling;  // Only in a group's report.
+    std::optional<Soak> soak;
     ASSAY_FIELDS(schema, run, node, inventory, members, tuning, trials, advice, measurements, output_files,
                  counters, gpu_telemetry, gpus_after, assessment, verdict, cost, order, expectations, retests,
-                 health, burn_in, series, fabric, baselines, cabling)
+                 health, burn_in, series, fabric, baselines, cabling, soak)
 
     std::vector<std::string> unknown_names;  // Values in its file that only a later release knows.
 

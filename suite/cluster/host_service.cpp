@@ -7,6 +7,7 @@
 #include "suite/cluster/host_agent.h"
 #include "suite/cluster/host_runs.h"
 #include "suite/cluster/host_state.h"
+#include "suite/cluster/link_watch.h"
 #include "suite/config/travelling_files.h"
 #include "suite/run/run.h"
 #include "tuning/host/network.h"
@@ -52,6 +53,8 @@ ExitCode serve_host_request(const HostRequest& request) {
         const auto carry_out = [&]<class Action>(const Action& action) {
             if constexpr (std::is_same_v<Action, RunRequest>) {
                 measure_host(settings_in(action, folder, request.host), agent.interrupts(), start);
+            } else if constexpr (std::is_same_v<Action, WatchRequest>) {
+                watch_links(action, agent.interrupts(), send_to_leader);
             } else {
                 send_to_leader(respond(action));
             }

@@ -129,6 +129,25 @@ void set_burn_memory(Settings& settings, Text value) {
         throw InputError("'{}' is too little to test. Give 2 MiB or more.", value);
 }
 
+void set_soak(Settings& settings, Text value) {
+    settings.soak = parse_boolean(value);
+    if (!settings.soak) throw InputError("The value cannot be '{}'. Give yes or no.", value);
+}
+
+void set_soak_rate(Settings& settings, Text value) {
+    const Quantity rate = parse_quantity(value);
+    if (rate.unit != Unit::bytes_per_second)
+        throw InputError("'{}' is not a rate of data. Give one such as 10 Gb/s.", value);
+    if (rate.value < 1e6) throw InputError("'{}' is too little to judge a link. Give 1 MB/s or more.", value);
+    settings.probe_options.soak_rate = rate.value;
+}
+
+void set_stages(Settings& settings, Text value) {
+    const std::string stages = one_of(value, {"all", "between", "soak"});
+    settings.between_only = stages != "all";
+    settings.soak_only = stages == "soak";
+}
+
 void add_waivers(Settings& settings, Text value) {
     const std::vector<std::string> kinds{"all",     "tpu",       "trainium", "inferentia",
                                          "amd-gpu", "intel-gpu", "gaudi",    "other"};

@@ -58,6 +58,11 @@ void apply_setting(Settings& settings, const Assignment& assignment, Program pro
     settings.given.emplace_back(name, value);
 }
 
+bool wants_soak(const Settings& settings, const Plan& plan) {
+    const bool is_default = settings.soak_only || (settings.only.empty() && !plan.names_its_probes);
+    return plan.burn_seconds > 0 && settings.soak.value_or(is_default);
+}
+
 Plan plan_of(const Settings& settings) {
     Plan plan = load_plan(settings.plan);
     plan.options = settings.probe_options;

@@ -41,6 +41,8 @@ struct Settings {
     std::string cabling;                        // "discover", "none" or a file. Empty for the default.
     std::string cabling_plan;
     bool between_only = false;
+    bool soak_only = false;    // Of what runs between the hosts.
+    std::optional<bool> soak;  // Nothing for the default.
     std::vector<std::string> waived;
     std::string metadata;
     ProbeOptions probe_options;
@@ -69,5 +71,7 @@ void apply_setting(Settings& settings, const Assignment& assignment, Program pro
 
 // The named plan, with the burn-in and the probes' options that the settings ask for.
 Plan plan_of(const Settings& settings);
+// Whether the hosts of a group or a fleet with these settings load the network between them while they burn in.
+bool wants_soak(const Settings& settings, const Plan& plan);
 
 }  // namespace assay::suite

@@ -48,7 +48,17 @@ struct PingRequest {
     static constexpr const char* tag = "ping";
 };
 
-using HostAction = std::variant<PingRequest, RunRequest, ApplyRequest, RestoreRequest, InspectRequest>;
+// Watch the links of a soak's rails until you are asked to stop.
+struct WatchRequest {
+    static constexpr const char* tag = "watch";
+    std::vector<std::string> rails;  // RDMA ports, or networks as --interface names them.
+    bool rdma = false;
+    std::string peer;  // The route to this host stands for a network without a name.
+    ASSAY_FIELDS(rails, rdma, peer)
+};
+
+using HostAction =
+    std::variant<PingRequest, RunRequest, ApplyRequest, RestoreRequest, InspectRequest, WatchRequest>;
 
 // A request that `assay rank` carries out itself on one host, without a worker.
 struct HostRequest {
@@ -62,7 +72,11 @@ struct HostRequest {
 
     // It puts settings back or reads health, so it is still sent after the run was told to stop.
     bool is_sent_after_stop() const {
-        return !std::holds_alternative<RunRequest>(action) && !std::holds_alternative<ApplyRequest>(action);
+        return !runs_until_stopped() && !std::holds_alternative<ApplyRequest>(action);
+    }
+    // It is asked to stop on its standard input: signalled, mpirun would kill it within a second.
+    bool runs_until_stopped() const {
+        return std::holds_alternative<RunRequest>(action) || std::holds_alternative<WatchRequest>(action);
     }
 };
 
@@ -92,7 +106,8 @@ struct StageEvent {
     static constexpr const char* tag = "stage";
     std::string label;
     bool needs_quiet = false;  // It measures the system's own noise, so a listener should stay idle.
-    ASSAY_FIELDS(label, needs_quiet)
+    bool burns_in = false;     // It is a round of the burn-in.
+    ASSAY_FIELDS(label, needs_quiet, burns_in)
 };
 
 // A host's response to any request but a run. All but the first two members come from an InspectRequest.
@@ -109,8 +124,27 @@ struct HostState {
     ASSAY_FIELDS(changes, restored, counters, gauges, logged, log_span, read, gpus)
 };
 
+// The state of one link. The counts are those since the watch began.
+struct LinkState {
+    std::string port;  // Empty if the host has no link on this rail.
+    bool up = false;
+    std::int64_t downs = 0;
+    std::map<std::string, std::int64_t> errors;
+    bool operator==(const LinkState&) const = default;
+    ASSAY_FIELDS(port, up, downs, errors)
+};
+
+// A host's response to a WatchRequest, every two seconds and whenever a link changes.
+struct LinkReading {
+    static constexpr const char* tag = "links";
+    double time = 0;               // On the host's monotonic clock.
+    std::vector<LinkState> links;  // One for each rail, or none if nothing has changed.
+    ASSAY_FIELDS(time, links)
+};
+
 // One line of JSON from a host. The last two lines give the time that the request took, and say that it is
 // done.
-using HostMessage = std::variant<Measurement, Done, ReportSnapshot, ReportUpdate, StageEvent, HostState>;
+using HostMessage =
+    std::variant<Measurement, Done, ReportSnapshot, ReportUpdate, StageEvent, HostState, LinkReading>;
 
 }  // namespace assay::suite

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <csignal>
 
 #include "report/base/files.h"
@@ -8,7 +9,7 @@
 namespace assay::suite {
 
 // While this lives, SIGINT, SIGTERM and SIGHUP ask for an orderly stop: settings are restored, and a report
-// is still written.
+// is still written. Threads that start later may share it.
 class Interrupts {
 public:
     Interrupts();
@@ -24,7 +25,7 @@ public:
 private:
     sigset_t previous_{};
     Descriptor signals_;
-    bool requested_ = false;
+    std::atomic<bool> requested_ = false;
 };
 
 }  // namespace assay::suite

@@ -57,9 +57,8 @@ Descriptor open_fifo(const fs::path& path) {
     return fifo;
 }
 
-// A host's own run is asked to stop on its standard input: signalled, mpirun would kill it within a second.
 bool stops_on_request(const std::optional<HostRequest>& request) {
-    return request && std::holds_alternative<RunRequest>(request->action);
+    return request && request->runs_until_stopped();
 }
 
 Command command_for(Job job, const std::optional<HostRequest>& request, const fs::path& folder) {
@@ -229,7 +228,7 @@ Supervisor::Supervisor(Interrupts& interrupts, std::function<void()> tick)
 
 std::optional<Measurement> Supervisor::obstacle(const Job& job,
                                                 const std::optional<HostRequest>& request) const {
-    if (interrupts_.requested() && !(request && request->is_sent_after_stop()))
+    if (is_stopping() && !(request && request->is_sent_after_stop()))
         return missing_result(job, "", Outcome::skipped, Cause::interrupted, "the run was stopped");
     const fs::path program = worker_program(job.worker);
     if (job.is_remote() && !find_mpirun()) {
@@ -297,7 +296,7 @@ std::vector<Measurement> Supervisor::supervise(const std::vector<Job>& jobs,
     while (!running.empty()) {
         sleep_seconds(scale.pause());
         const auto descriptors = wait_for_any(running, interrupts_, silent ? 3600 : 1);
-        const bool interrupted = interrupts_.requested();
+        const bool interrupted = is_stopping();
         running.remove_if([&](RunningJob& job) {
             if (!job.is_due(descriptors, interrupted)) return false;
             const bool is_over = job.advance(interrupted);

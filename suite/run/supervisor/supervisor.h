@@ -32,7 +32,9 @@ public:
     // as it arrives. Returns a record for each host: how long it took, or why it failed.
     std::vector<Measurement> ask(const std::vector<HostRequest>& requests, const Group& group,
                                  const HostListener& listener);
-    bool is_stopping() const { return interrupts_.requested(); }
+    // As if a signal had come, but for this supervisor's jobs alone. Any thread may call it.
+    void stop() { stopped_ = true; }
+    bool is_stopping() const { return interrupts_.requested() || stopped_; }
     GpuWatch& gpus() { return gpus_; }
     double seconds_with_workers() const { return busy_seconds_; }
 
@@ -47,6 +49,7 @@ private:
     std::set<std::string> hung_disks_;
     GpuWatch gpus_;
     double busy_seconds_ = 0;
+    std::atomic<bool> stopped_ = false;
 };
 
 }  // namespace assay::suite

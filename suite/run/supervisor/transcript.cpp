@@ -86,6 +86,7 @@ bool Transcript::take(const TerminalText& message) {
 template <class FromHost>
 bool Transcript::take(FromHost message) {
     if (std::is_same_v<FromHost, ReportSnapshot>) bytes_ = 0;  // It replaces all that came before.
+    if (std::is_same_v<FromHost, LinkReading>) bytes_ = 0;     // These come for weeks, and are not kept.
     host_messages_.emplace_back(std::move(message));
     return true;
 }

@@ -14,7 +14,8 @@ struct ProbeOptions {
     std::optional<std::int64_t> burn_memory;  // In bytes.
     std::string fabric_provider;
     std::string nccl_plugin;
-    ASSAY_FIELDS(burn_memory, fabric_provider, nccl_plugin)
+    std::optional<double> soak_rate;  // For each link and direction, in B/s.
+    ASSAY_FIELDS(burn_memory, fabric_provider, nccl_plugin, soak_rate)
 };
 static_assert(lists_every_member<ProbeOptions>, "Add the new member to ASSAY_FIELDS.");
 

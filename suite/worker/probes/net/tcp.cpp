@@ -10,7 +10,7 @@
 #include "suite/worker/harness/saturation.h"
 #include "suite/worker/harness/team.h"
 #include "suite/worker/probes/net/endpoint.h"
-#include "suite/worker/probes/ranks/traffic.h"
+#include "suite/worker/probes/net/tcp_pattern.h"
 
 namespace assay::suite {
 namespace {
@@ -45,50 +45,18 @@ void round_trips(const Ranks& pair, const Endpoint& endpoint) {
     }
 }
 
-// On AMD's Zen, the kernel copies at half speed to a place that is just past the start of a page, which is
-// where malloc puts a large block.
-struct alignas(4 * kib) Page {
-    std::array<std::uint64_t, 4 * kib / 8> words;
-};
-
-// The data repeats with a period that is not a multiple of any segment or write size, and that fits in a core's
-// cache.
-class Pattern {
-public:
-    static constexpr std::size_t period = 64 * 1021;
-    static constexpr std::size_t longest = mib;
-
-    Pattern() : pages_((period + longest) / sizeof(Page) + 1) {
-        const Words words(reinterpret_cast<std::uint64_t*>(pages_.data()), (period + longest) / 8);
-        fill_words(words.first(period / 8), 1);
-        for (std::size_t i = period / 8; i < words.size(); ++i) words[i] = words[i - period / 8];
-    }
-    const char* at(std::uint64_t offset) const {
-        return reinterpret_cast<const char*>(pages_.data()) + offset % period;
-    }
-    bool matches(const char* data, std::size_t bytes, std::uint64_t offset) const {
-        for (std::size_t done = 0; done < bytes; done += period) {
-            if (std::memcmp(data + done, at(offset), std::min(period, bytes - done)) != 0) return false;
-        }
-        return true;
-    }
-
-private:
-    std::vector<Page> pages_;
-};
-
 constexpr std::size_t most_streams = 128;
 constexpr std::size_t single_stream_write = 256 * kib;
 
 struct Load {
     std::array<std::size_t, 2> streams;  // The number of streams that each rank sends.
-    std::size_t write_bytes = Pattern::longest;
+    std::size_t write_bytes = TcpPattern::longest;
     // Over loopback, both ends of a stream run on one CPU, whose cache then holds the data. Streams are
     // assigned to these CPUs round-robin.
     std::vector<Cpu> shared_cpus;
 };
 
-Load one_way(int sender, std::size_t streams, std::size_t write_bytes = Pattern::longest) {
+Load one_way(int sender, std::size_t streams, std::size_t write_bytes = TcpPattern::longest) {
     return {{sender == 0 ? streams : 0, sender == 1 ? streams : 0}, write_bytes};
 }
 
@@ -180,8 +148,8 @@ private:
     void read_from(std::size_t stream) {
         place(stream);
         const Descriptor& socket = incoming_[stream];
-        std::vector<Page> pages(std::max(load_.write_bytes, single_stream_write) / sizeof(Page));
-        const std::span buffer(reinterpret_cast<char*>(pages.data()), pages.size() * sizeof(Page));
+        std::vector<AlignedPage> pages(std::max(load_.write_bytes, single_stream_write) / sizeof(AlignedPage));
+        const std::span buffer(reinterpret_cast<char*>(pages.data()), pages.size() * sizeof(AlignedPage));
         for (std::uint64_t offset = 0; !over_;) {
             const ssize_t count = recv(socket.get(), buffer.data(), buffer.size(), 0);
             if (count <= 0) {
@@ -210,7 +178,7 @@ private:
 
     const Ranks& pair_;
     Load load_;
-    Pattern pattern_;
+    TcpPattern pattern_;
     std::vector<Cpu> usable_;
     double cpu_share_ = 0;
     std::vector<Descriptor> outgoing_, incoming_;

@@ -131,6 +131,13 @@ void Ranks::for_listed_pairs(const std::function<void(const Ranks&)>& body) cons
     run_pairs(place / per_host() / 2 * per_host() + rail_index, place, rail_index, body);
 }
 
+void Ranks::with_partner(std::optional<int> partner, const std::function<void(const Ranks&)>& body) const {
+    const int place = places_.at(rank_);
+    const int rail_index = place % per_host();
+    const int colour = partner ? std::min(place, *partner * per_host() + rail_index) : MPI_UNDEFINED;
+    run_pairs(colour, place, rail_index, body);
+}
+
 void Ranks::run_pairs(int colour, int place, int rail_index,
                       const std::function<void(const Ranks&)>& body) const {
     MPI_Comm two = MPI_COMM_NULL;

@@ -69,6 +69,9 @@ public:
     // One round of a campaign: pairs the first host with the second, the third with the fourth, and so on. Rail
     // n uses local rank n on both hosts. All pairs run at once.
     void for_listed_pairs(const std::function<void(const Ranks&)>& body) const;
+    // The same for one turn of a soak, in which each host names its partner's place among the hosts. A host
+    // without a partner waits.
+    void with_partner(std::optional<int> partner, const std::function<void(const Ranks&)>& body) const;
     // The rail of such a pair.
     int rail_index() const { return rail_index_; }
 

@@ -52,8 +52,9 @@ public:
         int count = 1;
         int first = 0;
         int slots = 1;
+        std::size_t base = 0;  // Where slot 0 begins.
 
-        std::size_t offset(int message) const { return (first + message) % slots * bytes; }
+        std::size_t offset(int message) const { return base + (first + message) % slots * bytes; }
     };
 
     // In the calls from here on, the peer cannot be notified of a failure, so they throw std::runtime_error,
