@@ -14,6 +14,7 @@ struct LoadOptions {
     std::vector<Baseline> baselines;
     // For a host that measured only its network links, apply only the order's floors for those links.
     bool links_by_floors = false;
+    bool keep_files = false;
 };
 
 struct LoadedReport {
@@ -24,6 +25,9 @@ struct LoadedReport {
     std::vector<Signer> signers;
     MaybeText tampering;  // Why its signature is invalid. The verdict is then incomplete.
     std::size_t hash = 0;
+    // With `keep_files`: the bytes that were verified, and their SHA-256.
+    Files files;
+    std::map<std::string, std::string> digests;
 };
 
 // One at a time, so that a large fleet fits in memory. Throws InputError only if `top` cannot be searched.

@@ -2,6 +2,7 @@
 
 #include "report/record/bmc.h"
 #include "report/record/contract.h"
+#include "report/record/repairs.h"
 #include "report/record/report.h"
 
 namespace assay::report {
@@ -15,7 +16,8 @@ struct RosterEntry {
     std::string name;
     std::vector<std::string> crashes;  // What it was doing each time that it rebooted before it had finished.
     std::map<std::string, std::string> columns;  // The node list's other cells, such as its rack, by header.
-    ASSAY_FIELDS(name, crashes, columns)
+    std::int64_t booted = 0;  // When it last booted, in seconds since 1970 on the collector's clock.
+    ASSAY_FIELDS(name, crashes, columns, booted)
 };
 
 // The nodes that should have reported.
@@ -24,7 +26,8 @@ struct Roster {
     bool fabric = false;  // Whether the nodes were to be tested in pairs too.
     std::vector<RosterEntry> nodes;
     bool soak = false;  // Whether the nodes were to load the network between them during their burn-in.
-    ASSAY_FIELDS(campaign, fabric, nodes, soak)
+    std::vector<std::string> follows;  // In a retest: the earlier campaigns.
+    ASSAY_FIELDS(campaign, fabric, nodes, soak, follows)
 };
 
 struct FleetNode {
@@ -35,11 +38,17 @@ struct FleetNode {
     std::optional<Price> price;
     int gpus = 0;
     std::optional<NodeBmc> bmc;
-    ASSAY_FIELDS(name, result, findings, folder, run_id, kind, price, gpus, bmc)
+    MaybeText report;  // The copy of `folder` within the fleet's report.
+    double burn_in_seconds = 0;
+    std::map<std::string, std::string> columns;  // From the node list.
+    std::vector<Asset> assets;
+    std::vector<Attempt> history;
+    ASSAY_FIELDS(name, result, findings, folder, run_id, kind, price, gpus, bmc, report, burn_in_seconds,
+                 columns, assets, history)
 };
 
 struct RejectedPart {
-    std::string kind;  // node, gpu or disk
+    std::string kind;  // As an asset's.
     std::string serial;
     std::string node;
     std::string reason;
@@ -72,8 +81,15 @@ struct FleetReport {
     std::optional<Cabling> cabling;
     std::vector<BmcDifference> bmc_differences;
     std::optional<Soak> soak;
+    std::vector<FleetRound> rounds;
+    std::vector<EnclosedReport> reports;
+    std::vector<Repair> repairs;
+    std::vector<Waiver> waivers;
+    std::vector<Ticket> tickets;
+    std::map<std::string, std::string> parties;  // The name of each key that was given, by its fingerprint.
     ASSAY_FIELDS(schema, campaign, made, verdict, nodes, rejected_parts, rejected_cost, spreads, fabric,
-                 contract, scales, cabling, bmc_differences, soak)
+                 contract, scales, cabling, bmc_differences, soak, rounds, reports, repairs, waivers, tickets,
+                 parties)
 };
 
 // The schema is a file's first member.

@@ -11,6 +11,9 @@ namespace assay::report {
 inline constexpr const char* report_file = "report.json";
 inline constexpr const char* signer_file = "signer.pub";
 inline constexpr const char* envelope_file = "report.dsse.json";
+// In a fleet's report: the copies of all the reports that it was made from, and the evidence for the vendor.
+inline constexpr const char* enclosed_folder = "reports";
+inline constexpr const char* packs_folder = "tickets";
 
 // File name to content.
 using Files = std::map<std::string, std::string>;
@@ -43,6 +46,8 @@ struct Verification {
     std::vector<std::string>
         strays;   // Files that the signature does not cover. Each is among the problems too.
     Files files;  // The bytes that were checked, so that callers need not read them again.
+    // The SHA-256 of each. What a fleet's report encloses is too large to keep, and is only here.
+    std::map<std::string, std::string> digests;
 };
 
 // Throws InputError only if `folder` is not a report folder at all.
