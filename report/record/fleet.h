@@ -52,7 +52,9 @@ struct RejectedPart {
     std::string serial;
     std::string node;
     std::string reason;
-    ASSAY_FIELDS(kind, serial, node, reason)
+    std::optional<Asset> part;
+    std::int64_t time = 0;  // Of the test that it failed, in seconds since 1970.
+    ASSAY_FIELDS(kind, serial, node, reason, part, time)
 };
 
 // The distribution of one result over identical nodes.
