@@ -7,7 +7,7 @@
 // How a fabric is cabled. Nothing here is a judgement.
 namespace assay::report {
 
-// On Ethernet, a switch's chassis id or a NIC's MAC address stands in for a GUID.
+// Outside InfiniBand, a switch's chassis id or a device's name stands in for its GUID.
 struct CableEnd {
     std::string name;  // A switch's name, or a host and its adapter: "gpu01 mlx5_0".
     std::string port;  // Empty if unknown.
