@@ -10,7 +10,7 @@ namespace assay::report {
 using ResultSet = std::vector<const Measurement*>;
 
 // Fractions of the expected value. With 0, the expected value is shown but not enforced.
-struct Tolerance {
+struct PassShares {
     double warn_below = 0;
     double fail_below = 0;
 };
@@ -21,7 +21,7 @@ struct Comparison {
     std::string rule;
     std::optional<double> expected;
     std::string basis;
-    Tolerance tolerance;
+    PassShares tolerance;
     std::string remedy;
     MaybeText excuse;      // Why a miss may not be the hardware's fault. If set, a miss cannot reject.
     std::string identity;  // Matches this comparison to its retests. If empty, the result's name is used.

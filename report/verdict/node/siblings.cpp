@@ -99,7 +99,7 @@ struct SiblingRule {
     const char* metrics;
     PeerKey peer_key;
     PartKind kind;
-    Tolerance tolerance;
+    PassShares tolerance;
     const char* noun;
     const char* remedy;
 };
@@ -146,7 +146,7 @@ double best_value(const ResultSet& family) {
 }
 
 // A drive returns unwritten blocks without reading its media, so only a large shortfall counts.
-constexpr Tolerance among_unwritten_drives{0, 0.2};
+constexpr PassShares among_unwritten_drives{0, 0.2};
 
 bool is_read_only(const Measurement& m) { return m.doubts() == std::vector{Mark::unwritten_blocks}; }
 
@@ -162,7 +162,7 @@ void compare_family(const Report& report, const SiblingRule& rule, const ResultS
     const double best = best_value(family);
     const bool of_cpu = rule.kind == PartKind::cpu;
     MaybeText excuse = of_cpu ? cpu_excuse(report, Quiet::must_be_shown) : std::nullopt;
-    Tolerance tolerance = is_read_only(*family.front()) ? among_unwritten_drives : rule.tolerance;
+    PassShares tolerance = is_read_only(*family.front()) ? among_unwritten_drives : rule.tolerance;
     if (!is_bare_metal(report) && of_cpu) tolerance.fail_below = 0;
     if (!is_bare_metal(report) && rule.kind == PartKind::shared_in_vm)
         excuse = "the load on this VM's host may be the cause";
