@@ -29,4 +29,4 @@ target_compile_definitions(assay_load PRIVATE ASSAY_RELEASE="${PROJECT_VERSION}"
 assay_module(compare DIRECTORY compare USES load)
 assay_module(import DIRECTORY import USES node_verdict sign LINKS pugixml::pugixml)
 assay_module(export DIRECTORY export USES node_verdict)
-assay_module(render DIRECTORY render USES compare)
+assay_module(render DIRECTORY render USES compare fleet_verdict)

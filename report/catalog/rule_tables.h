@@ -12,5 +12,6 @@ std::vector<RuleInfo> health_rule_table();
 std::vector<RuleInfo> gpu_rule_table();
 std::vector<RuleInfo> burn_in_rule_table();
 std::vector<RuleInfo> cluster_rule_table();
+std::vector<RuleInfo> repair_rule_table();
 
 }  // namespace assay::report

@@ -80,8 +80,7 @@ std::vector<RuleInfo> cluster_rule_table() {
          .meaning = "Keys were given with --key, and none of them signed this report.",
          .action = "If you trust the signer, add their key with --key."},
         {.id = "skipped", .topic = loading, .severity = "warning",
-         .meaning = "The folder contains files that are not node or group reports, such as other fleet "
-                    "reports. They were ignored.",
+         .meaning = "The folder contains files that are not reports. They were ignored.",
          .action = "Nothing is needed, unless one of them should be a node's report."},
         {.id = "stray-file", .topic = loading, .severity = "incomplete",
          .meaning = "The report's folder contains a file that was not signed. The signed files are still "
@@ -114,11 +113,11 @@ std::vector<RuleInfo> cluster_rule_table() {
          .action = "Find the missing part. If the node was ordered this way, give it its own class. To reject "
                    "nodes that lack a part, use --expect."},
         {.id = "missing", .topic = fleets, .severity = "incomplete",
-         .meaning = "This node is in the node list, but gave no report.",
+         .meaning = "This node is in the node list, but gave no report. Or it booted for a retest, and gave none then.",
          .action = "Check its power, its boot order and its MAC address, and look at its console."},
         {.id = "narrower", .topic = fleets, .severity = "incomplete",
          .meaning = "This node skipped a probe that at least half of the identical nodes ran, tested only some "
-                    "of its GPUs when they tested all, or had a shorter burn-in than their median.",
+                    "of its GPUs when they tested all, or had a shorter burn-in than their median. Or its retest lacks a probe, a disk, the order or the length that an earlier test of it had.",
          .action = "Run it again with the same plan as the other nodes."},
         {.id = "no-like-nodes", .topic = fleets, .severity = "warning or incomplete",
          .meaning = "No other node has the same CPU, GPU, instance type and class, so this node cannot be "
@@ -127,8 +126,8 @@ std::vector<RuleInfo> cluster_rule_table() {
          .action = "Check that the node is what was ordered. If it is, give it its own class."},
         {.id = "not-paired", .topic = fleets, .severity = "incomplete",
          .meaning = "The fleet's network was to be tested, but this node took no part in the pair tests. If "
-                    "the node that leads those tests dies, every node gets this finding.",
-         .action = "Fix what excluded this node or its partners, and start a new campaign."},
+                    "the node that leads those tests dies, every node gets this finding. A node whose board, NIC or transceiver has changed must be paired again.",
+         .action = "Fix what excluded this node or its partners, and test it again with 'assay serve --retest'."},
         {.id = "other-campaign", .topic = fleets, .severity = "incomplete",
          .meaning = "This report does not belong to the campaign in this folder, so it was ignored.",
          .action = "Move it out of the folder."},
@@ -143,17 +142,19 @@ std::vector<RuleInfo> cluster_rule_table() {
          .action = "Measure the node again, and compare its firmware settings and cooling with those of the "
                    "other nodes. If it stays slow, return it with this report."},
         {.id = "rejected-before", .topic = fleets, .severity = "warning or reject",
-         .meaning = "A fleet report given with --earlier rejected this part. A GPU or a disk is rejected "
-                    "again. A whole node only warns, because it may have been repaired.",
-         .action = "Ask for a replacement part. For a node, ask what was repaired."},
+         .meaning = "This part was rejected in an earlier round, or by a fleet report given with --earlier, and "
+                    "no repair of that very part is on record. A whole node or a NIC that another fleet rejected "
+                    "only warns, because it may have been repaired.",
+         .action = "Ask for a replacement. If the part itself was repaired, add a row with its serial and the "
+                   "action 'repaired' to the sheet of repairs."},
         {.id = "roll-not-called", .topic = fleets, .severity = "incomplete",
          .meaning = "A subfolder is a separate campaign with its own node list. Its missing and crashed nodes "
                     "are not counted in this report.",
          .action = "Also run 'assay fleet' on that subfolder alone."},
         {.id = "several-reports", .topic = fleets, .severity = "incomplete",
-         .meaning = "Several different reports have the same node name. The findings of all of them count, so "
+         .meaning = "Several different reports of one round have the same node name. The findings of all of them count, so "
                     "that a good run cannot hide a bad one.",
-         .action = "Give each node its own --name, and keep only the run that should count."},
+         .action = "Give each node its own --name. If one report is a retest, give each round of tests a folder of its own."},
         {.id = "signers-mixed", .topic = fleets, .severity = "warning",
          .meaning = "No single key signed all the reports of this fleet.",
          .action = "Check who made each report, or have them all signed with one key."},
@@ -166,7 +167,7 @@ std::vector<RuleInfo> cluster_rule_table() {
         {.id = "tampered", .topic = fleets, .severity = "incomplete",
          .meaning = "The signature of a report in this fleet is not valid, so its files were changed or "
                     "damaged. Nothing in it is used, not even the node's name.",
-         .action = "Get the report again, or run this node again."},
+         .action = "Restore the report from a copy. A later round does not clear this, because the report may have been a reject."},
         {.id = "unlisted", .topic = fleets, .severity = "warning",
          .meaning = "This node gave a report, but is not in the node list.",
          .action = "Add it to the list, or remove its report."},

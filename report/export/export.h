@@ -1,6 +1,6 @@
 #pragma once
 
-#include "report/record/report.h"
+#include "report/record/fleet.h"
 
 // A report in the formats of other tools. In each, only an accept reads as a pass.
 namespace assay::report {
@@ -12,5 +12,7 @@ std::string export_junit(const Report& report);
 std::string export_prometheus(const Report& report);
 // The verdict, then each finding as a ticket for the provider.
 std::string export_tickets(const Report& report);
+// A fleet in the form that these take. Its nodes are the members, and their findings have their names in front.
+Report as_one_report(const FleetReport& fleet);
 
 }  // namespace assay::report

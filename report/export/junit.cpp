@@ -1,5 +1,5 @@
-// A test case for the verdict, one for each finding, and one for each probe. A reject is a failure and an
-// incomplete an error, never a skip: CI systems pass a build whose tests were skipped.
+// A test case for the verdict, one for each member and finding, and one for each probe. A reject is a failure
+// and an incomplete an error, never a skip: CI systems pass a build whose tests were skipped.
 #include <fmt/core.h>
 
 #include <set>
@@ -67,6 +67,11 @@ std::string export_junit(const Report& report) {
               : verdict.result == Result::reject ? "failure"
                                                  : "error",
               std::string(name_of(verdict.result)), {verdict.scope});
+    for (const Member& member : report.members) {
+        const char* outcome = member.result == Result::reject ? "failure" : "error";
+        suite.add("nodes", member.host, member.result == Result::accept ? "" : outcome,
+                  std::string(name_of(member.result)), {});
+    }
     std::map<std::string, int> seen;
     for (const Finding& f : verdict.findings) {
         // CI systems merge cases that have the same name.

@@ -67,6 +67,11 @@ std::string export_prometheus(const Report& report) {
     for (const Result result : {Result::accept, Result::reject, Result::incomplete}) {
         out.at("verdict", "1 for the verdict's result.", {{"result", std::string(name_of(result))}}) =
             report.verdict.result == result ? 1 : 0;
+        for (const Member& member : report.members) {
+            out.at("host_verdict", "1 for the result of a host in a group or a fleet.",
+                   {{"host", member.host}, {"result", std::string(name_of(result))}}) =
+                member.result == result ? 1 : 0;
+        }
     }
     out.at("run_duration_seconds", "How long the run took.", {{"plan", report.run.plan}}) = report.run.seconds;
     if (std::tm start{}; strptime(report.run.started.c_str(), "%Y-%m-%dT%H:%M:%SZ", &start) != nullptr)

@@ -162,14 +162,18 @@ void add_hosts_findings(LoadedReport& group) {
 void load_reports(const fs::path& top, const LoadOptions& options,
                   const std::function<void(LoadedReport)>& loaded, const OnSkipped& skipped) {
     const auto open = [&](const fs::path& folder, const std::string& place) {
-        Verification verification = verify_folder(folder, options.keys);
-        ignore_stray_files(verification);
-        if (verification.files.contains(report_file) && is_fleet_report(verification.files.at(report_file)))
+        if (holds_fleet_report(folder))
             return skipped(
                 {Skipped::Kind::fleet_report, place, "it is a fleet report, which has no results of its own"});
+        Verification verification = verify_folder(folder, options.keys);
+        ignore_stray_files(verification);
         LoadedReport report =
             open_verified((top / place / "").lexically_normal().parent_path(), verification, options);
         report.place = place;
+        if (options.keep_files) {
+            report.files = std::move(verification.files);
+            report.digests = std::move(verification.digests);
+        }
         loaded(std::move(report));
     };
     find_report_folders(top, open, skipped);

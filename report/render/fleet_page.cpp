@@ -6,6 +6,7 @@
 
 #include "report/base/text.h"
 #include "report/render/chart.h"
+#include "report/render/ticket_sheets.h"
 
 namespace assay::report {
 namespace {
@@ -24,6 +25,28 @@ Table findings_table(const FleetReport& fleet, const std::string& title, Severit
     const auto add = [&](const std::string& node, const std::vector<Finding>& findings) {
         for (const Finding& finding : findings) {
             if (finding.severity == severity) table.rows.push_back(finding_row(node, finding));
+        }
+    };
+    add("", fleet.verdict.findings);
+    for (const FleetNode& node : fleet.nodes) add(node.name, node.findings);
+    return table;
+}
+
+// What stands in the way of acceptance, and is on no ticket.
+Table untreated_findings(const FleetReport& fleet) {
+    std::set<std::string> on_tickets;
+    for (const Ticket& ticket : fleet.tickets) {
+        for (const Finding& finding : ticket.findings) on_tickets.insert(ticket.node + "\n" + finding.message);
+    }
+    Table table{"Also to be resolved", {"node", "severity", "rule", "part", "evidence", "remedy"}, {}};
+    const auto add = [&](const std::string& node, const std::vector<Finding>& findings) {
+        for (const Finding& finding : findings) {
+            // A rejected node is left out of the tests between nodes, until it is repaired.
+            const bool is_expected = findings.front().severity == Severity::reject && !node.empty() &&
+                                     (finding.rule == "not-paired" || finding.rule == "not-soaked");
+            if (finding.severity != Severity::warning && !is_expected &&
+                !on_tickets.contains(node + "\n" + finding.message))
+                table.rows.push_back(finding_row(node, finding));
         }
     };
     add("", fleet.verdict.findings);
@@ -155,9 +178,7 @@ Table fleet_warnings(const FleetReport& fleet) {
 
 Page fleet_page(const FleetReport& fleet) {
     const std::string result(name_of(fleet.verdict.result));
-    Page page{.title = "Assay fleet report",
-              .tone = result,
-              .data = findings_table(fleet, "Rejected", Severity::reject)};
+    Page page{.title = "Assay fleet report", .tone = result, .data = ticket_sheet(fleet)};
     page.headline =
         fmt::format("Verdict: {}. Of {}, {} accepted, {} rejected, {} incomplete", result,
                     counted(fleet.nodes.size(), "node"), nodes_with(fleet, Result::accept).size(),
@@ -174,7 +195,7 @@ Page fleet_page(const FleetReport& fleet) {
 
     page.sections.push_back({.title = "Nodes",
                              .charts = {node_grid(fleet)},
-                             .tables = {page.data, findings_table(fleet, "Incomplete", Severity::incomplete)}});
+                             .tables = {ticket_table(fleet), untreated_findings(fleet)}});
     page.sections.push_back({.title = "Warnings",
                              .tables = {findings_table(fleet, "Warnings", Severity::warning)},
                              .folded = true});

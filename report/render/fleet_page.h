@@ -7,7 +7,7 @@ namespace assay::report {
 
 // One row for each rule, because a terminal has no room for the warnings of every node.
 Table fleet_warnings(const FleetReport& fleet);
-// The page's `data` is the reject list.
+// The page's `data` has a row for each faulty part.
 Page fleet_page(const FleetReport& fleet);
 std::vector<std::string> nodes_with(const FleetReport& fleet, Result result);
 // "gpu[001-003,007],login"

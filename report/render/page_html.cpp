@@ -39,6 +39,11 @@ figure > svg { width: 100%; display: block; font-size: 12px; fill: currentColor 
 .line { fill: none; stroke: currentColor; stroke-width: 2 } .ink { fill: currentColor }
 .halo { stroke: Canvas; stroke-width: 4; paint-order: stroke }
 .box { fill: #8881; stroke: #888 }
+.charts:has(.certificate) { display: block; break-after: page }
+.certificate table { width: 100%; margin-bottom: .6rem }
+.certificate th, .certificate td { overflow-wrap: anywhere; padding: .15rem .8rem .15rem 0 }
+.certificate .term { white-space: nowrap }
+.hands { display: flex; gap: 2rem; margin-top: 2.6rem } .hands span { flex: 1; border-top: 1px solid }
 @page { margin: 15mm }
 @media print {
   :root { color-scheme: light; font-size: 9pt; print-color-adjust: exact }

@@ -1,9 +1,11 @@
 #include "report/sign/folder.h"
 
 #include <algorithm>
+#include <fstream>
 
 #include "report/base/error.h"
 #include "report/base/text.h"
+#include "report/record/fleet.h"
 #include "report/sign/encoding.h"
 #include "report/sign/envelope.h"
 
@@ -14,6 +16,11 @@ namespace {
 bool is_file_manager_file(const std::string& name) {
     return name == ".DS_Store" || name.starts_with("._") || lower(name) == "thumbs.db" ||
            lower(name) == "desktop.ini";
+}
+
+bool is_enclosed(const std::string& name) {
+    const std::string top = name.substr(0, name.find('/'));
+    return top != name && (top == enclosed_folder || top == packs_folder);
 }
 
 // Fills in the files, what was ignored, and what cannot be signed.
@@ -28,8 +35,10 @@ Verification read_folder(const fs::path& folder) {
     }
     // Sizes first, so that a folder that is too large is refused at once.
     constexpr SizeLimit folder_limit{8192, "a report's folder"};
-    constexpr std::size_t most_entries = 200000;
-    const SizeLimit file_limit = fs::is_directory(folder / "nodes", error) ? group_report_limit : report_limit;
+    const bool of_fleet = holds_fleet_report(folder);
+    const std::size_t most_entries = of_fleet ? 2000000 : 200000;
+    const SizeLimit file_limit =
+        of_fleet || fs::is_directory(folder / "nodes", error) ? group_report_limit : report_limit;
     Verification found;
     std::vector<std::string> names;
     std::size_t entries = 0, bytes = 0;
@@ -46,13 +55,17 @@ Verification read_folder(const fs::path& folder) {
             found.ignored.push_back(name);
         } else if (fs::is_regular_file(status)) {
             file_limit.check(entry.path(), entry.file_size());
-            folder_limit.check(folder, bytes += entry.file_size());
+            if (!of_fleet || !is_enclosed(name)) folder_limit.check(folder, bytes += entry.file_size());
             names.push_back(name);
         } else {
             found.problems.push_back(name + ": is not a plain file");
         }
     }
-    for (const std::string& name : names) found.files[name] = read_file(folder / name, file_limit);
+    for (const std::string& name : names) {
+        std::string content = read_file(folder / name, file_limit);
+        found.digests[name] = hex(sha256(content));
+        if (!of_fleet || !is_enclosed(name)) found.files[name] = std::move(content);
+    }
     std::ranges::sort(found.ignored);
     return found;
 }
@@ -75,7 +88,7 @@ void compare_digests(const Digests& promised, const Digests& found, Verification
         }
     }
     for (const auto& [name, digest] : found) {
-        if (promised.contains(name)) continue;
+        if (promised.contains(name) || name == envelope_file) continue;
         problems.push_back(name + ": is not covered by the signature");
         verification.strays.push_back(name);
     }
@@ -99,17 +112,24 @@ void check_signatures(const Envelope& envelope, const std::vector<Key>& keys, Ve
     }
 }
 
-// With links followed, and without a trailing slash.
-fs::path real_path(const fs::path& folder) {
-    std::error_code error;
-    const fs::path path = fs::weakly_canonical(fs::absolute(folder), error);
-    if (error) throw InputError("{}: {}. Choose another folder.", folder.string(), error.message());
-    return path.has_filename() ? path : path.parent_path();
+void check_envelope(const std::vector<Key>& keys, Verification& verification) {
+    for (const char* name : {envelope_file, signer_file, report_file}) {
+        if (!verification.files.contains(name))
+            verification.problems.push_back(fmt::format("{}: is missing", name));
+    }
+    if (!verification.problems.empty()) return;
+    try {
+        const Envelope envelope = Envelope::parse(verification.files.at(envelope_file), envelope_file);
+        check_signatures(envelope, keys, verification);
+        compare_digests(envelope.subjects(envelope_file), verification.digests, verification);
+    } catch (const InputError& error) {
+        verification.problems.emplace_back(error.what());
+    }
+    if (verification.problems.empty()) {
+        const bool named = std::ranges::any_of(verification.signers, &Signer::named);
+        verification.result = named ? Trust::verified : Trust::signer_unknown;
+    }
 }
-
-// An empty folder that exists may be a mount point, or have a parent that we cannot write to, so it is filled
-// in place.
-fs::path staging_parent(const fs::path& target) { return fs::exists(target) ? target : target.parent_path(); }
 
 }  // namespace
 
@@ -120,75 +140,24 @@ void seal(Files& files, const Key& key) {
     files[envelope_file] = envelope.text();
 }
 
-void check_destination(const fs::path& folder) {
-    const fs::path target = real_path(folder);
+bool holds_fleet_report(const fs::path& folder) {
     std::error_code error;
-    if (fs::exists(target, error) && !(fs::is_directory(target, error) && fs::is_empty(target, error))) {
-        throw InputError(
-            "{}: already exists, and a report never replaces anything. Name a new folder with --out.",
-            folder.string());
-    }
-    fs::create_directories(target.parent_path(), error);
-    const TempFolder trial(staging_parent(target), ".assay-");
-    create_file(trial.path() / "room", "report");
-}
-
-void write_signed_folder(const fs::path& folder, Files files, const Key& key) {
-    seal(files, key);
-    write_folder(folder, files);
-}
-
-void write_folder(const fs::path& folder, const Files& files) {
-    check_destination(folder);
-    const fs::path target = real_path(folder);
-    const fs::path parent = staging_parent(target);
-    const TempFolder staging(parent, ".assay-");
-    const fs::path whole = staging.path() / "report";
-    fs::create_directory(whole);
-    for (const auto& [name, bytes] : files) {
-        fs::create_directories((whole / name).parent_path());
-        create_file(whole / name, bytes);
-    }
-    sync_folder(whole);
-    if (parent == target) {
-        // The envelope goes last: without it the folder does not verify.
-        const std::vector<fs::path> entries(fs::directory_iterator(whole), fs::directory_iterator{});
-        for (const fs::path& entry : entries) {
-            if (entry.filename() != envelope_file) fs::rename(entry, target / entry.filename());
-        }
-        fs::rename(whole / envelope_file, target / envelope_file);
-    } else {
-        fs::rename(whole, target);
-    }
-    sync_folder(parent);
+    if (!fs::is_regular_file(folder / report_file, error)) return false;
+    std::string start(64, ' ');
+    std::ifstream(folder / report_file).read(start.data(), std::ssize(start));
+    return is_fleet_report(start);
 }
 
 Verification verify_folder(const fs::path& folder, const std::vector<Key>& keys) {
     Verification found = read_folder(folder);
-    if (!found.problems.empty()) return found;
-    Verification verification = verify_files(std::move(found.files), keys);
-    verification.ignored = std::move(found.ignored);
-    return verification;
+    if (found.problems.empty()) check_envelope(keys, found);
+    return found;
 }
 
 Verification verify_files(Files files, const std::vector<Key>& keys) {
     Verification verification{.files = std::move(files)};
-    for (const char* name : {envelope_file, signer_file, report_file}) {
-        if (!verification.files.contains(name))
-            verification.problems.push_back(fmt::format("{}: is missing", name));
-    }
-    if (!verification.problems.empty()) return verification;
-    try {
-        const Envelope envelope = Envelope::parse(verification.files.at(envelope_file), envelope_file);
-        check_signatures(envelope, keys, verification);
-        compare_digests(envelope.subjects(envelope_file), digests_of(verification.files), verification);
-    } catch (const InputError& error) {
-        verification.problems.emplace_back(error.what());
-    }
-    if (verification.problems.empty()) {
-        const bool named = std::ranges::any_of(verification.signers, &Signer::named);
-        verification.result = named ? Trust::verified : Trust::signer_unknown;
-    }
+    verification.digests = digests_of(verification.files);
+    check_envelope(keys, verification);
     return verification;
 }
 
@@ -201,6 +170,12 @@ Signing sign_folder(const fs::path& folder, const Key& key) {
         replace_file(folder / envelope_file, envelope.text());
         return Signing::added;
     }
+    // Its verdict was drawn from the files as they were, and a second party signs in trust of that.
+    if (holds_fleet_report(folder))
+        throw InputError(
+            "{}/{}. A fleet's report that was changed is not signed. Restore it from a copy, or "
+            "run 'assay fleet' again.",
+            folder.string(), state.problems.front());
     Verification found = read_folder(folder);
     Files& files = found.files;
     std::vector<std::string>& problems = found.problems;

@@ -50,6 +50,9 @@ struct Verification {
     std::map<std::string, std::string> digests;
 };
 
+// By the start of its report, which is not verified.
+bool holds_fleet_report(const fs::path& folder);
+
 // Throws InputError only if `folder` is not a report folder at all.
 Verification verify_folder(const fs::path& folder, const std::vector<Key>& keys);
 

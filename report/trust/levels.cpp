@@ -1,5 +1,6 @@
 #include "report/trust/levels.h"
 
+#include "report/base/json.h"
 #include "report/record/fleet.h"
 #include "report/record/report.h"
 
@@ -10,9 +11,34 @@ LevelResult outcome_of(TrustLevel level, LevelState state, const std::string& re
     return {.level = level, .state = state, .reasons = {reason}};
 }
 
+struct EnclosedReports {
+    std::vector<EnclosedReport> reports;
+    ASSAY_FIELDS(reports)
+};
+
+// Whoever removes a report can sign the rest again, so the fleet's own list of them is checked too.
+std::size_t check_enclosed(Verification& verification) {
+    const auto fleet = from_json<EnclosedReports>(verification.files.at(report_file), report_file);
+    for (const EnclosedReport& report : fleet.reports) {
+        const auto found = verification.digests.find(report.folder + "/" + report_file);
+        if (found == verification.digests.end() || found->second != report.sha256)
+            verification.problems.push_back(report.folder +
+                                            ": is not the report that this fleet was judged by");
+    }
+    return fleet.reports.size();
+}
+
 LevelResult check_signer(const Verification& verification, const TrustPolicy& policy) {
+    for (const Key& key : policy.keys) {
+        if (policy.all_keys &&
+            std::ranges::count(verification.signers, key.fingerprint(), &Signer::fingerprint) == 0)
+            return outcome_of(TrustLevel::signer, LevelState::not_shown,
+                              key.fingerprint() + " has not signed it");
+    }
     if (verification.result == Trust::verified)
-        return outcome_of(TrustLevel::signer, LevelState::holds, "a key that you named has signed it");
+        return outcome_of(
+            TrustLevel::signer, LevelState::holds,
+            policy.all_keys ? "every key that you named has signed it" : "a key that you named has signed it");
     return outcome_of(TrustLevel::signer, LevelState::not_shown,
                       policy.keys.empty() ? "name a public key that you trust with --key"
                                           : "no key that you named has signed it");
@@ -67,15 +93,20 @@ TrustResult check_trust(const fs::path& folder, const TrustPolicy& policy) {
     TrustResult result{verify_folder(folder, policy.keys)};
     Verification& verification = result.verification;
     MaybeText nonce;
+    std::string intact = "every file is as it was signed";
     try {
         // A valid signature means nothing if the signed file is not a report.
-        if (verification.problems.empty() && !is_fleet_report(verification.files.at(report_file)))
+        if (verification.problems.empty() && is_fleet_report(verification.files.at(report_file))) {
+            if (const std::size_t count = check_enclosed(verification); count > 0)
+                intact += fmt::format(", with the {} that it was made from", counted(count, "report"));
+        } else if (verification.problems.empty()) {
             nonce = parse_report(verification.files.at(report_file), report_file).run.nonce;
+        }
     } catch (const InputError& error) {
         verification.problems.emplace_back(error.what());
     }
     if (verification.problems.empty()) {
-        result.levels = {outcome_of(TrustLevel::intact, LevelState::holds, "every file is as it was signed"),
+        result.levels = {outcome_of(TrustLevel::intact, LevelState::holds, intact),
                          check_signer(verification, policy), check_fresh(nonce, policy),
                          check_measured(verification.files, policy)};
     } else {

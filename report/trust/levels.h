@@ -28,6 +28,7 @@ struct TrustPolicy {
     std::optional<BootPolicy> boot;
     Anchors anchors;
     std::set<TrustLevel> required;
+    bool all_keys = false;  // Otherwise one of `keys` is enough.
 };
 
 struct TrustResult {

@@ -1,6 +1,9 @@
 #include "report/export/export.h"
+#include "report/load/fleet_files.h"
+#include "report/render/certificate.h"
 #include "report/verdict/node/verdict.h"
 #include "suite/cli/judging.h"
+#include "suite/serve/fleet_folder.h"
 
 namespace assay::suite {
 namespace {
@@ -11,7 +14,15 @@ struct JudgeOptions {
     JudgingFlags judging;
 };
 
+ExitCode judge_fleet_folder(const JudgeOptions& options) {
+    const RejudgedFleet fleet = judge_fleet_again(options.folder, options.judging.options());
+    if (fleet.tampering) warn("This report does not verify: " + *fleet.tampering);
+    print(options.json ? fleet_report_json(fleet.report) : fleet_text(fleet.report));
+    return fleet.tampering ? exit_rejected : exit_code(fleet.report.verdict.result);
+}
+
 ExitCode judge_folder(const JudgeOptions& options) {
+    if (holds_fleet_report(options.folder)) return judge_fleet_folder(options);
     const LoadedReport loaded = open_report(options.folder, options.judging.options());
     const Report& report = loaded.report;
     if (options.json) {

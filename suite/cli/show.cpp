@@ -1,3 +1,5 @@
+#include "report/load/fleet_files.h"
+#include "report/render/certificate.h"
 #include "report/render/render.h"
 #include "report/sign/folder.h"
 #include "suite/cli/commands.h"
@@ -12,16 +14,31 @@ struct ShowOptions {
     fs::path folder;
 };
 
+std::string shown_report(const ShowOptions& options, const Verification& verification) {
+    const auto render = options.html ? render_html : options.all ? render_details : render_summary;
+    return render(parse_report(verification.files.at(report_file), options.folder / report_file));
+}
+
+std::string shown_fleet(const ShowOptions& options, const Verification& verification) {
+    const FleetReport fleet =
+        parse_fleet_report(verification.files.at(report_file), options.folder / report_file);
+    std::vector<std::string> signers;
+    signers.reserve(verification.signers.size());
+    for (const Signer& signer : verification.signers) signers.push_back(signer.fingerprint);
+    if (options.html) return certificate_html(fleet, signers, fs::proximate(options.folder));
+    return certificate_text(fleet, signers, options.all);
+}
+
 ExitCode show(const ShowOptions& options) {
     const Verification verification = verify_folder(options.folder, {});
     const std::string source = options.folder / report_file;
     if (!verification.files.contains(report_file))
         throw InputError("{}: is missing. Restore it from a copy.", source);
     const std::string& text = verification.files.at(report_file);
-    const Report report = parse_report(text, source);
-    const auto render = options.html ? render_html : options.all ? render_details : render_summary;
+    const std::string shown =
+        is_fleet_report(text) ? shown_fleet(options, verification) : shown_report(options, verification);
     // No HTML for a broken report, because the page could be forwarded without the warning below.
-    if (!options.html || verification.result != Trust::broken) print(options.json ? text : render(report));
+    if (!options.html || verification.result != Trust::broken) print(options.json ? text : shown);
     if (verification.result != Trust::broken) return exit_done;
     warn("This report does not verify: " + verification.problems.front());
     return exit_rejected;

@@ -9,7 +9,7 @@ namespace assay::suite {
 namespace {
 
 struct VerifyOptions {
-    bool json = false;
+    bool json = false, all_keys = false;
     fs::path folder;
     std::vector<std::string> keys, required, allowed;
     std::vector<std::string> attestation_keys, endorsement_keys, collectors, authorities, certificates;
@@ -55,7 +55,8 @@ TrustPolicy policy_of(const VerifyOptions& options) {
         .anchors = {public_keys_in(options.attestation_keys), public_keys_in(options.endorsement_keys),
                     public_keys_in(options.collectors), all_certificates_in(options.authorities),
                     all_certificates_in(options.certificates)},
-        .required = required_levels(options)};
+        .required = required_levels(options),
+        .all_keys = options.all_keys};
     if (!options.measurements) return policy;
     policy.boot = {load_published(*options.measurements), options.command_line};
     for (const std::string& given : options.allowed)
@@ -76,6 +77,7 @@ const char* trust_headline(const TrustResult& result) {
     if (measured.required && measured.state != LevelState::holds)
         return "Report intact, TPM unknown. Name a key that you trust with --attestation-key, --ca or "
                "--collector.";
+    if (named) return "Report intact, but not every key that you named has signed it.";
     return "Report intact, signer unknown. Name a public key that you trust with --key.";
 }
 
@@ -124,7 +126,9 @@ void add_verify(CLI::App& app, int& status) {
         return command.add_option_function<std::string>(name, keep, help)->type_name(type);
     };
     command.add_option("folder", options.folder, "The report folder")->type_name("DIR")->required();
-    many("--key", "FILE.pub", options.keys, "A public key that you trust");
+    CLI::Option* key = many("--key", "FILE.pub", options.keys, "A public key that you trust");
+    command.add_flag("--all-keys", options.all_keys, "Require a signature by every --key, not only by one")
+        ->needs(key);
     one("--nonce", "TEXT", options.nonce, "The nonce that the run was given");
     many("--require", "LEVEL,...", options.required,
          "The levels that must hold: intact, signer, fresh or measured");

@@ -62,18 +62,32 @@ auto most_common(const std::map<Value, std::vector<std::size_t>>& holders) {
 }  // namespace
 
 void Drift::add(const std::string& kind, const std::string& node, const Report& report) {
-    Kind& peers = kinds_[kind];
-    const std::size_t place = peers.nodes.size();
-    peers.nodes.push_back(node);
-    peers.cpu = report.inventory.cpu.model;
-    peers.has_gpus = !report.inventory.gpus.empty();
-    peers.has_class = report.run.labels.contains(class_label);
-    for (const auto& [trait, value] : versions_of(report)) peers.versions[trait][value].push_back(place);
-    for (const auto& [trait, count] : counts_of(report.inventory)) peers.counts[trait][count].push_back(place);
-    for (const std::string& probe : std::set(report.run.required.begin(), report.run.required.end()))
-        peers.probes[probe].push_back(place);
-    if (!gpu_scope(report)) peers.probes["a test of all its GPUs"].push_back(place);
-    peers.burn_seconds.push_back(report.burn_in ? report.burn_in->planned_seconds : 0);
+    NodeTraits& traits = nodes_[node] = {.kind = kind,
+                                         .cpu = report.inventory.cpu.model,
+                                         .has_gpus = !report.inventory.gpus.empty(),
+                                         .has_class = report.run.labels.contains(class_label),
+                                         .burn_seconds = report.burn_in ? report.burn_in->planned_seconds : 0,
+                                         .versions = versions_of(report),
+                                         .counts = counts_of(report.inventory),
+                                         .probes = {report.run.required.begin(), report.run.required.end()}};
+    if (!gpu_scope(report)) traits.probes.insert("a test of all its GPUs");
+}
+
+std::map<std::string, Drift::Kind> Drift::by_kind() const {
+    std::map<std::string, Kind> kinds;
+    for (const auto& [node, traits] : nodes_) {
+        Kind& peers = kinds[traits.kind];
+        const std::size_t place = peers.nodes.size();
+        peers.nodes.push_back(node);
+        peers.cpu = traits.cpu;
+        peers.has_gpus = traits.has_gpus;
+        peers.has_class = traits.has_class;
+        for (const auto& [trait, value] : traits.versions) peers.versions[trait][value].push_back(place);
+        for (const auto& [trait, count] : traits.counts) peers.counts[trait][count].push_back(place);
+        for (const std::string& probe : traits.probes) peers.probes[probe].push_back(place);
+        peers.burn_seconds.push_back(traits.burn_seconds);
+    }
+    return kinds;
 }
 
 void Drift::find_in(const Kind& kind, FindingsByNode& findings) {
@@ -128,12 +142,13 @@ void Drift::find_narrower(const Kind& kind, FindingsByNode& findings) {
 }
 
 void Drift::find(FindingsByNode& findings) const {
-    for (const auto& [name, kind] : kinds_) {
+    const std::map<std::string, Kind> kinds = by_kind();
+    for (const auto& [name, kind] : kinds) {
         find_in(kind, findings);
         find_narrower(kind, findings);
         // A dead baseboard hides all its GPUs, so its node would look like a different kind of node.
         bool lost_gpus = false;
-        for (const auto& [other_name, other] : kinds_)
+        for (const auto& [other_name, other] : kinds)
             lost_gpus = lost_gpus ||
                         (other.has_gpus && other.cpu == kind.cpu && other.nodes.size() >= kind.nodes.size());
         for (const std::string& node : kind.nodes) {
@@ -143,10 +158,10 @@ void Drift::find(FindingsByNode& findings) const {
                                       "Find its GPUs. If the node was ordered this way, give it its own class.",
                                       FindingSource::siblings});
         }
-        if (kind.nodes.size() > 1 || kinds_.size() == 1) continue;
+        if (kind.nodes.size() > 1 || kinds.size() == 1) continue;
         // If all the other nodes are identical, this one is probably not what was ordered.
         const bool is_odd =
-            !kind.has_class && kinds_.size() == 2 && std::ranges::any_of(kinds_, [](const auto& other) {
+            !kind.has_class && kinds.size() == 2 && std::ranges::any_of(kinds, [](const auto& other) {
                 return other.second.nodes.size() >= fewest_identical_nodes;
             });
         findings[kind.nodes[0]].push_back(

@@ -7,10 +7,20 @@ namespace assay::report {
 // Finds nodes that differ from others of the same kind in firmware, parts or the tests that they ran.
 class Drift {
 public:
+    // A later report of a node takes the place of its earlier one.
     void add(const std::string& kind, const std::string& node, const Report& report);
     void find(FindingsByNode& findings) const;
 
 private:
+    struct NodeTraits {
+        std::string kind;
+        MaybeText cpu;
+        bool has_gpus = false, has_class = false;
+        double burn_seconds = 0;
+        std::map<std::string, std::string> versions;
+        std::map<std::string, std::int64_t> counts;
+        std::set<std::string> probes;
+    };
     struct Kind {
         std::vector<std::string> nodes;
         std::vector<double> burn_seconds;
@@ -21,10 +31,11 @@ private:
         std::map<std::string, std::map<std::int64_t, std::vector<std::size_t>>> counts;
         std::map<std::string, std::vector<std::size_t>> probes;
     };
+    std::map<std::string, Kind> by_kind() const;
     static void find_narrower(const Kind& kind, FindingsByNode& findings);
     static void find_in(const Kind& kind, FindingsByNode& findings);
 
-    std::map<std::string, Kind> kinds_;
+    std::map<std::string, NodeTraits> nodes_;
 };
 
 }  // namespace assay::report

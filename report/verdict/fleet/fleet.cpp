@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "report/base/text.h"
+#include "report/input/dates.h"
 #include "report/verdict/node/parts.h"
 #include "report/verdict/node/rules.h"
 #include "report/verdict/node/verdict.h"
@@ -36,105 +37,265 @@ void add_cost(std::vector<Price>& costs, const Price& price) {
     total->per_hour += price.per_hour;
 }
 
+// A clock that is ahead would make every retest look older.
+std::int64_t start_of(const Run& run) try {
+    const ClockTime time = read_time(run.started);
+    return time.seconds > std::time(nullptr) + 24 * 3600L ? 0 : time.seconds - time.offset.value_or(0);
+} catch (const InputError&) {
+    return 0;
+}
+
+// A few retested hosts may all be slow, and so are compared with the ports of the whole fleet.
+std::vector<std::pair<std::string, Finding>> slower_than_fleet(const Fabric& retest, const Fabric& fleet) {
+    std::vector<std::pair<std::string, Finding>> found;
+    for (std::size_t rail = 0; rail < retest.rails.size(); ++rail) {
+        const auto usual = std::ranges::find(fleet.rails, retest.rails[rail].name, &FabricRail::name);
+        std::map<std::string, double> best;
+        for (const PairTest& test : retest.tests) {
+            for (const int host : {test.a, test.b}) {
+                double& rate = best[retest.hosts.at(host).name];
+                if (rail < test.rates.size()) rate = std::max(rate, test.rates[rail]);
+            }
+        }
+        for (const auto& [host, rate] : best) {
+            if (usual == fleet.rails.end() || rate >= usual->pass_mark) continue;
+            found.emplace_back(
+                host, Finding{"outlier", Severity::incomplete, Subject::on_port(host, usual->name),
+                              fmt::format("This port's best rate in the pair tests is {}: the pass mark of the "
+                                          "whole fleet is {}",
+                                          scaled(rate, Unit::bytes_per_second),
+                                          scaled(usual->pass_mark, Unit::bytes_per_second)),
+                              "Test it again, with accepted nodes as its partners.", FindingSource::siblings});
+        }
+    }
+    return found;
+}
+
+// The gravest first, and each only once.
+std::vector<Finding> distinct_findings(std::vector<Finding> findings) {
+    std::ranges::stable_sort(findings, {}, &Finding::severity);
+    std::set<std::string> said;
+    std::erase_if(findings,
+                  [&](const Finding& f) { return !said.insert(f.rule + f.subject + f.message).second; });
+    return findings;
+}
+
 }  // namespace
+
+Fleet::Fleet(std::optional<Roster> roster, std::vector<Repair> repairs)
+    : has_node_list_(roster.has_value()), history_(std::move(repairs)) {
+    start_round(std::move(roster));
+}
+
+void Fleet::start_round(std::optional<Roster> roster) {
+    roster_ = std::move(roster);
+    booted_.clear();
+    rounds_.emplace_back();
+    if (!roster_) return;
+    for (const std::string& campaign : roster_->follows) {
+        if (std::ranges::count(rounds_, campaign, &FleetRound::campaign) > 0) continue;
+        add_finding("", {"round-missing", Severity::incomplete, "fleet",
+                         fmt::format("Round {} is a retest that follows the campaign {}, which was not given "
+                                     "before it",
+                                     rounds_.size(), campaign),
+                         "Name the folder of every round, from the first to the last."});
+    }
+    if (!roster_->campaign.empty()) rounds_.back().campaign = roster_->campaign;
+    needs_pairs_ = needs_pairs_ || roster_->fabric;
+    for (const RosterEntry& entry : roster_->nodes) {
+        booted_[entry.name] = entry.booted;
+        RosterEntry& listed = listed_[entry.name];
+        if (!entry.columns.empty()) listed.columns = entry.columns;
+    }
+}
+
+void Fleet::next_round(std::optional<Roster> roster) {
+    end_round();
+    start_round(std::move(roster));
+}
 
 void Fleet::add_finding(const std::string& node, Finding finding) {
     findings_[node].push_back(std::move(finding));
 }
 
-void Fleet::add(const Report& report, const std::string& folder) {
+void Fleet::add_link_finding(const std::string& node, Finding finding) {
+    history_.add_link_finding(node, std::move(finding));
+}
+
+// A new node's clock is often wrong, so the collector's is preferred.
+std::int64_t Fleet::time_of(const Report& report) const {
+    const auto boot_of = [&](const std::string& name) { return booted_.contains(name) ? booted_.at(name) : 0; };
+    std::int64_t booted = boot_of(report.node.name);
+    for (const Member& member : report.members) booted = std::max(booted, boot_of(member.host));
+    return booted > 0 ? booted : start_of(report.run);
+}
+
+void Fleet::add(const Report& report, const std::string& folder, const EnclosedReport& copy) {
     const auto campaign = report.run.labels.find(campaign_label);
+    const RunOrigin origin{folder, copy, time_of(report)};
     if (roster_ && !roster_->campaign.empty() &&
         (campaign == report.run.labels.end() || campaign->second != roster_->campaign)) {
+        history_.ignore_group();
         return add_finding("", {"other-campaign", Severity::incomplete, folder,
                                 "This report does not belong to this campaign, so it was ignored",
                                 "Move it out of the folder."});
     }
-    report.members.empty() ? add_node(report, folder) : add_group(report);
+    report.members.empty() ? add_node(report, origin) : add_group(report, origin);
 }
 
-void Fleet::add_node(const Report& report, const std::string& folder) {
-    const std::string name = report.node.name.empty() ? folder : report.node.name;
-    const auto [place, is_first] = nodes_.try_emplace(name);
-    FleetNode& node = place->second;
-    if (node.run_id == report.run.id) return;  // A copy of the same report.
-    for (const Finding& finding : report.verdict.findings) add_finding(name, finding);
-    if (!is_first) {
-        // The findings of every report count, so that a good run cannot hide a bad one.
-        add_finding(name, {"several-reports", Severity::incomplete, whole_node,
-                           fmt::format("The reports {} and {} have the same node name",
-                                       node.folder.value_or(""), folder),
-                           "Give each node its own --name, and keep only the run that should count."});
-        return;
+void Fleet::add_node(const Report& report, const RunOrigin& origin) {
+    const std::string name = report.node.name.empty() ? origin.folder : report.node.name;
+    const Admission admission = history_.add_run(name, report, origin);
+    if (admission == Admission::ignored) return;
+    FleetRound& round = rounds_.back();
+    ++round.nodes;
+    if (origin.time > 0) {
+        const auto seconds = static_cast<std::int64_t>(std::clamp(report.run.seconds, 0.0, 1e8));
+        round.first_day =
+            round.first_day.empty() ? day_of(origin.time) : std::min(round.first_day, day_of(origin.time));
+        round.last_day = std::max(round.last_day, day_of(origin.time + seconds));
     }
-    node = {.folder = folder, .run_id = report.run.id, .kind = kind_of(report)};
+    FleetNode& node = nodes_[name];
+    if (admission == Admission::supplements) return outliers_.add(node.kind.value_or(""), name, report);
+
+    node = {.folder = origin.folder, .run_id = report.run.id, .kind = kind_of(report)};
     node.gpus = static_cast<int>(report.inventory.gpus.size());
+    if (!origin.copy.folder.empty()) node.report = origin.copy.folder;
+    if (report.burn_in) node.burn_in_seconds = report.burn_in->seconds;
     if (!report.cost.empty()) node.price = report.cost.front().price;
-    scopes_.insert(report.run.plan +
-                   (report.run.only.empty() ? "" : " (only " + join(report.run.only, ", ") + ")"));
+    plans_[name] =
+        report.run.plan + (report.run.only.empty() ? "" : " (only " + join(report.run.only, ", ") + ")");
+    outliers_.forget(name);
     outliers_.add(*node.kind, name, report);
     drift_.add(*node.kind, name, report);
-    serials_.add(name, report);
 }
 
 // A group's findings about one host are assigned to that node. The host's own verdict comes from its own
 // report.
-void Fleet::add_group(const Report& report) {
+void Fleet::add_group(const Report& report, const RunOrigin& origin) {
+    if (!history_.add_group(report, origin)) return;
     std::set<std::string> hosts;
     for (const Member& member : report.members) {
         hosts.insert(member.host);
-        if (member.folder && report.fabric) paired_.insert(member.host);
         if (member.folder) continue;
-        add_finding(member.host,
-                    {"silent", Severity::incomplete, whole_node, "It did not respond in the group run",
-                     "Look at its console, then run it again."});
+        add_link_finding(member.host,
+                         {"silent", Severity::incomplete, whole_node, "It did not respond in the group run",
+                          "Look at its console, then run it again."});
     }
     for (const Finding& finding : report.verdict.findings) {
         const std::string owner = Subject(finding.subject).without_port();
-        if (finding.rule != "host") add_finding(hosts.contains(owner) ? owner : "", finding);
+        if (finding.rule != "host") add_link_finding(hosts.contains(owner) ? owner : "", finding);
         // Either end may be at fault, so neither is accepted.
         for (const std::string& end : split(owner, "~")) {
             if (finding.rule != "corrupt-link" || end == owner || !hosts.contains(end)) continue;
             Finding doubt = finding;
             doubt.severity = Severity::incomplete;
-            add_finding(end, doubt);
+            add_link_finding(end, doubt);
         }
     }
-    if (report.fabric) fabric_ = report.fabric;
+    if (report.fabric) add_fabric(*report.fabric);
 }
 
-void Fleet::check_node_list() {
-    std::set<std::string> listed;
+// The largest test of the pairs stands for the fleet.
+void Fleet::add_fabric(const Fabric& fabric) {
+    if (fabric_ && fabric_round_ < history_.round()) {
+        for (auto& [host, finding] : slower_than_fleet(fabric, *fabric_))
+            add_link_finding(host, std::move(finding));
+    }
+    if (fabric_ && fabric.hosts.size() < fabric_->hosts.size()) return;
+    fabric_ = fabric;
+    fabric_round_ = history_.round();
+}
+
+void Fleet::note_absences() {
     for (const RosterEntry& entry : roster_->nodes) {
-        listed.insert(entry.name);
         for (const std::string& crash : entry.crashes) {
-            add_finding(entry.name, {"crashed", Severity::incomplete, whole_node,
-                                     "It rebooted before its run had finished, during " + crash,
-                                     "Unless somebody restarted it, read its BMC's log and return it."});
+            history_.add_finding(entry.name,
+                                 {"crashed", Severity::incomplete, whole_node,
+                                  "It rebooted before its run had finished, during " + crash,
+                                  "Unless somebody restarted it, read its BMC's log and return it."});
         }
-        if (!nodes_.contains(entry.name)) {
-            add_finding(entry.name,
-                        {"missing", Severity::incomplete, whole_node, "It gave no report",
-                         "Check its power, its boot order and its MAC address, and look at its console."});
-        } else if (roster_->fabric && !paired_.contains(entry.name)) {
-            add_finding(entry.name, {"not-paired", Severity::incomplete, whole_node,
-                                     "It was not tested against other nodes",
-                                     "Fix what excluded this node or its partners, and start a new campaign."});
+        // A node that was listed again, but never switched on, keeps its earlier report.
+        if (entry.booted == 0 || !nodes_.contains(entry.name) || history_.was_tested_now(entry.name)) continue;
+        history_.add_finding(entry.name,
+                             {"missing", Severity::incomplete, whole_node,
+                              fmt::format("It booted in round {}, but gave no report", history_.round()),
+                              "Look at its console, and test it again."});
+    }
+}
+
+void Fleet::check_node_list(FindingsByNode& findings) const {
+    for (const auto& [name, entry] : listed_) {
+        if (!nodes_.contains(name)) {
+            findings[name].push_back(
+                {"missing", Severity::incomplete, whole_node, "It gave no report",
+                 "Check its power, its boot order and its MAC address, and look at its console."});
+        } else if (needs_pairs_ && !history_.was_paired(name)) {
+            findings[name].push_back({"not-paired", Severity::incomplete, whole_node,
+                                      "It was not tested against other nodes",
+                                      "Fix what excluded this node or its partners, and test it again."});
         }
     }
     for (const auto& [name, node] : nodes_) {
-        if (!listed.contains(name))
-            add_finding(name, {"unlisted", Severity::warning, whole_node, "It is not in the node list",
-                               "Add it to the list, or remove its report."});
+        if (has_node_list_ && !listed_.contains(name))
+            findings[name].push_back({"unlisted", Severity::warning, whole_node, "It is not in the node list",
+                                      "Add it to the list, or remove its report."});
     }
+}
+
+void Fleet::check_retests_were_compared(FindingsByNode& findings) const {
+    const auto add = [&](const std::string& name, const std::string& why) {
+        findings[name].push_back({"retest-not-compared", Severity::incomplete, whole_node,
+                                  "Its retest cannot be compared with the rest of the fleet, because " + why,
+                                  "Test it again with the same release, tuning and class as the other nodes.",
+                                  FindingSource::siblings});
+    };
+    for (const auto& [name, probes] : outliers_.measured_apart()) {
+        if (history_.was_retested(name))
+            add(name,
+                "these ran with other tuning or another method: " + some_of({probes.begin(), probes.end()}));
+    }
+    std::map<std::string, std::size_t> counts;
+    for (const auto& [name, node] : nodes_) ++counts[node.kind.value_or("")];
+    for (const auto& [name, old_kind] : failed_as_) {
+        const std::string kind = nodes_.at(name).kind.value_or("");
+        if (counts[kind] < counts[old_kind])
+            add(name, fmt::format("it failed as '{}', and is now '{}'", old_kind, kind));
+    }
+}
+
+FindingsByNode Fleet::end_round() {
+    if (roster_) note_absences();
+    history_.settle();
+    FindingsByNode findings;
+    history_.find(findings);
+    for (const auto& [name, found] : findings_)
+        findings[name].insert(findings[name].end(), found.begin(), found.end());
+    check_node_list(findings);
+    outliers_.end_round();
+    outliers_.find(findings);
+    drift_.find(findings);
+    check_retests_were_compared(findings);
+    for (const auto& [name, found] : findings) {
+        const auto is_failure = [](const Finding& f) {
+            return f.severity == Severity::reject ||
+                   (f.severity == Severity::incomplete && f.rule == "outlier");
+        };
+        if (nodes_.contains(name) && std::ranges::any_of(found, is_failure))
+            failed_as_.try_emplace(name, nodes_.at(name).kind.value_or(""));
+    }
+    history_.record(findings);
+    return findings;
 }
 
 std::string Fleet::scope() const {
     const std::size_t uncompared =
         std::ranges::count_if(nodes_, [](const auto& node) { return node.second.folder.has_value(); }) -
         outliers_.nodes_compared();
+    std::set<std::string> plans;
+    for (const auto& [name, plan] : plans_) plans.insert(plan);
     std::string text = fmt::format("{} (plan: {}), each judged on its own", counted(nodes_.size(), "node"),
-                                   scopes_.empty() ? "none" : some_of({scopes_.begin(), scopes_.end()}));
+                                   plans.empty() ? "none" : some_of({plans.begin(), plans.end()}));
     text += uncompared == 0 ? " and compared with identical nodes."
                             : fmt::format(
                                   ". The speed of {} was not compared with other nodes, because that needs at "
@@ -144,45 +305,54 @@ std::string Fleet::scope() const {
                                   counted(fabric_->hosts.size(), "node"),
                                   counted(fabric_->rounds.size(), "round"), fabric_->transport)
                     : " No pair tests were run between the nodes.";
-    return text + (roster_ ? "" : " There was no node list, so a node that gave no report would go unnoticed.");
+    if (rounds_.size() > 1)
+        text += fmt::format(" It was tested in {} rounds, and each node's latest test counts.", rounds_.size());
+    return text +
+           (has_node_list_ ? "" : " There was no node list, so a node that gave no report would go unnoticed.");
 }
 
-FleetReport Fleet::conclude(const std::vector<RejectedPart>& earlier, const std::optional<Price>& price) {
-    if (roster_) check_node_list();
-    outliers_.find(findings_);
-    drift_.find(findings_);
-    serials_.find(earlier, findings_);
+FleetReport Fleet::conclude(const std::vector<RejectedPart>& earlier, const std::optional<Price>& price,
+                            std::vector<Waiver> waivers, const WaiverPolicy& policy) {
+    history_.remember(earlier);
+    FindingsByNode findings = end_round();
+    history_.add_open_faults(findings);
     if (nodes_.empty())
-        add_finding("", {"nothing-measured", Severity::incomplete, "fleet", "No node gave a report",
-                         "Name the folder that contains the reports."});
-    for (const auto& [name, found] : findings_) {
+        findings[""].push_back({"nothing-measured", Severity::incomplete, "fleet", "No node gave a report",
+                                "Name the folder that contains the reports."});
+    apply_waivers(waivers, policy, findings);
+    for (const auto& [name, found] : findings) {
         if (!name.empty()) nodes_.try_emplace(name);
     }
 
-    FleetReport fleet{.verdict = {.scope = scope(), .findings = findings_[""]},
+    FleetNode between{.findings = std::move(findings[""])};
+    history_.complete(between);
+    FleetReport fleet{.campaign = rounds_.front().campaign,
+                      .verdict = {.scope = scope(), .findings = distinct_findings(std::move(between.findings))},
+                      .rejected_parts = history_.rejected_parts(),
                       .spreads = outliers_.spreads(),
                       .fabric = fabric_};
-    if (roster_ && !roster_->campaign.empty()) fleet.campaign = roster_->campaign;
+    fleet.rounds = rounds_;
+    fleet.repairs = history_.repairs();
+    fleet.waivers = std::move(waivers);
     std::vector<Finding> worst = fleet.verdict.findings;
     for (auto& [name, node] : nodes_) {
         node.name = name;
-        std::set<std::string> said;
-        for (Finding& finding : findings_[name]) {
-            if (said.insert(finding.rule + finding.subject + finding.message).second)
-                node.findings.push_back(std::move(finding));
-        }
-        std::ranges::stable_sort(node.findings, {}, &Finding::severity);
+        node.findings = std::move(findings[name]);
+        history_.complete(node);
+        node.findings = distinct_findings(std::move(node.findings));
         node.result = result_of(node.findings);
+        if (listed_.contains(name)) node.columns = listed_.at(name).columns;
         if (!node.findings.empty()) worst.push_back({.severity = node.findings.front().severity});
         if (!node.price) node.price = price;
         if (node.result == Result::reject && node.price) add_cost(fleet.rejected_cost, *node.price);
-        for (RejectedPart& part : serials_.rejected_in(node)) fleet.rejected_parts.push_back(std::move(part));
         fleet.nodes.push_back(std::move(node));
     }
     std::ranges::sort(fleet.nodes, [](const FleetNode& a, const FleetNode& b) {
         return strverscmp(a.name.c_str(), b.name.c_str()) < 0;
     });
-    std::ranges::stable_sort(fleet.verdict.findings, {}, &Finding::severity);
+    fleet.tickets = history_.tickets("", fleet.verdict.findings);
+    for (const FleetNode& node : fleet.nodes)
+        std::ranges::move(history_.tickets(node.name, node.findings), std::back_inserter(fleet.tickets));
     fleet.verdict.result = result_of(worst);
     return fleet;
 }

@@ -98,7 +98,7 @@ void Outliers::add(const std::string& kind, const std::string& node, const Repor
             title += detail.empty() ? "" : ", " + detail;
         Series& series =
             series_[fmt::format("{}\n{}\n{} {} {}", kind, title, m.method, name_of(phase), report.run.tune)];
-        if (series.points.empty()) {
+        if (series.probe.empty()) {
             const bool computes = family_of(m.probe) == Family::cpu || family_of(m.probe) == Family::memory ||
                                   family_of(m.probe) == Family::gpu;
             const bool on_metal =
@@ -112,6 +112,35 @@ void Outliers::add(const std::string& kind, const std::string& node, const Repor
                                  static_cast<float>(interval.high), number_of(node), number_of(m.subject),
                                  excused, repeated});
     }
+}
+
+// The node's next results get a new number.
+void Outliers::forget(const std::string& node) {
+    if (const auto entry = numbers_.extract(node)) forgotten_.insert(entry.mapped());
+}
+
+void Outliers::end_round() {
+    for (auto& [key, series] : series_) {
+        std::erase_if(series.points, [&](const Point& point) { return forgotten_.contains(point.node); });
+        if (series.has_enough_nodes()) series.most_points = std::max(series.most_points, series.points.size());
+    }
+    forgotten_.clear();
+}
+
+std::map<std::string, std::set<std::string>> Outliers::measured_apart() const {
+    std::map<std::pair<std::string, std::string>, std::size_t> most;
+    for (const auto& [key, series] : series_) {
+        std::size_t& points = most[{series.kind, series.title}];
+        points = std::max(points, series.most_points);
+    }
+    std::map<std::string, std::set<std::string>> apart;
+    for (const auto& [key, series] : series_) {
+        const std::size_t usual = most.at({series.kind, series.title});
+        if (usual == series.most_points || (2 * series.points.size() > usual && series.has_enough_nodes()))
+            continue;
+        for (const Point& point : series.points) apart[names_[point.node]].insert(series.probe);
+    }
+    return apart;
 }
 
 bool Outliers::Series::has_enough_nodes() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <unordered_map>
 
 #include "report/record/fleet.h"
@@ -14,7 +15,12 @@ inline constexpr std::size_t fewest_identical_nodes = 4;
 class Outliers {
 public:
     void add(const std::string& kind, const std::string& node, const Report& report);
+    // The node's results so far no longer count. Call `end_round` before the next `find`.
+    void forget(const std::string& node);
+    void end_round();
     void find(FindingsByNode& findings) const;
+    // For each node, the probes that it ran with other tuning or another method than most identical nodes.
+    std::map<std::string, std::set<std::string>> measured_apart() const;
     // The number of nodes with a result that enough identical nodes also have.
     std::size_t nodes_compared() const;
     std::vector<Spread> spreads() const;
@@ -34,6 +40,7 @@ private:
         bool is_shared;  // With other tenants, as a VM's CPUs are.
         std::string probe;
         std::vector<Point> points;
+        std::size_t most_points = 0;  // In any round in which it had enough nodes.
         bool has_enough_nodes() const;
     };
     std::uint32_t number_of(const std::string& name);
@@ -48,6 +55,7 @@ private:
     std::map<std::string, Series> series_;
     std::unordered_map<std::string, std::uint32_t> numbers_;
     std::vector<std::string> names_;
+    std::set<std::uint32_t> forgotten_;
 };
 
 }  // namespace assay::report
