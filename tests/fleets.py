@@ -43,6 +43,11 @@ class Signer:
         envelope = {"payloadType": kind, "payload": b64(payload), "signatures": [{"keyid": self.fingerprint, "sig": b64(signature)}]}
         return {**files, "report.dsse.json": compact(envelope) + b"\n"}
 
+    def message(self, context, value):
+        text = json.dumps(value)
+        signature = self.key.sign(f"Assay notice 1 {len(context)} {context} {text}".encode())
+        return json.dumps({"text": text, "signer": self.pem.decode(), "signature": b64(signature)}) + "\n"
+
     def write(self, folder, report, extra=()):
         for name, data in self.seal(report, extra).items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)

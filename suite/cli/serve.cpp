@@ -2,7 +2,7 @@
 #include "report/input/quantity.h"
 #include "report/input/sheet.h"
 #include "suite/cli/commands.h"
-#include "suite/cli/fleet.h"
+#include "suite/cli/retest.h"
 #include "suite/run/supervisor/interrupts.h"
 #include "suite/serve/board.h"
 #include "suite/serve/server.h"
@@ -15,6 +15,7 @@ struct ServeOptions {
     std::string interface, nodes, config, key, dhcp = "proxy", stagger, wait = "15min";
     fs::path out = "assay-campaign", images;
     int port = 8629;
+    RetestFlags retest;
 };
 
 double flag_seconds(const char* flag, const std::string& text) {
@@ -34,6 +35,9 @@ BootNetwork boot_network(const ServeOptions& options) {
 // A collector that is started again must have the same key, so one that is made here is kept.
 Key operator_key(const ServeOptions& options) {
     if (!options.key.empty()) return Key::load_private(options.key);
+    if (const std::string first = options.retest.first_key(); !first.empty()) return Key::load_private(first);
+    if (!options.retest.rounds.empty())
+        throw InputError("--retest: give the key of the earlier rounds with --key.");
     const fs::path folder = fs::weakly_canonical(fs::absolute(options.out));
     const std::string stem = folder.has_filename() ? folder : folder.parent_path();
     if (!fs::exists(stem + ".key")) {
@@ -73,14 +77,17 @@ ExitCode serve(const ServeOptions& options) {
     check_boot_network(network);
     if (options.nodes.empty() && !options.any_mac)
         throw InputError("Name the machines to boot with --nodes, or give --any-mac.");
-    const std::vector<ListedNode> nodes =
+    std::vector<ListedNode> nodes =
         options.nodes.empty() ? std::vector<ListedNode>() : read_node_list(options.nodes);
+    const std::vector<std::string> follows =
+        options.retest.choose(nodes, options.out, [&] { return operator_key(options); }, !options.no_fabric);
     const bool fabric = !options.no_fabric && (nodes.size() > 1 || options.any_mac);
     const FleetSettings settings(options.config, fabric);
-    const CollectorRules rules{
+    CollectorRules rules{
         options.any_mac, fabric,
         options.stagger.empty() ? (settings.burns_in() ? 5 : 0) : flag_seconds("--stagger", options.stagger),
         flag_seconds("--wait", options.wait)};
+    rules.follows = follows;
     const Store store(options.out, operator_key(options));
     Collector collector(nodes, settings, store, rules);
     {
@@ -90,7 +97,9 @@ ExitCode serve(const ServeOptions& options) {
         const FleetServer server(network, collector, store.key());
         warn(fmt::format("Serving on {}. Switch the nodes on.", network.url()));
         if (!dnsmasq) std::cerr << "Have your own boot server give the nodes this script:\n" << snippet;
-        if (!wait_for_nodes(collector, dnsmasq, interrupts)) {
+        const bool is_over = wait_for_nodes(collector, dnsmasq, interrupts);
+        collector.record_boots();
+        if (!is_over) {
             warn(
                 "Stopped. Run the same command to continue, or 'assay fleet' to judge the reports received so "
                 "far.");
@@ -99,8 +108,7 @@ ExitCode serve(const ServeOptions& options) {
     }
     fs::path out = options.out / "fleet";
     for (int number = 2; fs::exists(out); ++number) out = options.out / fmt::format("fleet-{}", number);
-    return report_on_fleet({.folder = options.out, .load = {.keys = {store.key()}}}, out, store.key(),
-                           options.json);
+    return report_on_fleet(options.retest.request(store.key(), options.out), out, store.key(), options.json);
 }
 
 }  // namespace
@@ -130,7 +138,9 @@ void add_serve(CLI::App& app, int& status) {
         ->type_name("TIME");
     command->add_option("--wait", options->wait, "How long to wait for a silent node (default: 15min)")
         ->type_name("TIME");
-    command->add_flag("--any-mac", options->any_mac, "Boot every machine that asks, listed or not");
+    options->retest.add_to(*command);
+    command->add_flag("--any-mac", options->any_mac, "Boot every machine that asks, listed or not")
+        ->excludes("--retest");
     command->add_flag("--no-fabric", options->no_fabric, "Leave out the tests between nodes");
     command->add_flag("--snippet", options->snippet,
                       "Only print the iPXE script that another boot server should give the nodes");

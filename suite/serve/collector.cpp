@@ -56,8 +56,15 @@ Collector::NodeState& Collector::add(ListedNode node) {
 void Collector::save_roster() const {
     Roster roster{campaign_.id, rules_.fabric && states_.size() > 1};
     for (const NodeState& state : states_)
-        roster.nodes.push_back({state.listed.name, state.ticket.crashes, state.listed.columns});
+        roster.nodes.push_back(
+            {state.listed.name, state.ticket.crashes, state.listed.columns, state.ticket.booted});
+    roster.follows = rules_.follows;
     store_.save(roster);
+}
+
+void Collector::record_boots() {
+    const std::scoped_lock lock(mutex_);
+    save_roster();
 }
 
 MaybeText Collector::boot(const std::vector<std::string>& macs) {
@@ -76,6 +83,7 @@ MaybeText Collector::boot(const std::vector<std::string>& macs) {
     state.boots_without_joining = crashed ? 1 : state.boots_without_joining + 1;
     BootTicket ticket{
         .macs = state.listed.macs, .nonce = hex(random_bytes(16)), .crashes = state.ticket.crashes};
+    ticket.booted = std::time(nullptr);
     if (crashed) ticket.crashes.push_back(state.doing.empty() ? "its run" : state.doing);
     store_.save(state.listed.name, ticket);
     by_nonce_.erase(state.ticket.nonce);

@@ -11,8 +11,9 @@ namespace assay::suite {
 struct CollectorRules {
     bool any_mac = false;
     bool fabric = true;
-    double stagger = 0;  // Seconds between one node's start and the next.
-    double wait = 900;   // How long a node may be silent before the others continue without it.
+    double stagger = 0;                // Seconds between one node's start and the next.
+    double wait = 900;                 // How long a node may be silent before the others continue without it.
+    std::vector<std::string> follows;  // In a retest: the earlier campaigns.
 };
 
 struct NodeStatus {
@@ -41,6 +42,8 @@ public:
     bool upload(const std::string& nonce, UploadKind kind, const std::string& body);
     NextStep next(const std::string& nonce);
 
+    // Writes the roster again, with the time of each boot. That would take too long at every boot.
+    void record_boots();
     std::vector<NodeStatus> statuses();
     // Also starts the pair tests, once no node's own report is awaited.
     bool is_over();

@@ -19,7 +19,8 @@ struct BootTicket {
     NodeKeys keys;  // Empty until it has joined with this nonce.
     std::string address;
     std::vector<std::string> crashes;
-    ASSAY_FIELDS(macs, nonce, keys, address, crashes)
+    std::int64_t booted = 0;  // In seconds since 1970.
+    ASSAY_FIELDS(macs, nonce, keys, address, crashes, booted)
 };
 
 struct CampaignState {

@@ -36,10 +36,10 @@ def test_outliers_drift_and_doubles_are_named_priced_listed_and_remembered(work)
                                    "n10": ["duplicate-serial"], "n11": ["duplicate-serial"], "n12": ["a-later-rule"]}
     assert "compared with identical nodes" in fleet["verdict"]["scope"]
     assert fleet["rejected_cost"][0]["per_hour"] == 6
-    assert (work / "first/rejects.hosts").read_text() == "n[03-04,12]\n"
+    assert (work / "first/rejects.hosts").read_text() == "n[03-04,08-12]\n"
     assert "'=1+1" in (work / "first/rejects.csv").read_text() and "<script" not in (work / "first/report.html").read_text()
     assert assay("verify", work / "first", "--key", work / "first/signer.pub").returncode == 0
-    assert "is a fleet's report" in assay("show", work / "first").stderr
+    assert "3 rejected" in assay("show", work / "first").stdout
     assert assay("compare", work / "in/n00", work / "in/n01", work).returncode == 0
     assert judge(work, "--nodes", work / "nodes.csv")[2]["n99"] == ["missing"]
 

@@ -101,9 +101,10 @@ void Fleet::start_round(std::optional<Roster> roster) {
                          "Name the folder of every round, from the first to the last."});
     }
     if (!roster_->campaign.empty()) rounds_.back().campaign = roster_->campaign;
-    needs_pairs_ = needs_pairs_ || roster_->fabric;
+    if (rounds_.size() == 1) all_need_pairs_ = roster_->fabric;
     for (const RosterEntry& entry : roster_->nodes) {
         booted_[entry.name] = entry.booted;
+        if (roster_->fabric && entry.booted > 0) need_pairs_.insert(entry.name);
         RosterEntry& listed = listed_[entry.name];
         if (!entry.columns.empty()) listed.columns = entry.columns;
     }
@@ -230,7 +231,7 @@ void Fleet::check_node_list(FindingsByNode& findings) const {
             findings[name].push_back(
                 {"missing", Severity::incomplete, whole_node, "It gave no report",
                  "Check its power, its boot order and its MAC address, and look at its console."});
-        } else if (needs_pairs_ && !history_.was_paired(name)) {
+        } else if ((all_need_pairs_ || need_pairs_.contains(name)) && !history_.was_paired(name)) {
             findings[name].push_back({"not-paired", Severity::incomplete, whole_node,
                                       "It was not tested against other nodes",
                                       "Fix what excluded this node or its partners, and test it again."});

@@ -41,7 +41,8 @@ private:
     std::optional<Roster> roster_;                // Of the current round.
     std::map<std::string, RosterEntry> listed_;   // By any round.
     std::map<std::string, std::int64_t> booted_;  // In the current round.
-    bool has_node_list_ = false, needs_pairs_ = false;
+    bool has_node_list_ = false, all_need_pairs_ = false;
+    std::set<std::string> need_pairs_;
     std::vector<FleetRound> rounds_;
     std::map<std::string, FleetNode> nodes_;
     std::map<std::string, std::string> plans_;
