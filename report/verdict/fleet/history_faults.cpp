@@ -46,8 +46,11 @@ const FleetHistory::TestRun* FleetHistory::retest_of(const OpenFinding& open, co
 void FleetHistory::note_repair(const std::string& name, const OpenFault& fault, const Repair& row) {
     NodeHistory& node = nodes_.at(name);
     const bool is_fitted = find_fitted(node.parts, fault.part) != nullptr;
-    if (is_fitted || (row.action == RepairAction::repaired && is_serial_of(row.part, fault.part)))
-        bad_parts_.erase(identity_of(fault.part));
+    const auto bad = bad_parts_.find(identity_of(fault.part));
+    // It may have failed again elsewhere, since this repair.
+    if (bad != bad_parts_.end() && bad->second.round <= fault.findings.back().run.round &&
+        (is_fitted || (row.action == RepairAction::repaired && is_serial_of(row.part, fault.part))))
+        bad_parts_.erase(bad);
     // What was taken out to cure a fault is faulty, even if no finding named it.
     for (const FittedPart& part : node.removed) {
         if (row.action == RepairAction::replaced && holds_its_fault(part.asset) &&
@@ -136,11 +139,15 @@ void FleetHistory::open_faults(const std::string& name, const std::vector<Findin
         // It failed again, so there is no passed retest to explain.
         if (open.run.round == round_ && node.run.round == round_ && fault->repaired_in == 0)
             fault->refusal.reset();
-        std::erase_if(fault->findings,
-                      [&](const OpenFinding& old) { return is_same_finding(old.finding, open.finding); });
+        const auto is_it = [&](const OpenFinding& old) { return is_same_finding(old.finding, open.finding); };
+        const auto known = std::ranges::find_if(fault->findings, is_it);
+        if (known != fault->findings.end() && known->run.round == open.run.round) {
+            known->finding = open.finding;
+            continue;
+        }
+        std::erase_if(fault->findings, is_it);
         fault->findings.push_back(open);
         fault->failed = std::max(fault->failed, open.run.time);
-        if (open.run.round < fault->repaired_in) continue;
         fault->repaired_in = 0;
         const std::string identity = identity_of(parts[i]);
         if (identity.empty() || shared_.contains(identity)) continue;

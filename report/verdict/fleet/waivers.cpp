@@ -45,7 +45,7 @@ bool is_same_finding(const Finding& a, const Finding& b) {
 bool can_be_waived(const Finding& finding) {
     constexpr std::array never{"missing",       "silent",         "tampered",       "nothing-measured",
                                "no-repair",     "not-retested",   "not-replaced",   "retest-older",
-                               "round-missing", "report-removed", "other-campaign", "roll-not-called"};
+                               "round-missing", "report-removed", "other-campaign", "roll-not-called", "too-few-nodes"};
     const RuleInfo* rule = find_rule(finding.rule);
     return (rule == nullptr || rule->topic != Topic::loading) && std::ranges::count(never, finding.rule) == 0;
 }
