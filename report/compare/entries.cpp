@@ -6,6 +6,7 @@
 #include "report/catalog/probes.h"
 #include "report/compare/drift.h"
 #include "report/compare/parts.h"
+#include "report/cost/job_rates.h"
 
 namespace assay::report {
 namespace {
@@ -27,7 +28,8 @@ Scalars size_of(const Measurement& m) {
     if (probe_named(m.probe).is_collective && m.details.contains("ranks"))
         size["ranks"] = m.details.at("ranks");
     // Another tool's job has the size that its user chose, while Assay's job fills the machine.
-    const bool chosen = m.has(Mark::imported) && (m.probe == probes::job_lu || m.probe == probes::fs_metadata);
+    const bool chosen =
+        m.has(Mark::imported) && (m.probe == probes::job_lu || family_of(m.probe) == Family::fs);
     for (const char* key : {"ranks", "order"}) {
         if (chosen && m.details.contains(key)) size[key] = m.details.at(key);
     }
@@ -65,6 +67,12 @@ RankingEntry entry_of(const Measurement& m, const Report& report) {
         entry.reason = fmt::format("it is marked {}", name_of(m.doubts().front()));
     } else if (probe_named(m.probe).is_collective && !m.details.contains("ranks")) {
         entry.reason = "its number of ranks is not known (import it with --ranks)";
+    } else if (m.details.contains(job_detail::unstated)) {
+        entry.reason =
+            fmt::format("its log does not give the {} (import runs of the same work with --job NAME)",
+                        to_text(m.details.at(job_detail::unstated)));
+    } else if (m.probe == probes::job_command && !hosts_of_job(m, report)) {
+        entry.reason = "its number of hosts is not known (import it with --hosts)";
     }
     return entry;
 }

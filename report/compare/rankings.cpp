@@ -56,7 +56,10 @@ void enter_costs(const Report& report, const Price& price, RankingList& list) {
         const std::vector<std::string> words = split(costs[i].basis, " ");
         auto basis = words.size() < 2 ? std::vector<const Measurement*>() : report.results(words[0], words[1]);
         std::erase_if(basis, [](const Measurement* m) { return contains(to_text(m->params), "mode=burst"); });
-        if (basis.empty()) continue;  // The price itself, of the run or of a GPU-hour.
+        const Scalars& work = costs[i].params;
+        std::erase_if(basis, [&](const Measurement* m) { return !work.empty() && m->params != work; });
+        if (basis.empty()) continue;                        // The price itself, of the run or of a GPU-hour.
+        if (costs[i].metric == "per-pflop-gemm") continue;  // On a node, per-pflop is the same cost.
         std::ranges::stable_sort(basis, {}, &Measurement::doubtful);
         RankingEntry entry = entry_of(*basis.front(), report);
         std::set<std::string> sizes;
@@ -66,8 +69,20 @@ void enter_costs(const Report& report, const Price& price, RankingList& list) {
         entry.p99 = entry.p999 = std::nullopt;
         const bool bounded = entry.interval && least.size() == costs.size() && most.size() == costs.size();
         entry.interval = bounded ? std::optional(Interval{least[i].value, most[i].value}) : std::nullopt;
-        list.enter({words[0] + " " + words[1], costs[i].metric, {}, costs[i].unit, Better::lower, true}, entry);
+        list.enter({words[0] + " " + words[1], costs[i].metric, work, costs[i].unit, Better::lower, true},
+                   entry);
     }
+}
+
+// The peak loop decides nothing where every offer that ran it also has the cost of sustained arithmetic.
+void drop_needless_peak(std::vector<Ranking>& costs) {
+    const auto peak = std::ranges::find(costs, "per-pflop-peak", &Ranking::metric);
+    if (peak == costs.end()) return;
+    const auto is_sustained_for_all = [&](const Ranking& cost) {
+        return cost.metric == "per-pflop" &&
+               std::ranges::equal(cost.offers, peak->offers, {}, &RankingEntry::offer, &RankingEntry::offer);
+    };
+    if (std::ranges::any_of(costs, is_sustained_for_all)) costs.erase(peak);
 }
 
 }  // namespace
@@ -111,6 +126,7 @@ std::vector<Ranking> cost_rankings(const std::vector<OfferRuns>& offers) {
         }
         list.close(offer.offer);
     }
+    drop_needless_peak(list.rankings);
     return list.rankings;
 }
 

@@ -133,9 +133,7 @@ Files recover_console_report(const std::string& log, const std::string& source) 
     return unpack(from_frames(plain_text(log), source), source);
 }
 
-bool import_console_report(const fs::path& log, const fs::path& folder) {
-    const std::string text = plain_text(read_file(log, output_limit), log, output_limit);
-    if (!holds_console_report(text)) return false;
+void import_console_report(const std::string& text, const fs::path& log, const fs::path& folder) {
     const Files files = recover_console_report(text, log.string());
     const TempFolder trial;
     write_folder(trial.path() / "report", files);
@@ -143,7 +141,6 @@ bool import_console_report(const fs::path& log, const fs::path& folder) {
         throw InputError("{}: its report is not intact: {}. Do not rely on it.", log.string(),
                          problems.front());
     write_folder(folder, files);
-    return true;
 }
 
 }  // namespace assay::report

@@ -18,7 +18,7 @@ bool holds_console_report(const std::string& text);
 // The last report in a console log, byte for byte. Throws InputError, naming `source`, unless it is complete.
 Files recover_console_report(const std::string& log, const std::string& source);
 
-// For `assay import`. Returns false if `log` holds no such report; else writes it to `folder`, a new one.
-bool import_console_report(const fs::path& log, const fs::path& folder);
+// For `assay import`. Writes the report in `text`, which is that of the file `log`, to `folder`, a new one.
+void import_console_report(const std::string& text, const fs::path& log, const fs::path& folder);
 
 }  // namespace assay::report

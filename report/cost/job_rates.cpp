@@ -43,4 +43,14 @@ std::vector<JobRate> job_rates(const Report& report) {
     return rates;
 }
 
+MaybeText shown_job_rate(std::string_view probe, std::string_view metric, const Scalars& params, double value) {
+    if (probe != probes::job_command || metric != job_metric::rate || !params.contains(job_param::unit))
+        return std::nullopt;
+    const std::string unit = to_text(params.at(job_param::unit));
+    if (unit == work_unit::flop || unit == work_unit::bytes) return std::nullopt;
+    if (unit == work_unit::nanoseconds) return significant(value * 86400, 3) + " ns/day";
+    return value < 1e6 ? fmt::format("{} {}/s", significant(value, 3), unit)
+                       : fmt::format("{} million {}/s", significant(value / 1e6, 3), unit);
+}
+
 }  // namespace assay::report

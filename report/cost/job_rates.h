@@ -25,4 +25,7 @@ std::vector<JobRate> job_rates(const Report& report);
 // How many hosts a job's result ran on. Nothing for an imported log that does not say.
 std::optional<int> hosts_of_job(const Measurement& m, const Report& report);
 
+// For people: "26.3 ns/day" or "61.0 tokens/s". Nothing unless the probe and metric are those of a job's rate.
+MaybeText shown_job_rate(std::string_view probe, std::string_view metric, const Scalars& params, double value);
+
 }  // namespace assay::report

@@ -5,6 +5,7 @@
 #include "report/base/error.h"
 #include "report/base/text.h"
 #include "report/catalog/probes.h"
+#include "report/cost/job_unit_cost.h"
 
 namespace assay::report {
 namespace {
@@ -17,25 +18,29 @@ struct PricedWork {
     const char* unit;
 };
 
+// Of two rows with one metric, the first that was measured counts.
 constexpr std::array priced_work{
-    PricedWork{"per-pflop", probes::cpu_flops.name, "fp64", 1e15, "PFLOP"},
-    PricedWork{"per-pflop-gemm", probes::cpu_gemm.name, "fp64", 1e15, "PFLOP"},
+    PricedWork{"per-pflop", probes::job_lu.name, "fp64", 1e15, "PFLOP"},
+    PricedWork{"per-pflop", probes::cpu_gemm.name, "fp64", 1e15, "PFLOP"},
     PricedWork{"per-tb-moved", probes::memory_bandwidth.name, "triad", 1e12, "TB"},
     PricedWork{"per-million-io", probes::disk_iops.name, "randread-4k", 1e6, "million I/O"},
+    PricedWork{"per-pflop-gemm", probes::cpu_gemm.name, "fp64", 1e15, "PFLOP"},
+    PricedWork{"per-pflop-peak", probes::cpu_flops.name, "fp64", 1e15, "peak PFLOP"},
 };
 
-// An emulated result is priced, and so is one that was CPU-bound or that may be a burst.
-// The cost keeps the mark.
-bool is_priceable(const Measurement& m) {
-    const auto is_allowed = [](Mark mark) {
-        return mark == Mark::emulated || mark == Mark::cpu_bound || mark == Mark::short_run;
-    };
-    return std::ranges::all_of(m.marks, is_allowed) && m.value > 0;
-}
+// Each is the sum over the GPUs.
+constexpr std::array priced_gpu_work{
+    PricedWork{"per-pflop-bf16", probes::gpu_gemm.name, "bf16", 1e15, "BF16 PFLOP"},
+    PricedWork{"per-pflop-fp8", probes::gpu_gemm.name, "fp8", 1e15, "FP8 PFLOP"},
+    PricedWork{"per-pflop-fp64", probes::gpu_gemm.name, "fp64", 1e15, "GPU FP64 PFLOP"},
+    PricedWork{"per-tb-moved-gpu", probes::gpu_memory_bandwidth.name, "copy", 1e12, "TB of GPU memory"},
+};
 
 // The result for the whole node, or else for the best disk. Of imported runs at several queue depths, the best
 // is used.
 const Measurement* basis_of(const Report& report, const PricedWork& work) {
+    // HPL's output does not say how many hosts the price must pay for.
+    if (work.probe == probes::job_lu && !report.run.imported.empty()) return nullptr;
     const auto merit = [](const Measurement* m) { return std::pair(m->subject == whole_node, m->value); };
     const Measurement* best = nullptr;
     for (const Measurement* m : report.results(work.probe, work.source_metric)) {
@@ -60,6 +65,27 @@ std::optional<double> gpus_bought(const Report& report, const Price& price) {
     return price.source ? std::optional<double>(gpus.size()) : std::nullopt;
 }
 
+void add_cost_over_gpus(const Report& report, const PricedWork& work, double per_second, const Price& price,
+                        std::vector<Cost>& costs) {
+    const bool is_gemm = work.probe == probes::gpu_gemm;
+    std::map<std::string, const Measurement*> gpus;  // A GPU that was measured again counts once.
+    for (const Measurement* m : report.results(work.probe, work.source_metric)) {
+        // Neither a burst nor another tool's variant of the test counts.
+        if (is_gemm ? !contains(to_text(m->params), "mode=sustained") : !m->params.empty()) continue;
+        // Leaving out a disturbed GPU would charge the whole price to the other GPUs' work.
+        if (m->has(Mark::disturbed)) return;
+        if (is_priceable(*m) && m->subject != whole_node) gpus[m->subject] = m;
+    }
+    if (gpus.empty()) return;
+    double rate = 0;
+    for (const auto& [gpu, m] : gpus) rate += m->value.value_or(0);
+    const Measurement& first = *gpus.begin()->second;
+    costs.push_back({work.metric, per_second * work.amount / rate, price.currency + "/" + work.unit, price,
+                     fmt::format("{} {}{} of {}", work.probe, work.source_metric, is_gemm ? " sustained," : "",
+                                 counted(gpus.size(), "GPU")),
+                     first.phase, first.marks});
+}
+
 // Each GPU in scope bears its share of the price, so one that gave no result adds nothing to the work bought.
 void add_gpu_costs(const Report& report, const Price& price, std::vector<Cost>& costs) {
     const std::vector<Gpu>& gpus = report.inventory.gpus;
@@ -72,24 +98,7 @@ void add_gpu_costs(const Report& report, const Price& price, std::vector<Cost>& 
     if (!gpus.empty() && !on_a_slice)
         costs.push_back(
             {"per-gpu-hour", price.per_hour / *bought, price.currency + "/GPU-hour", price, "inventory.gpus"});
-    std::map<std::string, const Measurement*> sustained;  // A GPU that was measured again counts once.
-    for (const Measurement* m : report.results(probes::gpu_gemm, "bf16")) {
-        const bool is_sustained = m->params.contains("mode") && m->params.at("mode") == Scalar("sustained");
-        // Leaving out a disturbed GPU would charge the whole price to the other GPUs' work.
-        if (is_sustained && m->has(Mark::disturbed)) {
-            sustained.clear();
-            break;
-        }
-        if (is_sustained && is_priceable(*m) && m->subject != whole_node) sustained[m->subject] = m;
-    }
-    if (!sustained.empty()) {
-        double flops = 0;
-        for (const auto& [gpu, m] : sustained) flops += m->value.value_or(0);
-        const Measurement& first = *sustained.begin()->second;
-        costs.push_back({"per-pflop-bf16", per_second * 1e15 / flops, price.currency + "/BF16 PFLOP", price,
-                         "gpu.gemm bf16 sustained, of " + counted(sustained.size(), "GPU"), first.phase,
-                         first.marks});
-    }
+    for (const PricedWork& work : priced_gpu_work) add_cost_over_gpus(report, work, per_second, price, costs);
     for (const Measurement* m : report.results(probes::nccl_step, "time")) {
         if (m->subject != whole_node || !is_priceable(*m)) continue;
         costs.push_back({"per-step", per_second * m->value.value_or(0), price.currency + "/step", price,
@@ -101,35 +110,27 @@ void add_gpu_costs(const Report& report, const Price& price, std::vector<Cost>& 
 }  // namespace
 
 bool is_basis_of_a_cost(const Measurement& m) {
-    if (m.probe == probes::gpu_gemm) return m.metric == "bf16";
+    const auto is_source = [&](const PricedWork& work) {
+        return m.probe == work.probe && m.metric == work.source_metric;
+    };
+    if (std::ranges::any_of(priced_gpu_work, is_source)) return true;
     if (m.subject != whole_node && family_of(m.probe) != Family::disk) return false;
     return m.probe == probes::job_command || m.probe == probes::nccl_step ||
-           std::ranges::any_of(priced_work, [&](const PricedWork& work) {
-               return m.probe == work.probe && m.metric == work.source_metric;
-           });
+           std::ranges::any_of(priced_work, is_source);
 }
 
+// What is closest to the buyer's own work comes first.
 std::vector<Cost> unit_costs(const Report& report, const Price& price) {
     const double per_second = price.per_hour / 3600;
-    std::vector<Cost> costs;
+    std::vector<Cost> costs = job_unit_costs(report, price);
+    add_gpu_costs(report, price, costs);
     for (const PricedWork& work : priced_work) {
         const Measurement* m = basis_of(report, work);
-        if (m == nullptr) continue;
+        if (m == nullptr || std::ranges::count(costs, work.metric, &Cost::metric) > 0) continue;
         costs.push_back({work.metric, per_second * work.amount / m->value.value_or(0),
                          price.currency + "/" + work.unit, price,
                          fmt::format("{} {} of {}", m->probe, m->metric, m->subject), m->phase, m->marks});
     }
-    for (const Measurement* m : report.results(probes::job_command, "wall-time")) {
-        if (!is_priceable(*m)) continue;
-        if (m->subject != whole_node) continue;  // A group's job is priced in the group's report.
-        const double cost = per_second * m->value.value_or(0);
-        const std::string unit = m->params.contains("unit") ? to_text(m->params.at("unit")) : "units";
-        const std::string basis = "job.command wall-time";
-        costs.push_back({"per-job", cost, price.currency + "/job", price, basis, m->phase, m->marks});
-        costs.push_back({"per-million-units", cost * 1e6 / number_in(m->params, "units").value_or(1),
-                         price.currency + "/million " + unit, price, basis, m->phase, m->marks});
-    }
-    add_gpu_costs(report, price, costs);
     costs.push_back({"run", per_second * report.run.seconds, price.currency, price, "run.seconds"});
     return costs;
 }

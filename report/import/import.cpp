@@ -1,5 +1,7 @@
 #include "report/import/import.h"
 
+#include "report/console/console_report.h"
+#include "report/import/application.h"
 #include "report/import/evidence.h"
 #include "report/input/decode.h"
 #include "report/sign/encoding.h"
@@ -7,20 +9,15 @@
 namespace assay::report {
 namespace {
 
-struct Tool {
-    const char* name;
-    void (*read)(ToolOutput&);
-};
-
-constexpr std::array tools{Tool{"osu", import_osu},
-                           Tool{"imb", import_imb},
-                           Tool{"nccl-tests", import_nccl},
-                           Tool{"nvbandwidth", import_nvbandwidth},
-                           Tool{"perftest", import_perftest},
-                           Tool{"iperf3", import_iperf3},
-                           Tool{"fio", import_fio},
-                           Tool{"mdtest", import_mdtest},
-                           Tool{"hpl", import_hpl}};
+constexpr std::array benchmark_readers{ToolReader{"osu", import_osu},
+                                       ToolReader{"imb", import_imb},
+                                       ToolReader{"nccl-tests", import_nccl},
+                                       ToolReader{"nvbandwidth", import_nvbandwidth},
+                                       ToolReader{"perftest", import_perftest},
+                                       ToolReader{"iperf3", import_iperf3},
+                                       ToolReader{"fio", import_fio},
+                                       ToolReader{"mdtest", import_mdtest},
+                                       ToolReader{"hpl", import_hpl}};
 
 std::string read_tools(ToolOutput& output, Imported& imported) {
     std::vector<std::string> found;
@@ -30,7 +27,9 @@ std::string read_tools(ToolOutput& output, Imported& imported) {
                                      {"kernel log", &import_kernel_log}}) {
         if (read(output, imported)) found.emplace_back(name);
     }
-    for (const Tool& tool : tools) {
+    std::vector<ToolReader> readers(benchmark_readers.begin(), benchmark_readers.end());
+    readers.insert(readers.end(), application_readers.begin(), application_readers.end());
+    for (const ToolReader& tool : readers) {
         const std::size_t before = output.added();
         output.tool = tool.name;
         try {
@@ -46,9 +45,11 @@ std::string read_tools(ToolOutput& output, Imported& imported) {
     if (found.empty()) {
         throw InputError(
             "{}: holds no result that can be imported. Give the output of OSU, Intel MPI Benchmarks, "
-            "nccl-tests, nvbandwidth, perftest, iperf3, fio, mdtest or HPL, with its headers; a kernel log; or "
-            "the output of 'nvidia-smi -q -x', dmidecode or 'lspci -vvv'. If it is a console log, the run had "
-            "not ended, or delivered its report elsewhere.",
+            "nccl-tests, nvbandwidth, perftest, iperf3, fio, mdtest, IOR, HPL, HPCG, STREAM, gpu-burn or "
+            "'dcgmi diag', with its headers; the log of GROMACS, LAMMPS, OpenFOAM, Megatron-LM, torchtitan, "
+            "vLLM's serving benchmark or llama-bench; a kernel log; or the output of 'nvidia-smi -q -x', "
+            "dmidecode or 'lspci -vvv'. If it is a console log, the run had not ended, or delivered its report "
+            "elsewhere.",
             output.name());
     }
     // A launcher that lost a rank says so after whatever the tool had printed.
@@ -75,6 +76,7 @@ Imported import_files(const std::vector<fs::path>& files, const ImportHints& hin
     ImportedRuns runs;
     for (const fs::path& file : files) {
         auto [text, digest] = read_tool_output(file);
+        if (holds_console_report(text)) return {.console_log = ConsoleLog{file, std::move(text)}};
         if (std::ranges::count(imported.files, digest, &ImportedFile::sha256) > 0) {
             imported.notes.push_back(file.string() + ": is a copy of an earlier file, and counts once.");
             continue;

@@ -9,6 +9,13 @@ namespace assay::report {
 struct ImportHints {
     std::optional<int> ranks, hosts;
     std::string operation;  // The collective that nccl-tests ran.
+    std::string job;        // A name for an application's work. It vouches for what the log leaves unsaid.
+};
+
+// A serial console's log, which holds a whole report.
+struct ConsoleLog {
+    fs::path file;
+    std::string text;
 };
 
 struct Imported {
@@ -20,10 +27,11 @@ struct Imported {
     Inventory inventory;
     Health health;
     std::vector<GpuTelemetry> gpu_telemetry;
+    std::optional<ConsoleLog> console_log;
 };
 
 // Reads other tools' output. Runs of one measurement become its samples. Throws InputError for an unknown
-// layout.
+// layout. It stops at a file that holds a signed report, and then returns only `console_log`.
 Imported import_files(const std::vector<fs::path>& files, const ImportHints& hints);
 
 }  // namespace assay::report

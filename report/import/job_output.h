@@ -16,8 +16,8 @@ struct JobRun {
 };
 
 // The results of a job, from what its runs printed, in the form that `report/record/application.h` describes.
-// Each has its params, details, value and interval, and at least one sample from each run. None has a mark, and
-// the caller sets the phase. It may add params, if it adds them to all.
+// Each has its params, details, value and interval, and at least one sample from each run. Only IOR's can have
+// a mark, and the caller sets the phase. It may add params, if it adds them to all.
 //
 // Bad output throws nothing. A run that failed, was cut off or printed no result adds a "rate" with that
 // outcome, a cause and a reason. HPCG and gpu-burn count "FLOP", and STREAM and IOR "bytes". dcgmi has no rate,

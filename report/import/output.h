@@ -59,6 +59,11 @@ private:
     Measurement last_;
 };
 
+struct ToolReader {
+    const char* name;
+    void (*read)(ToolOutput&);
+};
+
 Words words_of(std::string_view line);
 // Whether the line starts with a whole number, as the rows of most tables do.
 bool starts_with_count(std::string_view line);

@@ -12,8 +12,8 @@ namespace assay::report {
 namespace {
 
 // Details that make two runs different work, so that they are not samples of one result.
-constexpr std::array work_details{"ranks", "hosts",   "depth", "order", "block",
-                                  "grid",  "variant", "job",   "tool",  ran_on};
+constexpr std::array work_details{"ranks", "hosts", "depth",   "order",    "block",   "grid", "variant",
+                                  "job",   "tool",  "threads", "settings", "version", ran_on};
 constexpr double target_precision = 0.05;
 // These bound the report's size.
 constexpr std::size_t most_results = 65536;
@@ -31,7 +31,11 @@ std::string detail_of(const Measurement& m, const char* detail) {
 void tell_work_apart(std::vector<Measurement>& results) {
     for (const char* detail : work_details) {
         std::map<std::string, std::set<std::string>> values;
-        for (const Measurement& m : results) values[run_name(m)].insert(detail_of(m, detail));
+        for (const Measurement& m : results) {
+            // A run that failed may have stopped before it printed the detail.
+            if (!m.samples.empty() || m.details.contains(detail))
+                values[run_name(m)].insert(detail_of(m, detail));
+        }
         for (Measurement& m : results) {
             const auto own = m.details.find(detail);
             if (own == m.details.end() || values[run_name(m)].size() < 2) continue;

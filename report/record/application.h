@@ -55,6 +55,9 @@ inline constexpr const char* requests = "requests";
 inline constexpr const char* nanoseconds = "ns";  // Of simulated time.
 inline constexpr const char* steps = "steps";
 inline constexpr const char* atom_steps = "atom-steps";
+// A rate of these two has the unit FLOP/s or B/s.
+inline constexpr const char* flop = "FLOP";
+inline constexpr const char* bytes = "bytes";
 }  // namespace work_unit
 
 }  // namespace assay::report

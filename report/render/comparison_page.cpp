@@ -1,7 +1,9 @@
 #include <cmath>
 
 #include "report/base/text.h"
+#include "report/cost/job_rates.h"
 #include "report/render/chart.h"
+#include "report/render/job_costs.h"
 #include "report/render/pages.h"
 #include "report/render/sections.h"
 #include "report/verdict/node/rules.h"
@@ -49,10 +51,13 @@ std::vector<std::string> ranking_row(const std::string& name, const Ranking& ran
         const Measurement measurement{.unit = enum_named<Unit>(ranking.unit).value_or(Unit::hertz),
                                       .value = e->value,
                                       .interval = e->interval};
-        row.push_back(join(split(fmt::format("{} {} {}", value_in(e->value, ranking.unit),
-                                             shown_interval(measurement), standing_of(*e)),
-                                 " "),
-                           " "));
+        row.push_back(
+            join(split(fmt::format("{} {} {}",
+                                   shown_job_rate(ranking.probe, ranking.metric, ranking.params, e->value)
+                                       .value_or(value_in(e->value, ranking.unit)),
+                                   shown_interval(measurement), standing_of(*e)),
+                       " "),
+                 " "));
     }
     return row;
 }
@@ -85,13 +90,13 @@ Chart value_chart(const Ranking& cost, const OfferComparison& comparison) {
             {offer.name + (standing.empty() ? "" : " (" + standing + ")"), {{price, price / e->value}}});
         if (e->interval) lines.back().whisker = {price / e->interval->high, price / e->interval->low};
     }
-    return line_chart("cost-performance", cost.probe,
+    return line_chart("cost-performance", source_of_cost(cost),
                       count_axis(fmt::format("Price of a node-hour ({})", comparison.currency.value_or(""))),
                       count_axis(work_of(cost) + " in a node-hour"), lines);
 }
 
 std::string cheapest_line(const Ranking& cost) {
-    const std::string work = fmt::format("Per {} ({})", work_of(cost), cost.probe);
+    const std::string work = fmt::format("Per {} ({})", work_of(cost), source_of_cost(cost));
     if (cost.best.empty()) return work + ": fewer than two offers can be ranked.";
     std::vector<std::string> names;
     for (const std::string& name : cost.best) {
@@ -123,7 +128,8 @@ void add_comparison_headline(Page& page, const OfferComparison& comparison) {
     std::size_t ranked = 0;
     bool is_undecided = false;
     for (const Ranking& cost : comparison.costs) {
-        if (comparison.offers.size() > 1) page.reasons.push_back(cheapest_line(cost));
+        if (comparison.offers.size() > 1)
+            page.reasons.push_back(cheapest_line(cost) + latency_of_cheapest(cost, comparison));
         if (cost.best.size() == 1) ++wins[cost.best[0]];
         if (!cost.best.empty()) ++ranked;
         is_undecided = is_undecided || (cost.best.size() > 1 && cost.of(cost.best[1])->more_runs);
@@ -208,9 +214,11 @@ Page comparison_page(const OfferComparison& comparison, bool all) {
     Section value{.title = "Cost against performance"};
     for (const Ranking& cost : comparison.costs) {
         costs.tables[0].rows.push_back(
-            ranking_row(fmt::format("{} ({})", cost.unit, cost.probe), cost, comparison.offers));
+            ranking_row(fmt::format("{} ({})", cost.unit, source_of_cost(cost)), cost, comparison.offers));
+        for (const auto& [name, latency] : latencies_of_cost(cost, comparison))
+            costs.tables[0].rows.push_back(ranking_row("at a " + name + " of", *latency, comparison.offers));
         costs.charts.push_back(
-            ranking_chart("cost", cost.probe, count_axis(cost.unit + ", lower is better"), cost));
+            ranking_chart("cost", source_of_cost(cost), count_axis(cost.unit + ", lower is better"), cost));
         value.charts.push_back(value_chart(cost, comparison));
     }
     // If the offers share no headline result, show all results.

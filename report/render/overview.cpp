@@ -16,6 +16,14 @@ Table finding_table(const Verdict& verdict) {
     return table;
 }
 
+std::string shown_basis(const Cost& cost) {
+    std::vector<std::string> parts{trim(cost.basis + " " + to_text(cost.params))};
+    for (const auto& [metric, seconds] : cost.latency)
+        parts.push_back(
+            fmt::format("{} {}", metric, scaled(number_in(cost.latency, metric).value_or(0), Unit::seconds)));
+    return join(parts, ", ");
+}
+
 Table cost_table(const std::vector<Cost>& costs) {
     if (costs.empty())
         return {
@@ -23,7 +31,7 @@ Table cost_table(const std::vector<Cost>& costs) {
     Table table{"Costs", {"Metric", "Cost", "Price per hour", "Based on", "Phase", "Marks"}, {}};
     for (const Cost& cost : costs) {
         table.rows.push_back({cost.metric, significant(cost.value, 3) + " " + cost.unit,
-                              fmt::format("{} {}", cost.price.per_hour, cost.price.currency), cost.basis,
+                              fmt::format("{} {}", cost.price.per_hour, cost.price.currency), shown_basis(cost),
                               cost.phase ? std::string(name_of(*cost.phase)) : "",
                               join(mark_names(cost.marks), ", ")});
     }

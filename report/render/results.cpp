@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "report/base/text.h"
+#include "report/cost/job_rates.h"
 #include "report/render/sections.h"
 #include "report/verdict/node/parts.h"
 
@@ -40,7 +41,9 @@ std::vector<ResultRow> result_rows(const Report& report) {
 
 std::string shown_value(const Measurement* m) {
     if (m == nullptr) return "-";
-    return m->measured() ? scaled(m->value.value_or(0), m->unit) : std::string(name_of(m->outcome));
+    if (!m->measured()) return std::string(name_of(m->outcome));
+    const double value = m->value.value_or(0);
+    return shown_job_rate(m->probe, m->metric, m->params, value).value_or(scaled(value, m->unit));
 }
 
 std::string shown_interval(const Measurement& m) {

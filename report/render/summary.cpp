@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "report/base/text.h"
+#include "report/record/application.h"
 #include "report/render/render.h"
 #include "report/render/sections.h"
 
@@ -40,7 +41,8 @@ std::vector<ResultRow> headline_rows(const Report& report) {
         const Measurement& m = row.latest();
         if (!m.headline && (row.delivered == nullptr || !row.delivered->headline)) continue;
         const auto same = std::ranges::find_if(rows, [&](const ResultRow& other) {
-            return other.latest().probe == m.probe && other.latest().metric == m.metric;
+            return other.latest().probe == m.probe && other.latest().metric == m.metric &&
+                   (!m.params.contains(job_param::job) || other.latest().params == m.params);
         });
         if (same == rows.end()) {
             rows.push_back(row);
@@ -64,7 +66,11 @@ SummaryLines result_lines(const Report& report, std::size_t max_lines) {
         if (const std::string share = shown_expectation(report, m, phase); !share.empty())
             notes.insert(notes.begin(), share);
         if (m.subject != whole_node) notes.push_back(short_subject(m.subject, report));
-        table.rows.push_back({m.probe + " " + m.metric, shown_value(row.delivered),
+        const bool is_named_job = m.params.contains(job_param::job);
+        if (is_named_job && number_in(m.params, job_param::hosts) > 1)
+            notes.push_back(to_text(m.params.at(job_param::hosts)) + " hosts");
+        const std::string name = is_named_job ? "job " + to_text(m.params.at(job_param::job)) : m.probe;
+        table.rows.push_back({name + " " + m.metric, shown_value(row.delivered),
                               tuned ? shown_value(row.tuned) : shown_interval(m), join(notes, ", ")});
     }
     table.rows.resize(std::min(table.rows.size(), max_lines));
@@ -96,9 +102,12 @@ std::string cost_text(const Report& report) {
     std::set<std::string> units;
     for (const Cost& cost : report.cost) {
         const auto slash = cost.unit.find('/');
+        if (cost.metric == "per-pflop-peak" && units.contains(cost.price.currency + "/PFLOP")) continue;
         if (!units.insert(cost.unit).second) continue;
         parts.push_back(significant(cost.value, 3) +
                         (slash == std::string::npos ? " for this run" : " per " + cost.unit.substr(slash + 1)));
+        if (const auto first_token = number_in(cost.latency, job_metric::ttft_p99))
+            parts.back() += fmt::format(" (p99 TTFT {})", scaled(*first_token, Unit::seconds));
     }
     const Cost& first = report.cost.front();
     SummaryLines basis = mark_names(first.marks);

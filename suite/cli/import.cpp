@@ -2,7 +2,6 @@
 
 #include "report/console/console_report.h"
 #include "report/input/dates.h"
-#include "report/input/decode.h"
 #include "report/render/sections.h"
 #include "report/sign/encoding.h"
 #include "report/verdict/node/verdict.h"
@@ -15,7 +14,7 @@ namespace {
 struct ImportFlags {
     bool json = false;
     std::vector<std::string> files, labels;
-    std::string out, name, key, operation;
+    std::string out, name, key, operation, job;
     std::string platform = "unknown";
     std::optional<int> ranks, hosts;
 };
@@ -50,29 +49,22 @@ Report imported_report(const ImportFlags& flags, Imported imported) {
 }
 
 // A serial console's log holds a whole report, which is recovered as it was signed.
-bool recover_from_console(const ImportFlags& flags) {
-    // A pipe can be read only once.
-    const auto is_log = [](const std::string& file) {
-        return fs::is_regular_file(file) &&
-               holds_console_report(plain_text(read_file(file, output_limit), file, output_limit));
-    };
-    const auto log = std::ranges::find_if(flags.files, is_log);
-    if (log == flags.files.end()) return false;
+ExitCode recover_from_console(const ImportFlags& flags, const ConsoleLog& log) {
     if (flags.files.size() > 1 || !flags.labels.empty() || !flags.name.empty() || !flags.key.empty())
         throw InputError(
-            "{}: holds a signed report, which cannot be changed. Import it alone, with only --out.", *log);
-    return import_console_report(*log, flags.out);
+            "{}: holds a signed report, which cannot be changed. Import it alone, with only --out.",
+            log.file.string());
+    import_console_report(log.text, log.file, flags.out);
+    print(flags.json ? read_file(fs::path(flags.out) / report_file)
+                     : fmt::format("Report   {}\nCheck it with 'assay verify'.\n", printable(flags.out)));
+    return exit_done;
 }
 
 ExitCode import_outputs(const ImportFlags& flags) {
-    if (recover_from_console(flags)) {
-        print(flags.json ? read_file(fs::path(flags.out) / report_file)
-                         : fmt::format("Report   {}\nCheck it with 'assay verify'.\n", printable(flags.out)));
-        return exit_done;
-    }
+    Imported imported = import_files({flags.files.begin(), flags.files.end()},
+                                     {flags.ranks, flags.hosts, flags.operation, flags.job});
+    if (imported.console_log) return recover_from_console(flags, *imported.console_log);
     const Key key = flags.key.empty() ? Key::generate() : Key::load_private(flags.key);
-    Imported imported =
-        import_files({flags.files.begin(), flags.files.end()}, {flags.ranks, flags.hosts, flags.operation});
     for (const std::string& note : imported.notes) warn(note);
     const Report report = imported_report(flags, std::move(imported));
     const Files files = report_files(report);
@@ -99,7 +91,8 @@ void add_import(CLI::App& app, int& status) {
         app, "import", "Make a report from other tools' output, or a console log", status, import_outputs);
     command
         ->add_option("files", flags->files,
-                     "Output of OSU, IMB, nccl-tests, nvbandwidth, perftest, iperf3, fio, mdtest or HPL; or of "
+                     "Output of a benchmark, such as OSU, nccl-tests, fio or HPL; of an application, such as "
+                     "GROMACS or vLLM; or of "
                      "dmesg, nvidia-smi -q -x, dmidecode or lspci -vvv")
         ->type_name("FILE")
         ->required();
@@ -110,13 +103,15 @@ void add_import(CLI::App& app, int& status) {
     add_valued(*command, "--key", flags->key, "FILE", "The private key to sign with (default: a new key)");
     add_valued(*command, "--platform", flags->platform, "bare-metal|vm", "What the files were measured on");
     add_valued(*command, "--ranks", flags->ranks, "N",
-               "The number of ranks in a collective, if the output does not say")
+               "The number of ranks of a collective or a job, if the output does not say")
         ->check(CLI::Range(1, 1 << 24));
     add_valued(*command, "--hosts", flags->hosts, "N",
-               "The number of hosts that MPI or NCCL ran on, if the output does not say")
+               "The number of hosts that it ran on, if the output does not say")
         ->check(CLI::Range(1, 1 << 24));
     add_valued(*command, "--operation", flags->operation, "NAME",
                "The collective that nccl-tests ran, if the output does not say");
+    add_valued(*command, "--job", flags->job, "NAME",
+               "A name for an application's work. Give the same one only to runs of the same input");
 }
 
 }  // namespace assay::suite

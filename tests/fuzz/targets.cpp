@@ -8,6 +8,7 @@
 #include "report/cost/demand.h"
 #include "report/cost/price_sheet.h"
 #include "report/import/import.h"
+#include "report/import/job_output.h"
 #include "report/load/repair_sheet.h"
 #include "report/render/render.h"
 #include "report/sign/envelope.h"
@@ -78,7 +79,8 @@ const std::map<std::string, std::vector<Parser>> fuzzers{
     {"boot", {fuzz_boot}},
     {"envelope", {[](Bytes b) { Envelope::parse(b, "in").subjects("in"); }, [](Bytes b) { Envelope{b}.subjects("in"); },
                   [](Bytes b) { recover_console_report(b, "in"); }, fuzz_report}},
-    {"import", {[](Bytes b) { import_files({as_file(b)}, {.ranks = 2, .operation = "all-reduce"}); }}},
+    {"import", {[](Bytes b) { import_files({as_file(b)}, {.ranks = 2, .operation = "all-reduce"}); },
+                [](Bytes b) { read_job_output({.job = "a", .reader = "gpu-burn"}, {b, b}); }}},
     {"sheet", {[](Bytes b) { read_price_sheet(as_file(b), {}, "USD"); }, [](Bytes b) { read_node_list(as_file(b)); },
                [](Bytes b) { read_demand(as_file(b), {}); }, [](Bytes b) { read_repair_sheet(as_file(b)); }}},
     {"sacct", {[](Bytes b) { read_demand(as_file(b), {.timezone = "UTC"}); }}},

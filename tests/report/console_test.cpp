@@ -81,8 +81,7 @@ TEST(ConsoleReport, ALargeOneIsAbridgedSignedAndNeverJudgedAnewAsAccepted) {
         const Tree tree;
         const std::string log = with_each(printed(folder_with_figures(count, key), key), '\n', "\r\n");
         EXPECT_LE(log.size(), 48000U);
-        tree.put("log", log);
-        ASSERT_TRUE(import_console_report(tree.path() / "log", tree.path() / "r"));
+        import_console_report(log, "log", tree.path() / "r");
         const Verification verification = verify_folder(tree.path() / "r", {key});
         ASSERT_EQ(verification.result, Trust::verified);
         const Report report = parse_report(verification.files.at(report_file), "r");

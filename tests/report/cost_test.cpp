@@ -18,7 +18,7 @@ TEST(UnitCost, DividesThePriceByEachRate) {
     report.measurements.push_back(figure("memory.bandwidth", "triad", 200e9));
     report.measurements.push_back(figure("disk.iops", "randread-4k", 500e3, "SERIAL"));
     auto costs = costs_of(report);
-    EXPECT_DOUBLE_EQ(costs["per-pflop"], 1);
+    EXPECT_DOUBLE_EQ(costs["per-pflop-peak"], 1);
     EXPECT_DOUBLE_EQ(costs["per-tb-moved"], 0.005);
     EXPECT_DOUBLE_EQ(costs["per-million-io"], 0.002);
     EXPECT_DOUBLE_EQ(costs["run"], 0.06);
@@ -28,7 +28,50 @@ TEST(UnitCost, UsesTheTunedPhaseAndTheWholeNode) {
     Report report = healthy_report();
     report.measurements.emplace_back(figure("cpu.flops", "fp64", 1e9, "core:0")).phase = Phase::tuned;
     report.measurements.emplace_back(figure("cpu.flops", "fp64", 2e12)).phase = Phase::tuned;
-    EXPECT_DOUBLE_EQ(costs_of(report)["per-pflop"], 0.5);
+    EXPECT_DOUBLE_EQ(costs_of(report)["per-pflop-peak"], 0.5);
+}
+
+TEST(UnitCost, TheHeadlineCostOfArithmeticIsASustainedOne) {
+    Report report = healthy_report();
+    EXPECT_FALSE(costs_of(report).contains("per-pflop"));
+    report.measurements.push_back(figure("cpu.gemm", "fp64", 5e11));
+    EXPECT_EQ(unit_costs(report, {3.6}).front().metric, "per-pflop");
+    EXPECT_DOUBLE_EQ(costs_of(report)["per-pflop"], 2);
+    report.measurements.push_back(figure("job.lu", "fp64", 25e10));
+    EXPECT_DOUBLE_EQ(costs_of(report)["per-pflop"], 4);
+    EXPECT_DOUBLE_EQ(costs_of(report)["per-pflop-gemm"], 2);
+}
+
+TEST(UnitCost, GpusArePricedOnTheSumOfTheirSustainedRates) {
+    Report report = healthy_report();
+    for (const char* gpu : {"GPU-a", "GPU-b"}) {
+        for (const auto& [format, flops] : {std::pair{"fp8", 1e15}, {"fp64", 5e13}}) {
+            report.measurements.emplace_back(figure("gpu.gemm", format, flops, gpu)).params["mode"] =
+                "sustained";
+            report.measurements.emplace_back(figure("gpu.gemm", format, 2 * flops, gpu)).params["mode"] =
+                "burst";
+        }
+        report.measurements.push_back(figure("gpu.memory-bandwidth", "copy", 2.5e12, gpu));
+    }
+    auto costs = costs_of(report);
+    EXPECT_DOUBLE_EQ(costs["per-pflop-fp8"], 0.0005);
+    EXPECT_DOUBLE_EQ(costs["per-pflop-fp64"], 0.01);
+    EXPECT_DOUBLE_EQ(costs["per-tb-moved-gpu"], 0.0002);
+    report.measurements.back().mark(Mark::disturbed);
+    EXPECT_FALSE(costs_of(report).contains("per-tb-moved-gpu"));
+}
+
+TEST(UnitCost, AJobPaysForItsOwnHostsAndKeepsItsLatency) {
+    Report report;
+    report.members.resize(4);
+    const Scalars work{{"job", "chat"}, {"unit", "tokens"}, {"hosts", 2}};
+    report.measurements.emplace_back(figure("job.command", "rate", 500)).params = work;
+    report.measurements.emplace_back(figure("job.command", "ttft-p99", 0.4)).params = work;
+    const Cost cost = unit_costs(report, {3.6, "USD"}).front();
+    EXPECT_EQ(cost.unit, "USD/million tokens");
+    EXPECT_DOUBLE_EQ(cost.value, 1);
+    EXPECT_EQ(cost.params, work);
+    EXPECT_EQ(cost.latency, (Scalars{{"ttft-p99", 0.4}}));
 }
 
 TEST(UnitCost, NeverPricesReadsOfUnwrittenBlocks) {

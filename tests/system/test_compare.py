@@ -160,8 +160,14 @@ def test_a_group_is_priced_for_all_its_hosts_and_each_host_for_itself(work):
     result = assay_json("compare", group)
     assert (result["offers"][0]["hosts"], result["offers"][0]["price"]["per_hour"]) == (2, 3.6)
     costs = {cost["metric"]: cost["offers"][0]["value"] for cost in result["costs"]}
-    assert (costs["per-job"], costs["per-pflop"]) == (approx(3.6), approx((1 + 1 / 3) / 2))
+    assert (costs["per-job"], costs["per-pflop-peak"]) == (approx(3.6), approx((1 + 1 / 3) / 2))
     assert {f["probe"]: f["offers"][0]["runs"] for f in result["figures"]} == {"mpi.latency": 1, "job.command": 1, "cpu.flops": 2}
+
+
+def test_the_peak_loop_does_not_decide_where_gemm_was_measured(work):
+    for name, peak, gemm in (("sprinter", 4e12, 1e12), ("stayer", 2.5e12, 2e12)):
+        signed_report(work / name, [figure("cpu.flops", "fp64", peak), figure("cpu.gemm", "fp64", gemm)], price=1)
+    assert [(cost["metric"], cost["best"]) for cost in assay_json("compare", work)["costs"]] == [("per-pflop", ["stayer m1"])]
 
 
 def test_gpus_are_priced_on_their_sustained_rate(work):

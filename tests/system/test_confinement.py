@@ -35,7 +35,7 @@ def test_a_cpu_quota_limits_the_threads_or_marks_the_figures(work, cpus, marks):
     assert problems(report) == [f"The CPU was not checked: cpu.flops is marked {mark}" for mark in marks]
     assert (report["run"]["cpu_quota"], report["run"]["threads_used"]) == (cpus, 1)
     assert figures(report, "cpu.flops", "fp64", subject="node")[0]["marks"] == marks
-    assert ("per-pflop" in [cost["metric"] for cost in report["cost"]]) == (not marks)
+    assert ("per-pflop-peak" in [cost["metric"] for cost in report["cost"]]) == (not marks)
     assert not (marks and findings(report, "busy-core"))
 
 

@@ -54,8 +54,9 @@ def test_a_quick_run_without_root_measures_everything_and_changes_nothing(work):
             assert len(m["samples"]) < 6 or m["interval"]["low"] <= m["value"] <= m["interval"]["high"]
 
     costs = {cost["metric"]: cost["value"] for cost in report["cost"]}
-    (flops,) = figures(report, "cpu.flops", "fp64", subject="node")
-    assert costs["per-pflop"] == pytest.approx(1.5 / 3600 * 1e15 / flops["value"])
+    for metric, probe in (("per-pflop", "cpu.gemm"), ("per-pflop-peak", "cpu.flops")):
+        (flops,) = figures(report, probe, "fp64", subject="node")
+        assert costs[metric] == pytest.approx(1.5 / 3600 * 1e15 / flops["value"])
     assert {"per-tb-moved", "per-million-io", "run"} <= set(costs)
     cores = [m["samples"] for m in figures(report, "cpu.flops", "fp32") if m["subject"].startswith("core:")]
     assert [sum(row) for row in zip(*cores)] == pytest.approx(figures(report, "cpu.flops", "fp32", subject="node")[0]["samples"])
