@@ -8,7 +8,7 @@ ORDER = """
     kernels/cpu kernels/cuda
     report/base report/input report/record report/catalog report/stats report/sign report/trust report/console
     report/verdict/baselines report/verdict/node report/verdict/fabric report/verdict/fleet
-    report/cost report/load report/compare report/import report/export report/render
+    report/cost report/load report/compare report/decide report/import report/export report/render
     tuning tuning/host tuning/knobs tuning/journal tuning/profiles
     suite suite/worker/protocol suite/worker/harness suite/worker/probes
     suite/plan suite/config suite/inventory suite/health suite/run/supervisor suite/run

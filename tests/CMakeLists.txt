@@ -43,7 +43,7 @@ add_subdirectory(gpu)
 # Without libFuzzer it is only compiled, so that it is linted and cannot rot.
 add_library(fuzz_targets OBJECT fuzz/targets.cpp)
 target_compile_options(fuzz_targets PRIVATE -O0)
-target_link_libraries(fuzz_targets PUBLIC assay_console assay_export assay_cluster assay_import assay_serve)
+target_link_libraries(fuzz_targets PUBLIC assay_console assay_decide assay_export assay_cluster assay_import assay_serve)
 if(ASSAY_SANITIZE)
   add_executable(fuzz)
   target_link_libraries(fuzz PRIVATE fuzz_targets -fsanitize=fuzzer)

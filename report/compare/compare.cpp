@@ -2,6 +2,7 @@
 
 #include "report/base/text.h"
 #include "report/compare/parts.h"
+#include "report/compare/relevance.h"
 
 namespace assay::report {
 
@@ -35,6 +36,8 @@ OfferComparison compare_offers(const Gathered& gathered, CompareOptions options)
 
     comparison.figures = result_rankings(offers, *gathered.results);
     comparison.costs = cost_rankings(offers);
+    put_most_relevant_first(comparison.figures);
+    put_most_relevant_first(comparison.costs);
     // This comes before the ranking, which excludes rejected offers. Their loss against the baseline is still
     // useful.
     if (!baselines.empty())

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "report/base/text.h"
+#include "report/compare/relevance.h"
 #include "report/cost/job_rates.h"
 #include "report/render/chart.h"
 #include "report/render/job_costs.h"
@@ -123,13 +124,17 @@ std::string cheapest_line(const Ranking& cost) {
                        100 * (next - 1));
 }
 
-void add_comparison_headline(Page& page, const OfferComparison& comparison) {
+// Only the most relevant costs decide it, so that a cheap disk cannot outvote the GPUs or the user's own job.
+void add_cheapest_offer(Page& page, const OfferComparison& comparison) {
+    constexpr std::array kinds{" of your own work", " of GPU work", " of work"};
+    const Relevance leading = leading_relevance(comparison.costs);
     std::map<std::string, std::size_t> wins;
     std::size_t ranked = 0;
     bool is_undecided = false;
     for (const Ranking& cost : comparison.costs) {
-        if (comparison.offers.size() > 1)
+        if (comparison.offers.size() > 1 && relevance_of(cost) <= std::max(leading, Relevance::gpu))
             page.reasons.push_back(cheapest_line(cost) + latency_of_cheapest(cost, comparison));
+        if (relevance_of(cost) != leading) continue;
         if (cost.best.size() == 1) ++wins[cost.best[0]];
         if (!cost.best.empty()) ++ranked;
         is_undecided = is_undecided || (cost.best.size() > 1 && cost.of(cost.best[1])->more_runs);
@@ -138,10 +143,17 @@ void add_comparison_headline(Page& page, const OfferComparison& comparison) {
         counted(comparison.offers.size(), "offer") + (ranked == 0 ? ", not ranked by cost" : ", tied on cost");
     if (is_undecided)
         page.headline = counted(comparison.offers.size(), "offer") + ": cannot tell which is cheapest";
-    if (wins.size() > 1) page.headline = "The cheapest offer depends on the work";
+    if (wins.size() > 1) {
+        page.headline = "The cheapest offer depends on the work";
+        page.reasons.emplace_back("For one answer, give your yearly amounts of work to 'assay decide'.");
+    }
     if (wins.size() == 1)
-        page.headline = fmt::format("{} is cheapest for {} of {} of work", wins.begin()->first,
-                                    wins.begin()->second, counted(ranked, "kind"));
+        page.headline = fmt::format("{} is cheapest for {} of {}{}", wins.begin()->first, wins.begin()->second,
+                                    counted(ranked, "kind"), kinds.at(static_cast<std::size_t>(leading)));
+}
+
+void add_comparison_headline(Page& page, const OfferComparison& comparison) {
+    add_cheapest_offer(page, comparison);
     if (!comparison.currency && !comparison.offers.empty())
         page.reasons.emplace_back("No offer has a price. Add --prices FILE.");
     if (comparison.currency && comparison.costs.empty())
@@ -162,6 +174,8 @@ void add_comparison_headline(Page& page, const OfferComparison& comparison) {
 
 Table offer_table(const std::vector<Offer>& offers) {
     Table table{"", {"Offer", "Platform", "Reports", "Verdict", "Per node-hour", "Mode", "Price source"}, {}};
+    const bool has_gpus = std::ranges::any_of(offers, [](const Offer& offer) { return offer.gpus > 0; });
+    if (has_gpus) table.header.insert(table.header.begin() + 1, "GPUs");
     for (const Offer& offer : offers) {
         const Price price = offer.price.value_or(Price{});
         table.rows.push_back(
@@ -170,6 +184,9 @@ Table offer_table(const std::vector<Offer>& offers) {
              std::string(name_of(offer.verdict)),
              offer.price ? significant(price.per_hour, 4) + " " + price.currency : "-", price.mode.value_or(""),
              offer.price ? price.source.value_or("") + ", " + price.date.value_or("undated") : ""});
+        if (has_gpus)
+            table.rows.back().insert(table.rows.back().begin() + 1,
+                                     offer.gpus ? fmt::format("{:g}", *offer.gpus) : "-");
     }
     return table;
 }

@@ -54,17 +54,32 @@ figure > svg { width: 100%; display: block; font-size: 12px; fill: currentColor 
 </style>
 )html";
 
+// Whatever its name, a relative path stays one, and never becomes an address or a script.
+std::string file_link(const std::string& path, const std::string& html) {
+    std::string address = "./";
+    for (const char letter : path) {
+        const bool is_plain = contains("abcdefghijklmnopqrstuvwxyz0123456789-_./", lower({&letter, 1}));
+        address +=
+            is_plain ? std::string(1, letter) : fmt::format("%{:02X}", static_cast<unsigned char>(letter));
+    }
+    return fmt::format(R"(<a href="{}">{}</a>)", address, html);
+}
+
 std::string html_table(const Table& table) {
-    const auto row_of = [](const std::vector<std::string>& cells, const char* tag) {
+    const auto row_of = [&](const std::vector<std::string>& cells, const char* tag, std::size_t number) {
         std::string row = "<tr>";
-        for (const std::string& cell : cells)
-            row += fmt::format("<{0} class={1}>{2}</{0}>", tag, cell.size() < 32 ? "short" : "long",
-                               html_escaped(cell));
+        for (std::size_t column = 0; const std::string& cell : cells) {
+            const auto link = table.links.find({number, column++});
+            const std::string text = html_escaped(cell);
+            row +=
+                fmt::format("<{0} class={1}>{2}</{0}>", tag, cell.size() < 32 ? "short" : "long",
+                            link == table.links.end() || text.empty() ? text : file_link(link->second, text));
+        }
         return row + "</tr>\n";
     };
     std::string html = "<div class=table><table>\n";
-    if (!table.header.empty()) html += "<thead>" + row_of(table.header, "th") + "</thead>\n";
-    for (const auto& row : table.rows) html += row_of(row, "td");
+    if (!table.header.empty()) html += "<thead>" + row_of(table.header, "th", table.rows.size()) + "</thead>\n";
+    for (std::size_t number = 0; const auto& row : table.rows) html += row_of(row, "td", number++);
     return html + "</table></div>\n";
 }
 

@@ -26,6 +26,7 @@ void add_serve(CLI::App& app, int& status);
 void add_fleet(CLI::App& app, int& status);
 void add_waive(CLI::App& app, int& status);
 void add_compare(CLI::App& app, int& status);
+void add_decide(CLI::App& app, int& status);
 void add_import(CLI::App& app, int& status);
 void add_cost(CLI::App& app, int& status);
 void add_manual(CLI::App& app, int& status);

@@ -14,7 +14,9 @@ std::string one_of(const char* flag, const std::string& given, const std::vector
 }  // namespace
 
 void OutputFlags::add_to(CLI::App& command) {
-    add_valued(command, "--format", format, "NAME", "text (the default), markdown, csv, json or html");
+    add_valued(command, "--format", format, "NAME",
+               has_workbook ? "text (the default), markdown, csv, json, html or xlsx"
+                            : "text (the default), markdown, csv, json or html");
     add_valued(command, "--out", file, "FILE", "Write to this new file; its extension selects the format");
 }
 
@@ -22,13 +24,15 @@ std::string OutputFlags::chosen(bool json) const {
     std::string name = format.empty() && json ? "json" : format;
     if (name.empty()) name = fs::path(file).extension().string().erase(0, 1);
     if (name.empty() || lower(name) == "txt") name = "text";
-    name = one_of("--format", lower(name) == "md" ? "markdown" : name,
-                  {"text", "markdown", "csv", "json", "html"});
+    std::vector<std::string> known{"text", "markdown", "csv", "json", "html"};
+    if (has_workbook) known.emplace_back("xlsx");
+    name = one_of("--format", lower(name) == "md" ? "markdown" : name, known);
     if (json && name != "json") throw InputError("--json and --format {} disagree. Keep one.", name);
     return name;
 }
 
-void OutputFlags::write(bool as_json, const Page& page, const Data& write_json, const Data& write_csv) const {
+void OutputFlags::write(bool as_json, const Page& page, const Data& write_json, const Data& write_csv,
+                        const Data& write_workbook) const {
     const std::string name = chosen(as_json);
     const Descriptor out = file.empty() ? Descriptor() : open_file(file, O_WRONLY | O_CREAT | O_EXCL);
     if (!file.empty() && !out)
@@ -46,6 +50,7 @@ void OutputFlags::write(bool as_json, const Page& page, const Data& write_json, 
     if (name == "markdown") sink(page_markdown(page));
     if (name == "html") sink(page_html(page));
     if (name == "json") write_json(sink);
+    if (name == "xlsx") write_workbook(sink);
     if (name != "csv") return;
     write_csv(sink);
     // A CSV file has no room for notes, which may say that the results need care to interpret.

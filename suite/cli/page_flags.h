@@ -17,13 +17,15 @@ CLI::Option* add_valued(CLI::App& command, const std::string& name, Value& value
 struct OutputFlags {
     std::string format;
     std::string file;
+    bool has_workbook = false;
 
     void add_to(CLI::App& command);
-    // One of text, markdown, csv, json and html. Throws InputError.
+    // One of text, markdown, csv, json, html and xlsx. Throws InputError.
     std::string chosen(bool json) const;
     // JSON and CSV hold every result, and so are written a piece at a time.
     using Data = std::function<void(const TextSink&)>;
-    void write(bool as_json, const Page& page, const Data& write_json, const Data& write_csv) const;
+    void write(bool as_json, const Page& page, const Data& write_json, const Data& write_csv,
+               const Data& write_workbook = {}) const;
 };
 
 struct SheetFlags {

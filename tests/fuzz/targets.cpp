@@ -7,6 +7,7 @@
 #include "report/console/console_report.h"
 #include "report/cost/demand.h"
 #include "report/cost/price_sheet.h"
+#include "report/decide/needs.h"
 #include "report/import/import.h"
 #include "report/import/job_output.h"
 #include "report/load/repair_sheet.h"
@@ -75,7 +76,7 @@ void fuzz_worker(Bytes bytes) {
 // clang-format off
 const std::map<std::string, std::vector<Parser>> fuzzers{
     {"settings", {fuzz_settings, [](Bytes b) { parse_plan(b, "in"); }, [](Bytes b) { parse_profile(b, "in"); },
-                  [](Bytes b) { parse_order(b, "in"); }}},
+                  [](Bytes b) { parse_order(b, "in"); }, [](Bytes b) { parse_needs(b, "in"); }}},
     {"boot", {fuzz_boot}},
     {"envelope", {[](Bytes b) { Envelope::parse(b, "in").subjects("in"); }, [](Bytes b) { Envelope{b}.subjects("in"); },
                   [](Bytes b) { recover_console_report(b, "in"); }, fuzz_report}},

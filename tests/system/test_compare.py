@@ -205,3 +205,21 @@ def test_a_cost_drifts_less_when_its_result_comes_from_six_passes(work, details,
         signed_report(work / name, [figure("cpu.flops", "fp64", flops, details=details)], price=1)
     result = assay_json("compare", work)
     assert standings(result["costs"][0])["b m1"] == standings(result["figures"][0])["b m1"] == standing
+
+
+def test_a_comparison_leads_with_the_users_own_job_or_else_with_the_gpus(work):
+    def compared(folder, jobs):
+        # The first offer has the better CPUs, memory and disk, the second the better GPUs, and the third runs the job fastest.
+        for name, host, gpu, seconds in [("a", 2, 1, 90), ("b", 1, 2, 90), ("c", 1, 1, 30)]:
+            results = [figure("cpu.gemm", "fp64", host * 1e12), figure("memory.bandwidth", "triad", host * 1e11, "B/s"),
+                       figure("disk.iops", "randread-4k", host * 1e5, "op/s"),
+                       figure("gpu.gemm", "bf16", gpu * 3e14, subject="GPU-0", params={"mode": "sustained"})]
+            results += [figure("job.command", "wall-time", seconds, "s", params={"program": "solve"})] * jobs
+            signed_report(folder / name, results, price=10, inventory={"gpus": [{"uuid": "GPU-0", "model": "Example"}]})
+        return assay("compare", folder).stdout.split("\n\n")[0], assay_json("compare", folder)
+
+    lead, comparison = compared(work / "gpus", False)
+    assert lead.startswith("b m1 is cheapest for 1 of 1 kind of GPU work") and "cpu." not in lead and "disk." not in lead
+    assert [comparison[kind][0]["probe"][:8] for kind in ("costs", "figures")] == ["gpu.gemm"] * 2
+    lead, comparison = compared(work / "job", True)
+    assert lead.startswith("c m1 is cheapest for") and "of your own work" in lead and lead.index("job.command") < lead.index("gpu.gemm")
