@@ -24,12 +24,16 @@ std::vector<RuleInfo> speed_rule_table() {
                     "misses, but is incomplete if the miss was not measured again, or if the run had only some "
                     "CPUs or shared them with other work.",
          .action = "Check the CPU cooling, the power supplies and the power profile in the firmware."},
+        {.id = "slow-between-hosts", .topic = pass_marks, .severity = "warning or incomplete",
+         .meaning = "All-reduce over all hosts missed the pass mark of slow-collective. Any host or switch may "
+                    "be the cause, so the group is incomplete, and each host only has a warning.",
+         .action = "Run again with --campaign rounds and --scales, to find the slow port, link or set of hosts."},
         {.id = "slow-collective", .topic = pass_marks, .severity = "incomplete or reject",
          .meaning = "The bus bandwidth of nccl.allreduce was below 60% of one GPU's total NVLink rate (50% "
                     "with fewer than four GPUs), or without NVLink below 10% of its PCIe link rate. Between "
                     "hosts, the pass mark is at most 60% of the total rate of the RDMA ports. It rejects after "
-                    "two misses, but is incomplete if the miss was not measured again, or if several hosts "
-                    "took part.",
+                    "two misses, but is incomplete if the miss was not measured again, or if it is of an NVLink "
+                    "clique. A miss of a whole group is slow-between-hosts.",
          .action = "Check the NVLinks, the NICs and any NCCL environment variables. The probes gpu.peer and "
                    "nccl.rails can identify the slow link."},
         {.id = "slow-cpu", .topic = pass_marks, .severity = "incomplete or reject",
@@ -167,14 +171,30 @@ std::vector<RuleInfo> speed_rule_table() {
         {.id = "below-floor", .topic = orders, .severity = "incomplete or reject",
          .meaning = "A result was worse than a floor in the order. It rejects after two misses, but is "
                     "incomplete if the miss was not measured again, as with 'assay judge'. It is also "
-                    "incomplete for a result of a whole group, and for a probe that needs all CPUs if the run "
-                    "had only some or shared them with other work.",
+                    "incomplete for a probe that needs all CPUs if the run had only some or shared them with "
+                    "other work. A miss of several hosts together counts against their group, and names how "
+                    "many took part.",
          .action = "Have the part repaired or replaced. To confirm a single miss, use 'assay run --expect', "
                    "which measures it again."},
-        {.id = "not-as-ordered", .topic = orders, .severity = "reject",
-         .meaning = "A part does not match the order, for example in its model, size, rate or firmware. An "
-                    "ordered RDMA port without a link also counts as a mismatch.",
+        {.id = "not-as-ordered", .topic = orders, .severity = "incomplete or reject",
+         .meaning = "A part does not match the order, for example in its model, size, power limit or version. "
+                    "An ordered RDMA port without a link also counts as a mismatch. It rejects, except for the "
+                    "software that Assay's own image brings.",
          .action = "Ask the supplier for the part that was ordered."},
+        {.id = "nodes-out", .topic = orders, .severity = "warning",
+         .meaning = "Some nodes are not accepted, but the others are enough for the order's count.",
+         .action = "Keep them out of service until they pass."},
+        {.id = "too-few-nodes", .topic = orders, .severity = "incomplete or reject",
+         .meaning = "A fleet has fewer accepted nodes, in all or of one kind, than the order's count less "
+                    "may-be-out. It rejects if the count cannot be reached without a rejected node.",
+         .action = "Have the other nodes delivered or repaired, and test them."},
+        {.id = "too-few-hosts", .topic = orders, .severity = "incomplete",
+         .meaning = "A group has fewer hosts than the order's count, or than a floor by scale needs.",
+         .action = "Run on all the nodes, or judge several runs together with 'assay fleet'."},
+        {.id = "other-order", .topic = orders, .severity = "incomplete",
+         .meaning = "The fleet's order has terms for a cluster, and this node was checked against another "
+                    "order, another version of it, or none.",
+         .action = "Give the order to 'assay fleet' with --expect."},
         {.id = "order-unit", .topic = orders, .severity = "incomplete",
          .meaning = "A floor in the order has the wrong kind of unit for its result, such as a time for a "
                     "rate.",

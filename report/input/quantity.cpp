@@ -114,6 +114,13 @@ double parse_transfers(const std::string& text) {
     return written.number;
 }
 
+double parse_watts(const std::string& text) {
+    const Written written = number_and_unit(text, "700 W");
+    const std::string unit = lower(written.unit);
+    if (unit != "w" && unit != "watts" && unit != "kw") refuse_unit(text, written, R"("700 W")");
+    return written.number * (unit == "kw" ? 1000 : 1);
+}
+
 double parse_celsius(const std::string& text) {
     const Written written = number_and_unit(text, "95 C");
     if ((!written.unit.empty() && lower(written.unit) != "c") || written.number < 20 || written.number > 130)

@@ -23,6 +23,8 @@ enum class Gigabyte { decimal, binary };
 double parse_size(const std::string& text, Gigabyte gigabyte);
 // "4800 MT/s"
 double parse_transfers(const std::string& text);
+// "700 W", "1.2 kW"
+double parse_watts(const std::string& text);
 // "95", "95 C"
 double parse_celsius(const std::string& text);
 

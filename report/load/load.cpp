@@ -6,7 +6,9 @@
 #include "report/cost/unit_cost.h"
 #include "report/record/fleet.h"
 #include "report/verdict/fabric/faults.h"
+#include "report/verdict/node/order_scope.h"
 #include "report/verdict/node/rules.h"
+#include "report/verdict/node/scale.h"
 #include "report/verdict/node/verdict.h"
 
 namespace assay::report {
@@ -52,21 +54,12 @@ void keep_what_cannot_be_checked(Report& report, const Verdict& as_signed, bool 
     }
 }
 
-Order floors_for_links(const Order& order, const Report& host) {
-    Order links{.name = order.name, .intended = order.intended};
-    for (const Floor& floor : order.floors) {
-        if (floor.subject != whole_node && !host.results(floor.probe, floor.metric).empty())
-            links.floors.push_back(floor);
-    }
-    return links;
-}
-
 void judge_again(Report& report, const LoadOptions& options) {
     const bool is_node = report.members.empty();
-    if (options.order && is_node)
-        report.order = options.links_by_floors && report.run.between_only
-                           ? floors_for_links(*options.order, report)
-                           : *options.order;
+    if (options.order)
+        report.order = is_node ? order_for_node(*options.order, report) : order_for_group(*options.order);
+    if (report.order && is_node && options.links_by_floors && report.run.between_only)
+        report.order = order_for_links(*report.order, report);
     if (is_node)
         report.baselines.insert(report.baselines.end(), options.baselines.begin(), options.baselines.end());
     if (mark_if_disturbed(report) && !report.cost.empty())
@@ -128,10 +121,14 @@ LoadedReport open_verified(const fs::path& folder, const Verification& verificat
     }
     for (Member& member : loaded.report.members) {
         member.result = Result::incomplete;
+        member.between_hosts.reset();
         if (!member.folder) continue;
         Report& host = loaded.hosts.emplace_back(parse(*member.folder + "/" + report_file));
         if (fabric && !fabric->tests.empty()) host.fabric = faults_of_host(*fabric, member.host);
+        // An earlier release kept the order only with the hosts.
+        if (host.order && !loaded.report.order) loaded.report.order = order_for_group(*host.order);
         judge_with_trust(host);
+        member.between_hosts = miss_left_by(host);
         member.result = host.verdict.result;
     }
     judge_with_trust(loaded.report);

@@ -6,6 +6,7 @@
 
 #include "report/base/text.h"
 #include "report/render/chart.h"
+#include "report/render/scale_section.h"
 #include "report/render/ticket_sheets.h"
 
 namespace assay::report {
@@ -210,6 +211,7 @@ Page fleet_page(const FleetReport& fleet) {
                                           fmt::format("{:.1f}%", 100 * spread.deviation)});
     }
     page.sections.push_back(spreads);
+    page.sections.push_back(scale_section(fleet.scales));
     if (fleet.fabric && !fleet.fabric->tests.empty()) {
         Table rails{"Rails", {"Rail", "Rate of a healthy port", "Pass mark"}, {}};
         for (const FabricRail& rail : fleet.fabric->rails)

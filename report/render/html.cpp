@@ -3,7 +3,9 @@
 #include "report/base/text.h"
 #include "report/render/node_charts.h"
 #include "report/render/render.h"
+#include "report/render/scale_section.h"
 #include "report/render/sections.h"
+#include "report/verdict/node/scale.h"
 
 namespace assay::report {
 namespace {
@@ -53,6 +55,7 @@ std::string render_html(const Report& report) {
                       .folded = true},
                      {.title = "Before and after tuning", .charts = tuning_charts(report)},
                      {.title = "Headline results", .tables = {headline_table(report)}},
+                     scale_section(scale_curves(report)),
                      {.title = "Size sweeps", .charts = sweep_charts(report)},
                      {.title = "Between parts", .charts = pair_charts(report)},
                      {.title = "Topology", .charts = topology_charts(report)},

@@ -2,6 +2,7 @@
 
 #include "report/base/clock.h"
 #include "report/catalog/probes.h"
+#include "report/verdict/node/order_scope.h"
 #include "suite/cluster/group_report.h"
 #include "suite/cluster/group_tests.h"
 #include "suite/cluster/host_requests.h"
@@ -25,6 +26,7 @@ public:
         group_.node.id = group_.run.id;
         group_.run.threads_used = group_.run.cores_used = 0;
         group_.run.required = {probes::group_host.name};
+        if (settings.order) group_.order = order_for_group(*settings.order);
     }
 
     Report run(Files& files) {

@@ -5,6 +5,7 @@
 #include "suite/cluster/host_requests.h"
 #include "suite/cluster/nic_trials.h"
 #include "suite/cluster/rounds.h"
+#include "suite/cluster/scale_steps.h"
 #include "suite/config/travelling_files.h"
 
 namespace assay::suite {
@@ -52,6 +53,10 @@ void check_group(const Settings& settings) {
         if (!known.contains(host))
             throw InputError("--switch {}: '{}' is not one of the hosts. {}", leaf, host, suggest(host, hosts));
     }
+    if (!settings.scales.empty() && std::ranges::max(settings.scales) > std::ssize(hosts) &&
+        !settings.between_only)
+        throw InputError("--scales: {} is more than the {} hosts. Give smaller numbers.",
+                         std::ranges::max(settings.scales), hosts.size());
     const std::size_t needed = descriptors_per_job * hosts.size() + 64;
     if (const std::size_t limit = raise_descriptor_limit(); limit < needed) {
         throw InputError(
@@ -93,13 +98,19 @@ PlannedRun plan_group_run(const Settings& settings) {
         planned.steps.insert(planned.steps.end(), steps.begin(), steps.end());
     };
     if (!settings.campaign.empty()) add(campaign_steps(settings, planned, between));
+    const std::vector<Step> scales =
+        scale_steps(settings, between, {settings.group.hosts.begin(), settings.group.hosts.end()});
     add(between);
+    add(scales);
     if (selection.tuning && !between.empty()) {
         const std::vector<Step> trials = nic_trial_steps(settings, planned);
         const int switches = static_cast<int>(trials.size()) * (planned.plan.trial_pairs + 2);
         add({request_step(probes::group_settings.name, planned, 2 + switches)});
         add(trials);
-        if (alone.may_change || !trials.empty()) add(between);
+        if (alone.may_change || !trials.empty()) {
+            add(between);
+            add(scales);
+        }
     }
     planned.machine = {.node = {.name = settings.name.empty() ? "group" : settings.name}};
     planned.resources.cpu_quota.reset();

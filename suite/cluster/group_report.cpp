@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 
 #include "report/catalog/probes.h"
+#include "report/verdict/node/order_scope.h"
+#include "report/verdict/node/scale.h"
+#include "suite/config/unmet_order.h"
 
 namespace assay::suite {
 namespace {
@@ -47,7 +50,7 @@ LinkResults links_in(const Report& group) {
 Measurement as_seen_from(const std::string& host, Measurement m) {
     if (m.cause == Cause::wrong_result || m.cause == Cause::device_error) m.cause = Cause::peer_lost;
     if (m.subject == whole_node && m.probe != probes::nccl_rails) {
-        m.subject = "group";
+        m.subject = all_hosts;
         m.headline = false;
     }
     // A rail is named by its port on the first host, and a host's report knows only its own.
@@ -68,6 +71,7 @@ void add_links(Report& node, const std::string& host, LinkResults& links) {
         owners.push_back(*clique);
     for (const std::string& owner : owners) {
         for (const Measurement* m : links[owner]) {
+            if (uses_nccl(m->probe) && node.inventory.gpus.empty() && node.order && node.order->kind) continue;
             if (only_delivered && m->phase == Phase::tuned && m->measured()) continue;
             Measurement& copy = node.measurements.emplace_back(as_seen_from(host, *m));
             if (only_delivered) copy.phase = Phase::delivered;
@@ -92,12 +96,13 @@ void finish_group_report(Report& group, HostReports hosts, const Settings& setti
         if (entry.empty()) continue;
         Report& node = entry.mapped();
         add_links(node, host, links);
-        node.run.labels["group-run"] = group.run.id;
+        node.run.labels[group_run_label] = group.run.id;
+        if (node.order && tests_a_fleets_links(settings)) node.order = order_for_links(*node.order, node);
         node.run.interrupted = node.run.interrupted || group.run.interrupted;
         node.run.interim = group.run.interim;
         conclude(node, settings);
         add_to_group(group, node);
-        member = {host, node.node.id, "nodes/" + host, node.verdict.result};
+        member = {host, node.node.id, "nodes/" + host, node.verdict.result, miss_left_by(node)};
         Files own = report_files(node);
         seal(own, key);
         for (auto& [name, bytes] : own) files[fmt::format("nodes/{}/{}", host, name)] = std::move(bytes);

@@ -8,6 +8,7 @@
 #include "suite/cluster/rail_map.h"
 #include "suite/cluster/recovery.h"
 #include "suite/cluster/rounds.h"
+#include "suite/cluster/scale_steps.h"
 #include "suite/run/dpdk_nics.h"
 #include "suite/run/measure_loop.h"
 #include "tuning/knobs/gpu.h"
@@ -44,6 +45,11 @@ void add_gpus_of(const std::string& host, const std::vector<Gpu>& gpus, Selectio
     if (used.size() < gpus.size() && !used.empty()) selection.gpus_of_host[host] = used;
     if (const MaybeText clique = cliques.size() == 1 ? *cliques.begin() : std::nullopt)
         selection.cliques[*clique].push_back(host);
+}
+
+// Without kinds of node in the order, a host that has no GPUs in a group that has them is a fault.
+bool is_sold_without_gpus(const Report& host) {
+    return host.inventory.gpus.empty() && host.order && host.order->kind;
 }
 
 // Most of the changes repeat those of the host's own run.
@@ -96,7 +102,16 @@ private:
         std::erase_if(selection.cliques, [](const auto& clique) { return clique.second.size() < 2; });
         const auto inventories = inventories_of(run_.reports, hosts_);
         use_rails(map_rails(inventories, false).use, map_rails(inventories, true).use, settings_, selection);
-        return schedule(planned_.plan, selection, {.emulated = any_emulated(run_.reports)}, {});
+        std::vector<Step> steps =
+            schedule(planned_.plan, selection, {.emulated = any_emulated(run_.reports)}, {});
+        for (Step& step : steps) {
+            if (!uses_nccl(step.probe)) continue;
+            for (Job& job : step.jobs)
+                std::erase_if(job.group.hosts, [&](const std::string& host) {
+                    return is_sold_without_gpus(run_.reports.at(host));
+                });
+        }
+        return steps;
     }
 
     // Hosts should be identical: a port that is down or missing here, and up on another host, was meant to be
@@ -131,13 +146,21 @@ private:
                                .has_two_phases = planned_.selection.tuning,
                                .run_step = [this](const Step& step) { return run_step(step); }};
         loop.measure(steps, phase);
+        std::vector<Step> all = scale_steps(settings_, steps, hosts_);
+        loop.measure(all, phase);
+        all.insert(all.begin(), steps.begin(), steps.end());
         // A slow rail or clique is measured again at once, while this phase's settings hold.
         run_.group.retests.clear();
-        if (!run_.supervisor.is_stopping()) loop.retest(steps);
+        if (!run_.supervisor.is_stopping()) loop.retest(all);
     }
 
     std::vector<Measurement> run_step(const Step& step) {
         std::vector<Measurement> results;
+        if (is_scale_step(step)) {
+            results = run_.supervisor.run(step.jobs);
+            name_scale_results(step, results);
+            return results;
+        }
         for (const Job& job : step.jobs)
             std::ranges::move(binds_nics(step) ? run_with_nics_bound_on_hosts(job) : run_job(job),
                               back_inserter(results));

@@ -8,11 +8,17 @@
 #include "report/input/decode.h"
 #include "report/input/document.h"
 #include "report/input/quantity.h"
+#include "report/sign/encoding.h"
+#include "report/verdict/node/order_names.h"
 #include "report/verdict/node/order_parts.h"
+#include "report/verdict/node/order_scope.h"
+#include "suite/config/order_cluster.h"
 #include "tuning/host/root.h"
 
 namespace assay::suite {
 namespace {
+
+constexpr std::size_t most_kinds = 64;
 
 int whole_number(const std::string& text) {
     const auto number = parse_number<int>(trim(text));
@@ -21,9 +27,12 @@ int whole_number(const std::string& text) {
 }
 
 std::optional<double> number_for(Match match, const std::string& text) {
+    if (is_text(match)) return std::nullopt;
     switch (match) {
-        case Match::words:
-        case Match::text: return std::nullopt;
+        case Match::watts: return parse_watts(text);
+        case Match::flag:
+            if (const auto flag = parse_boolean(trim(text))) return *flag ? 1 : 0;
+            throw InputError("'{}' is neither true nor false. Write one of those.", text);
         case Match::memory: return parse_size(text, Gigabyte::binary);
         case Match::capacity: return parse_size(text, Gigabyte::decimal);
         case Match::transfers: return parse_transfers(text);
@@ -42,6 +51,15 @@ std::string without_trade_marks(std::string text) {
     return with_plain_spaces(std::move(text));
 }
 
+void check_version(const std::string& text) {
+    const std::string version = minimum_version(text).value_or(trim(text));
+    const bool is_minimum = minimum_version(text).has_value();
+    if (version.find_first_of("<>=") != std::string::npos ||
+        (is_minimum && (version.find_first_of("0123456789") == std::string::npos ||
+                        version.find_first_of("*,") != std::string::npos)))
+        throw InputError(R"('{}' is not a version. Write one as "2.21.5", "2.21.*" or ">= 2.21".)", text);
+}
+
 void set_property(OrderedParts& table, const std::string& name, const Entry& entry) {
     const std::string value = without_trade_marks(entry.value);
     const PartProperty* property = find_property(table.kind, name);
@@ -55,8 +73,11 @@ void set_property(OrderedParts& table, const std::string& name, const Entry& ent
     }
     if (trim(value).empty()) throw InputError("{} has no value. Give one, or leave it out.", name);
     // As numbers, 2.10 would be 2.1, and 0x2b would be 43.
-    if (property->match == Match::text && !entry.quoted)
+    if ((property->match == Match::text || is_version(property->match)) && !entry.quoted)
         throw InputError("{} is text. Put it in quotes.", name);
+    if (is_version(property->match)) check_version(value);
+    if (name == "attachment" && lower(trim(value)) != "local" && lower(trim(value)) != "network")
+        throw InputError("'{}' is not an attachment. {}", value, suggest(value, {"local", "network"}));
     if (name == "platform" && !enum_named<PlatformKind>(lower(trim(value))))
         throw InputError("'{}' is not a platform. {}", value, suggest(value, {"bare-metal", "vm"}));
     const std::optional<double> number = number_for(property->match, value);
@@ -119,6 +140,7 @@ Floor floor_from(const Entry& entry, const std::string& place) {
         throw InputError("{} has no metric '{}'. {}", floor.probe, words[1],
                          suggest(floor.metric, probe->metric_names()));
     for (std::size_t i = 2; i < words.size(); ++i) set_floor_parameter(floor, words[i]);
+    settle_scale(floor);
     const Quantity quantity = parse_quantity(entry.value);
     floor.value = quantity.value;
     floor.unit = quantity.unit;
@@ -171,11 +193,59 @@ void add_entry(Order& order, const Entry& entry, const std::string& place) {
         const std::string key = join(entry.path, ".");
         const bool is_top_key = first == "name" || first == "probes" || first == "health" ||
                                 first == "intended" || first == "burn-in";
+        throw InputError("An order has no key '{}'. {}", key,
+                         is_top_key ? fmt::format("Write {} = ... above the first table.", first)
+                                    : suggest(first, {"name", "probes", "health", "intended", "burn-in", "node",
+                                                      "gpus", "cpu", "memory", "nics", "rdma-ports", "disks",
+                                                      "software", "floors", "cluster", "kinds"}));
+    }
+}
+
+// [kinds.NAME] holds what an order holds, for the nodes of that kind.
+void add_to_kind(Order& order, Entry entry, const std::string& place) {
+    if (entry.path.size() < 3)
         throw InputError(
-            "An order has no key '{}'. {}", key,
-            is_top_key ? fmt::format("Write {} = ... above the first table.", first)
-                       : suggest(first, {"name", "probes", "health", "intended", "burn-in", "node", "gpus",
-                                         "cpu", "memory", "nics", "rdma-ports", "disks", "floors"}));
+            "A kind of node needs a name. Write, for example, [kinds.gpu], and its keys on the lines below.");
+    const std::string name = lower(entry.path[1]);
+    auto kind = std::ranges::find(order.kinds, name, &Order::name);
+    if (kind == order.kinds.end()) {
+        if (order.kinds.size() == most_kinds)
+            throw InputError("An order can have at most {} kinds of node. Divide it.", most_kinds);
+        kind = order.kinds.insert(kind, {.name = name});
+    }
+    entry.path.erase(entry.path.begin(), entry.path.begin() + 2);
+    const std::string key = canonical_name(entry.path.front());
+    if (entry.path.size() == 1 && set_count(*kind, key, entry.value)) return;
+    if (entry.path.size() == 1 && key == "names") return kind->names.push_back(entry.value);
+    if (key == "name" || key == "burn-in" || key == "cluster" || key == "kinds")
+        throw InputError(
+            "'{}' is for the whole order, and not for one kind of node. Move it out of [kinds.{}].", key, name);
+    if (entry.path.size() == 1 && key != "probes" && key != "health" && key != "intended")
+        throw InputError("[kinds.{}] has no key '{}'. {}", name, key,
+                         suggest(key, {"nodes", "may-be-out", "names", "probes", "health", "intended"}));
+    const std::size_t floors = kind->floors.size();
+    add_entry(*kind, entry, place);
+    if (kind->floors.size() > floors && needs_other_hosts(kind->floors.back()) &&
+        !is_link_floor(kind->floors.back()))
+        throw InputError("This floor is for several hosts together. Move it to [floors].");
+}
+
+void add_to_order(Order& order, const Entry& entry, const std::string& place) {
+    const std::string first = canonical_name(entry.path.front());
+    const std::string key = canonical_name(entry.path.back());
+    if (first == "kinds") return add_to_kind(order, entry, place);
+    if (entry.path.size() == 1 && (key == "nodes" || key == "may-be-out"))
+        throw InputError("'{}' is out of place. Write it below [cluster].", key);
+    if (first != "cluster") return add_entry(order, entry, place);
+    if (entry.path.size() != 2 || !set_count(order, key, entry.value))
+        throw InputError("[cluster] has no key '{}'. {}", key, suggest(key, {"nodes", "may-be-out"}));
+}
+
+void check_tables_are_counted(const Order& order, const fs::path& source) {
+    for (const OrderedParts& table : order.parts) {
+        if (table.count || std::ranges::count(order.parts, table.kind, &OrderedParts::kind) == 1) continue;
+        throw InputError("{}: there are several tables of {}. Give each a count.",
+                         (source.parent_path() / table.place).string(), table.kind);
     }
 }
 
@@ -200,22 +270,19 @@ Order parse_order(const std::string& text, const std::string& source) {
     refuse_lists_of_tables(plain_text(text), source);
     // The report is for others to read, so it names the file without its folder.
     const std::string file = fs::path(source).filename();
-    Order order{.name = file};
+    Order order{.name = file, .sha256 = hex(sha256(plain_text(text)))};
     for (const Entry& entry : entries) {
         try {
-            add_entry(order, entry, file + entry.place.substr(source.size()));
+            add_to_order(order, entry, file + entry.place.substr(source.size()));
         } catch (const InputError& error) {
             throw InputError("{}: {}", entry.place, error.what());
         }
     }
-    for (const OrderedParts& table : order.parts) {
-        if (!table.count && std::ranges::count(order.parts, table.kind, &OrderedParts::kind) > 1) {
-            throw InputError("{}{}: there are several tables of {}. Give each a count.", source,
-                             table.place.substr(file.size()), table.kind);
-        }
-    }
+    check_tables_are_counted(order, source);
+    for (const Order& kind : order.kinds) check_tables_are_counted(order_of_kind(order, kind), source);
+    settle_counts(order, source);
     if (order.parts.empty() && order.floors.empty() && order.probes.empty() && order.health.empty() &&
-        order.intended.empty() && !order.burn_in_seconds)
+        order.intended.empty() && !order.burn_in_seconds && !order.nodes && order.kinds.empty())
         throw InputError("{}: the order asks for nothing. 'assay expect' writes an order from a good report.",
                          source);
     return order;

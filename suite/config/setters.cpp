@@ -65,6 +65,16 @@ std::string one_of(Text value, const std::vector<std::string>& choices) {
     return word;
 }
 
+void add_scales(Settings& settings, const std::string& value) {
+    for (const std::string& word : split(value, ",; ")) {
+        const auto hosts = parse_number<int>(word);
+        if (!hosts || *hosts < 2)
+            throw InputError("'{}' is not a count of hosts. Give whole numbers from 2 up, such as 2,8,32.",
+                             word);
+        settings.scales.push_back(*hosts);
+    }
+}
+
 void add_switch(Settings& settings, Text value) {
     const auto equals = std::min(value.find('='), value.size());
     std::vector<std::string> hosts;

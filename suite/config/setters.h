@@ -16,6 +16,7 @@ void add_label(Settings& settings, Text value);
 void set_nonce(Settings& settings, Text value);
 void add_serials(std::vector<std::string>& serials, Text value);
 std::string one_of(Text value, const std::vector<std::string>& choices);
+void add_scales(Settings& settings, const std::string& value);
 void add_switch(Settings& settings, Text value);
 void add_ports(Settings& settings, Text value);
 void add_gpus(Settings& settings, Text value);

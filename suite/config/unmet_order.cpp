@@ -1,16 +1,22 @@
 #include "suite/config/unmet_order.h"
 
 #include "report/catalog/probes.h"
+#include "report/record/fleet.h"
 
 namespace assay::suite {
 
 bool asks_for(const Order& order, const std::string& probe) {
     return std::ranges::count(order.probes, probe) > 0 ||
-           std::ranges::count(order.floors, probe, &Floor::probe) > 0;
+           std::ranges::count(order.floors, probe, &Floor::probe) > 0 ||
+           std::ranges::any_of(order.kinds, [&](const Order& kind) { return asks_for(kind, probe); });
+}
+
+bool tests_a_fleets_links(const Settings& settings) {
+    return settings.between_only && settings.labels.contains(campaign_label);
 }
 
 std::optional<std::string> why_order_is_unmet(const Settings& settings) {
-    if (!settings.order) return std::nullopt;
+    if (!settings.order || tests_a_fleets_links(settings)) return std::nullopt;
     const Order& order = *settings.order;
     if (const double seconds = plan_of(settings).burn_seconds; seconds < order.burn_in_seconds) {
         return fmt::format(

@@ -3,6 +3,7 @@
 #include "report/base/error.h"
 #include "report/verdict/node/gpus.h"
 #include "suite/config/cloud.h"
+#include "suite/config/unmet_order.h"
 #include "suite/inventory/gpu_choice.h"
 #include "suite/inventory/gpus.h"
 #include "suite/inventory/rails.h"
@@ -121,7 +122,8 @@ PlannedRun plan_run(const Settings& settings, const Source& source, Stage stage)
                          .dpdk = settings.dpdk};
     std::ranges::copy_if(inventory.gpus, back_inserter(planned.selection.gpus), &Gpu::is_in_scope);
     planned.selection.needs_gpudirect =
-        needs_gpudirect(inventory, planned.machine.node.platform.kind, settings.order);
+        needs_gpudirect(inventory, planned.machine.node.platform.kind, std::nullopt) ||
+        (settings.order && asks_for(*settings.order, probes::nccl_gpudirect.name));
     use_rails(own_rails(inventory, false), own_rails(inventory, true), settings, planned.selection);
     const double each = trial_job(planned.plan, planned.resources).seconds;
     planned.selection.trial_seconds =

@@ -8,6 +8,7 @@
 #include "report/cost/unit_cost.h"
 #include "report/render/render.h"
 #include "report/sign/encoding.h"
+#include "report/verdict/node/order_scope.h"
 #include "report/verdict/node/verdict.h"
 #include "suite/inventory/counters.h"
 #include "suite/inventory/gpus.h"
@@ -181,7 +182,7 @@ Report run_node(const Settings& settings, const PlannedRun& planned, Interrupts&
     report.counters = read_counters(Root());
     // Taken first, so that a second run that wants to tune is turned away before it measures.
     const auto tuner = planned.selection.tuning ? std::make_unique<Tuner>(Root()) : nullptr;
-    report.order = settings.order;
+    if (settings.order) report.order = order_for_node(*settings.order, report);
     report.baselines = settings.baselines;
     report.run.owed = planned_results(planned.steps);
     HealthWatch health(Root(), planned.machine);

@@ -4,6 +4,7 @@
 #include "report/catalog/probes.h"
 #include "report/cost/price_sheet.h"
 #include "report/input/workbook.h"
+#include "report/verdict/node/order_scope.h"
 #include "suite/config/boot_plan.h"
 #include "suite/config/order_file.h"
 #include "suite/config/travelling_files.h"
@@ -20,14 +21,19 @@ bool names_a_file(const std::string& name, const fs::path& value) {
 
 // Fails early, so that two days of burn-in do not end in an `incomplete` verdict that could have been
 // predicted.
-void check_can_be_met(const Settings& settings, const std::string& place) {
+void check_can_be_met(const Settings& settings, const std::string& place, bool fabric) {
     if (const auto why = why_order_is_unmet(settings)) throw InputError("{}: {}", place, *why);
-    for (const Probe& probe : catalog()) {
-        if (probe.reach != Reach::group || !asks_for(settings.order.value(), probe.name)) continue;
+    if (fabric) return;
+    std::vector<Order> shares = settings.order.value().kinds;
+    shares.push_back(settings.order.value());
+    for (const Order& order : shares) {
+        const auto floor = std::ranges::find_if(order.floors, needs_other_hosts);
+        const auto probe = std::ranges::find(order.probes, Reach::group,
+                                             [](const std::string& name) { return probe_named(name).reach; });
+        if (floor == order.floors.end() && probe == order.probes.end()) continue;
         throw InputError(
-            "{}: the order names {}, which no node runs alone. Remove it from this order, and check the "
-            "campaign's fabric folder against it afterwards with assay judge.",
-            place, probe.name);
+            "{}: the order needs {} between hosts. List two nodes or more, and leave out --no-fabric.", place,
+            floor != order.floors.end() ? floor->probe : *probe);
     }
 }
 
@@ -59,7 +65,7 @@ FleetSettings::FleetSettings(const fs::path& config, bool fabric) : fabric_(fabr
     for (const Assignment& assignment : assignments) {
         if (setting_named(assignment.name).used_by == UsedBy::run) apply_setting(settings, assignment);
     }
-    if (settings.order) check_can_be_met(settings, config);
+    if (settings.order) check_can_be_met(settings, config, fabric);
     if (!settings.prices.empty()) read_price_sheet(settings.prices, settings.sheet, settings.currency);
     burns_in_ = plan_of(settings).burn_seconds > 0;
     for (auto& [name, value, place] : assignments) {

@@ -224,6 +224,7 @@ private:
     // A report from the pair tests is not the node's own report, but its findings cover the host's links and
     // its health under network load.
     void add_links(const Report& host, const std::string& name, const Report& group) {
+        fleet_.add_link_terms(name, host);
         for (const Finding& finding : host.verdict.findings) {
             // The rounds of pairs are measurements too, but the group's report holds them.
             if (finding.rule == "nothing-measured" && group.fabric) continue;

@@ -59,6 +59,9 @@ public:
         const bool in_a_clique =
             device_.gpu().number("cluster") != 0 && variable("NCCL_MNNVL_ENABLE") != "0" && fault_ != "no-imex";
         if (in_a_clique) rate_ *= 4;
+        // A thin spine, which only a large job crosses.
+        if (ranks >= parse_number<int>(variable("ASSAY_FAKE_SLOW_FROM_RANKS")).value_or(most_ranks + 1))
+            rate_ /= 8;
         const bool networked =
             variable("NCCL_P2P_DISABLE") == "1" || (!variable("OMPI_COMM_WORLD_SIZE").empty() && !in_a_clique);
         std::string network =
@@ -71,7 +74,8 @@ public:
 
     void run(Operation operation, const float* in, float* out, std::size_t items, StreamId stream_id) override {
         if (rank_ == 0 && contains(variable("NCCL_DEBUG_SUBSYS"), "TUNING"))
-            log_line(fmt::format("{} Bytes -> Algo 1 proto {} time 1.0", 4 * items, items > 2 ? 2 : 0));
+            log_line(fmt::format("{} Bytes -> Algo {} proto {} time 1.0", 4 * items,
+                                 variable("NCCL_ALGO").empty() ? usual_algorithm_ : 1, items > 2 ? 2 : 0));
         if (seen_.emplace(operation, items).second && queued_ > 0)
             throw ProbeFailure(Cause::internal, "a first collective behind another can deadlock");
         if (++runs_ == failing_run) {
@@ -137,6 +141,7 @@ private:
     RankTable* table_;
     double rate_ = collective_rate;
     std::set<std::pair<Operation, std::size_t>> seen_;
+    int usual_algorithm_ = variable("OMPI_COMM_WORLD_SIZE").empty() ? 1 : 0;  // Between hosts, a tree.
     int runs_ = 0, queued_ = 0;
     std::atomic<bool> has_error_ = false;
 };

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "report/verdict/node/expectations.h"
+#include "report/verdict/node/order_scope.h"
 #include "report/verdict/node/verdict.h"
 #include "suite/config/order_file.h"
 #include "suite/health/health_watch.h"
@@ -36,7 +37,9 @@ public:
     Report& start();
     // Multiplies those figures; a retest finds them so too.
     void scale(const std::string& probe, const std::string& metric, const std::string& subject, double factor);
-    void order(const std::string& text) { start().order = parse_order(text, "order.toml"); }
+    void order(const std::string& text) {
+        start().order = order_for_node(parse_order(text, "order.toml"), start());
+    }
     // As a run ends: retests, health, verdict.
     const Report& finish();
 

@@ -80,7 +80,7 @@ def test_an_order_is_written_from_a_good_report_only(reports, work):
     assert "its verdict is reject" in assay("expect", reports["reject"]).stderr
 
 
-@pytest.mark.parametrize("example", ["h100-node", "cpu-node", "cloud-vm"])
+@pytest.mark.parametrize("example", ["h100-node", "h100-cluster", "cpu-node", "cloud-vm"])
 def test_the_examples_are_orders_that_a_few_probes_do_not_meet(reports, example):
     done = assay("judge", reports["accept"], "--expect", TOP / f"suite/config/orders/{example}.toml")
     assert done.returncode in (1, 3) and "which was not measured" in " ".join(done.stdout.split()), done.stderr

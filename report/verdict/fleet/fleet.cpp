@@ -169,6 +169,7 @@ void Fleet::add_node(const Report& report, const RunOrigin& origin) {
     outliers_.forget(name);
     outliers_.add(*node.kind, name, report);
     drift_.add(*node.kind, name, report);
+    contract_.add_node(name, report);
 }
 
 // A group's findings about one host are assigned to that node. The host's own verdict comes from its own
@@ -185,7 +186,8 @@ void Fleet::add_group(const Report& report, const RunOrigin& origin) {
     }
     for (const Finding& finding : report.verdict.findings) {
         const std::string owner = Subject(finding.subject).without_port();
-        if (finding.rule != "host") add_link_finding(hosts.contains(owner) ? owner : "", finding);
+        if (finding.rule != "host" && !ContractCheck::is_decided_by_fleet(finding))
+            add_link_finding(hosts.contains(owner) ? owner : "", finding);
         // Either end may be at fault, so neither is accepted.
         for (const std::string& end : split(owner, "~")) {
             if (finding.rule != "corrupt-link" || end == owner || !hosts.contains(end)) continue;
@@ -195,6 +197,7 @@ void Fleet::add_group(const Report& report, const RunOrigin& origin) {
         }
     }
     if (report.fabric) add_fabric(*report.fabric);
+    contract_.add_group(report);
 }
 
 // The largest test of the pairs stands for the fleet.
@@ -317,6 +320,7 @@ FleetReport Fleet::conclude(const std::vector<RejectedPart>& earlier, const std:
     history_.remember(earlier);
     FindingsByNode findings = end_round();
     history_.add_open_faults(findings);
+    contract_.find(findings);
     if (nodes_.empty())
         findings[""].push_back({"nothing-measured", Severity::incomplete, "fleet", "No node gave a report",
                                 "Name the folder that contains the reports."});
@@ -355,6 +359,7 @@ FleetReport Fleet::conclude(const std::vector<RejectedPart>& earlier, const std:
     for (const FleetNode& node : fleet.nodes)
         std::ranges::move(history_.tickets(node.name, node.findings), std::back_inserter(fleet.tickets));
     fleet.verdict.result = result_of(worst);
+    contract_.conclude(fleet);
     return fleet;
 }
 

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "report/verdict/fleet/contract.h"
 #include "report/verdict/fleet/drift.h"
 #include "report/verdict/fleet/history.h"
 #include "report/verdict/fleet/waivers.h"
@@ -19,6 +20,7 @@ public:
     void add(const Report& report, const std::string& folder, const EnclosedReport& copy = {});
     // From a host's report within the group that was added last.
     void add_link_finding(const std::string& node, Finding finding);
+    void add_link_terms(const std::string& name, const Report& host) { contract_.add_links(name, host); }
     // A finding that no retest removes. If `node` is empty, it is about the whole fleet.
     void add_finding(const std::string& node, Finding finding);
     // `price` is for nodes whose reports have none.
@@ -53,6 +55,7 @@ private:
     Outliers outliers_;
     Drift drift_;
     FleetHistory history_;
+    ContractCheck contract_;
 };
 
 }  // namespace assay::report

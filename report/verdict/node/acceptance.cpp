@@ -7,6 +7,7 @@
 #include "report/base/text.h"
 #include "report/catalog/probes.h"
 #include "report/verdict/node/gpus.h"
+#include "report/verdict/node/order_scope.h"
 #include "report/verdict/node/parts.h"
 
 namespace assay::report {
@@ -77,13 +78,20 @@ void check_acceptance(const Report& report, const Comparisons& comparisons, Find
 }
 
 std::string describe_checks(const Report& report, const Comparisons& comparisons) {
-    if (!report.members.empty()) return "Each host's own report says what it was checked against.";
+    if (!report.members.empty()) {
+        return (report.order ? fmt::format("Checked against the order '{}'. ", report.order->name) : "") +
+               "Each host's own report says what it was checked against.";
+    }
     std::set<FindingSource> used;
     for (const Comparison& c : comparisons) {
         if (c.expected) used.insert(c.source);
     }
     std::vector<std::string> references;
-    if (report.order) references.push_back(fmt::format("the order '{}'", report.order->name));
+    if (report.order) {
+        const MaybeText& kind = report.order->kind;
+        references.push_back(fmt::format("the order '{}'{}", report.order->name,
+                                         kind ? fmt::format(" (as kind {})", *kind) : ""));
+    }
     if (used.contains(FindingSource::hardware))
         references.emplace_back(report.baselines.empty() ? "built-in baselines" : "baselines");
     if (used.contains(FindingSource::siblings)) references.emplace_back("identical parts");
@@ -92,7 +100,11 @@ std::string describe_checks(const Report& report, const Comparisons& comparisons
     text += references.empty() ? "Checked for errors" : "Checked against " + references.front();
     for (std::size_t i = 1; i < references.size(); ++i)
         text += (i + 1 == references.size() ? " and " : ", ") + references[i];
-    return text + (report.order ? "." : ". To check it against your contract, add --expect order.toml.");
+    if (!report.order) return text + ". To check it against your contract, add --expect order.toml.";
+    const bool is_for_more =
+        report.order->nodes > 1 || std::ranges::any_of(report.order->floors, needs_other_hosts);
+    return text +
+           (is_for_more ? ". This verdict is for one node, and not for the order's terms between hosts." : ".");
 }
 
 }  // namespace assay::report

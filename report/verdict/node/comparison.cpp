@@ -10,6 +10,7 @@
 #include "report/base/text.h"
 #include "report/verdict/node/acceptance.h"
 #include "report/verdict/node/expectations.h"
+#include "report/verdict/node/scale.h"
 
 namespace assay::report {
 namespace {
@@ -190,10 +191,12 @@ void check_expectations(const Report& report, const Comparisons& comparisons, Fi
     const bool tuned = report.final_phase() == Phase::tuned;
     const ByIdentity delivered =
         by_identity(report, tuned ? results_of_phase(report, Phase::delivered) : ResultSet());
+    std::vector<Miss> between_hosts;
     for (const Comparison& c : comparisons) {
         const auto before = delivered.find(c.identity);
         if (const auto finding = finding_on(attempts_at(c, rounds))) {
-            findings.push_back(*finding);
+            const bool is_of_group = !report.members.empty() && c.source == FindingSource::order;
+            is_of_group ? between_hosts.push_back({&c, *finding}) : findings.push_back(*finding);
         } else if (before != delivered.end() &&
                    standing_of(before->second, c.tolerance.fail_below) == Standing::misses) {
             findings.push_back({"cured-by-tuning", Severity::warning, c.measurement->subject,
@@ -201,6 +204,7 @@ void check_expectations(const Report& report, const Comparisons& comparisons, Fi
                                 "Keep the settings in tuned.conf.", c.source});
         }
     }
+    std::ranges::move(findings_by_scale(report, comparisons, between_hosts), back_inserter(findings));
 }
 
 std::set<std::string> probes_to_retest(const Report& report) {

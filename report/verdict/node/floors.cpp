@@ -8,8 +8,10 @@
 #include "report/base/text.h"
 #include "report/catalog/probes.h"
 #include "report/verdict/node/comparison.h"
-#include "report/verdict/node/order_parts.h"
+#include "report/verdict/node/order_match.h"
+#include "report/verdict/node/order_scope.h"
 #include "report/verdict/node/parts.h"
+#include "report/verdict/node/scale.h"
 
 namespace assay::report {
 namespace {
@@ -27,11 +29,17 @@ std::string kind_measured_by(const std::string& probe) {
 class FloorCheck {
 public:
     FloorCheck(const Report& report, const Floor& floor, Findings& problems)
-        : report_(report), floor_(floor), problems_(problems), kind_(kind_measured_by(floor.probe)) {
+        : report_(report),
+          floor_(floor),
+          problems_(problems),
+          kind_(kind_measured_by(floor.probe)),
+          is_group_(is_group_report(report)),
+          scale_(ordered_scale(floor)) {
         for (const OrderedParts& table : report.order->parts) {
             if (table.kind != kind_ || (floor.subject && lower(*floor.subject) != table.name)) continue;
             names_a_table_ = floor.subject.has_value();
-            for (const std::string& subject : ordered_subjects(report, table)) ordered_.insert(subject);
+            for (const std::string& subject : ordered_subjects(report, *report.order, table))
+                ordered_.insert(subject);
         }
         if (kind_ != "disks" || floor.subject ||
             std::ranges::count(report.order->parts, kind_, &OrderedParts::kind) > 0)
@@ -40,8 +48,11 @@ public:
     }
 
     void compare(const ResultSet& results, Comparisons& comparisons) const {
-        const ResultSet matches = matching(results);
-        if (matches.empty()) return explain_absence(results);
+        ResultSet matches = matching(results);
+        if (matches.empty()) return must_match() ? explain_absence(results) : void();
+        // What several hosts did together is judged in their group's report.
+        if (!is_group_)
+            std::erase_if(matches, [&](const Measurement* m) { return is_shared_result(report_, *m); });
         std::set<std::string> unseen = ordered_;
         for (const auto& [identity, m] : best_sizes(matches)) {
             unseen.erase(part_of(*m));
@@ -68,7 +79,9 @@ public:
                                    floor_.value,
                                    "the order's floor at " + floor_.place,
                                    {1, 1},
-                                   "Repair or replace this part, so that it meets the order.",
+                                   is_group_ ? "Check the cables and switches that join these hosts. "
+                                               "--campaign rounds can name a slow port or link."
+                                             : "Repair or replace this part, so that it meets the order.",
                                    excuse(*m),
                                    identity});
         }
@@ -86,7 +99,29 @@ private:
              remedy, FindingSource::order});
     }
 
+    // Whether this is the report that must have a result for the floor.
+    bool must_match() const {
+        if (is_group_) return needs_other_hosts(floor_);
+        if (scale_) return !report_.run.imported.empty();
+        if (!needs_other_hosts(floor_)) return true;
+        return !awaits_its_cluster(report_) &&
+               (is_link_floor(floor_) || !report_.run.labels.contains(group_run_label));
+    }
+
     void explain_absence(const ResultSet& results) const {
+        if (scale_ && is_group_ && std::ssize(report_.members) < least_scale(*report_.order, *scale_)) {
+            return problem(
+                "too-few-hosts", whole_node,
+                fmt::format("is for {} hosts, and this group has {}", *scale_, report_.members.size()),
+                "Run on at least that many hosts.");
+        }
+        if (scale_ && std::ranges::none_of(results, [&](const Measurement* m) {
+                return is_named(*m) && measured_scale(*m) == scale_ && m->params.contains("hosts");
+            })) {
+            return problem(
+                "order-unmeasured", whole_node, fmt::format("has no result at {} hosts", *scale_),
+                "Run with --expect on that many healthy hosts, so that the collective runs at this scale.");
+        }
         std::set<std::string> others;
         for (const Measurement* m : results) {
             if (is_named(*m)) others.insert(trim(fmt::format("subject={} {}", m->subject, to_text(m->params))));
@@ -106,15 +141,13 @@ private:
         return port != nullptr ? port->name() : m.subject;
     }
 
-    bool has_params(const Measurement& m) const {
-        return std::ranges::all_of(floor_.params, [&](const auto& param) {
-            return m.params.contains(param.first) &&
-                   lower(to_text(m.params.at(param.first))) == lower(param.second);
-        });
-    }
-
     // A floor for GPUs, ports or disks applies to each of them, not to their total, unless it names the node.
     bool has_subject(const Measurement& m, bool node_has_result) const {
+        if (is_group_) {
+            const std::string subject = m.subject == whole_node ? all_hosts : m.subject;
+            return is_shared_result(report_, m) &&
+                   fnmatch(lower(floor_.subject.value_or("*")).c_str(), lower(subject).c_str(), 0) == 0;
+        }
         if (m.subject == whole_node && !kind_.empty()) return lower(floor_.subject.value_or("")) == whole_node;
         if (names_a_table_) return ordered_.contains(part_of(m));
         if (floor_.subject) return fnmatch(lower(*floor_.subject).c_str(), lower(m.subject).c_str(), 0) == 0;
@@ -124,7 +157,9 @@ private:
     }
 
     ResultSet matching(ResultSet results) const {
-        std::erase_if(results, [&](const Measurement* m) { return !is_named(*m) || !has_params(*m); });
+        std::erase_if(results,
+                      [&](const Measurement* m) { return !is_named(*m) || !has_params_of(floor_, *m); });
+        if (scale_) return at_scale(*report_.order, *scale_, std::move(results));
         const bool node_has_result = std::ranges::count(results, whole_node, &Measurement::subject) > 0;
         std::erase_if(results, [&](const Measurement* m) { return !has_subject(*m, node_has_result); });
         return results;
@@ -148,7 +183,12 @@ private:
     }
 
     MaybeText excuse(const Measurement& m) const {
-        if (m.subject == "group") return "the cause may be any host or the fabric";
+        const auto detail = [&](const char* name) {
+            return m.details.contains(name) ? to_text(m.details.at(name)) : "";
+        };
+        if (is_group_ &&
+            (m.details.contains("fallback") || (detail("transport") == "tcp" && detail("fabric") == "rdma")))
+            return "the library did not use the fabric";
         return needs_all_cpus(floor_.probe) ? cpu_excuse(report_, Quiet::assumed) : std::nullopt;
     }
 
@@ -156,6 +196,8 @@ private:
     const Floor& floor_;
     Findings& problems_;
     std::string kind_;
+    bool is_group_;
+    std::optional<int> scale_;
     std::set<std::string> ordered_;  // The parts that must each have a result.
     bool names_a_table_ = false;
 };

@@ -17,6 +17,7 @@ bool says(const Measurement& m, const std::string& detail, const std::string& va
 
 void check_members(const Report& report, Findings& findings) {
     std::set<std::string> ids;
+    bool has_told_of_miss = false;
     for (const Member& member : report.members) {
         if (member.result != Result::accept) {
             findings.push_back(
@@ -25,6 +26,8 @@ void check_members(const Report& report, Findings& findings) {
                                : "This host gave no report",
                  member.folder ? fmt::format("See {}.", *member.folder) : "See the other findings."});
         }
+        if (member.between_hosts && !std::exchange(has_told_of_miss, true))
+            findings.push_back(*member.between_hosts);
         if (member.node_id && !ids.insert(*member.node_id).second) {
             findings.push_back(
                 {"same-machine", Severity::warning, member.host,

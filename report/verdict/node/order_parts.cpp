@@ -43,6 +43,7 @@ PartFacts node_facts(const Report& report) {
 PartFacts cpu_facts(const Processor& cpu) {
     PartFacts part{whole_node};
     note_fact(part, "model", cpu.model);
+    note_fact(part, "architecture", cpu.architecture);
     note_fact(part, "microcode", cpu.microcode);
     if (cpu.threads == 0) return part;
     part.facts.insert({{"packages", cpu.packages}, {"cores", cpu.cores}});
@@ -64,6 +65,29 @@ PartFacts memory_facts(const Report& report) {
     return part;
 }
 
+PartFacts software_facts(const Report& report) {
+    PartFacts part{whole_node};
+    note_fact(part, "kernel", report.inventory.kernel.release);
+    for (const Gpu& gpu : report.inventory.gpus) {
+        note_fact(part, "driver", gpu.driver_version);
+        note_fact(part, "cuda", gpu.cuda_version);
+    }
+    constexpr std::string_view nccl = "NCCL ";
+    for (const Measurement& m : report.measurements) {
+        // A result of several hosts names the first host's library.
+        if (m.subject != whole_node || !m.details.contains("library")) continue;
+        if (const std::string library = to_text(m.details.at("library")); library.starts_with(nccl))
+            part.facts["nccl"] = library.substr(nccl.size());
+    }
+    return part;
+}
+
+void note_gpu_health(const Report& report, const GpuHealth& health, PartFacts& part) {
+    if (health.ecc) part.facts["ecc"] = *health.ecc ? 1 : 0;
+    if (!health.nvlinks.empty() || (report.run.imported.empty() && health.unread.empty()))
+        part.facts["nvlinks"] = std::ranges::count(health.nvlinks, true, &NvLink::up);
+}
+
 std::vector<PartFacts> gpu_facts(const Report& report) {
     std::vector<PartFacts> parts;
     for (const Gpu& gpu : report.inventory.gpus) {
@@ -72,6 +96,8 @@ std::vector<PartFacts> gpu_facts(const Report& report) {
         note_fact(part, "model", gpu.slice ? gpu.slice->model : gpu.model);
         note_fact(part, "memory", gpu.slice ? gpu.slice->memory_bytes : gpu.memory_bytes);
         note_fact(part, "firmware", gpu.vbios);
+        note_fact(part, "power-limit", gpu.power_limit_watts);
+        if (gpu.health) note_gpu_health(report, *gpu.health, part);
         note_slot(report, gpu.address, part);
     }
     return parts;
@@ -114,6 +140,7 @@ std::vector<PartFacts> disk_facts(const Report& report) {
         note_fact(part, "model", disk.model);
         note_fact(part, "size", disk.bytes);
         note_fact(part, "firmware", disk.firmware);
+        note_fact(part, "attachment", disk.attachment);
         note_slot(report, disk.address, part);
     }
     return parts;
@@ -126,19 +153,22 @@ const std::vector<PartProperty>& part_properties() {
     // clang-format off
     static const std::vector<PartProperty> table{
         {"node", "platform", text}, {"node", "vendor", words}, {"node", "product", words}, {"node", "provider", text},
-        {"node", "instance-type", text}, {"node", "firmware", text},
+        {"node", "instance-type", text}, {"node", "firmware", version},
         {"cpu", "model", words}, {"cpu", "packages", at_least}, {"cpu", "cores", at_least},
-        {"cpu", "threads", at_least}, {"cpu", "microcode", text},
+        {"cpu", "threads", at_least}, {"cpu", "microcode", hex_version}, {"cpu", "architecture", text},
         {"memory", "size", memory}, {"memory", "modules", at_least}, {"memory", "speed", transfers},
         {"memory", "numa-nodes", exactly},
-        {"gpus", "model", words}, {"gpus", "memory", memory}, {"gpus", "firmware", text},
+        {"gpus", "model", gpu_model}, {"gpus", "memory", memory}, {"gpus", "firmware", hex_version},
+        {"gpus", "power-limit", watts}, {"gpus", "ecc", flag}, {"gpus", "nvlinks", at_least},
         {"gpus", "pcie-generation", at_least}, {"gpus", "pcie-width", at_least},
-        {"nics", "driver", text}, {"nics", "rate", bit_rate}, {"nics", "firmware", text},
+        {"nics", "driver", text}, {"nics", "rate", bit_rate}, {"nics", "firmware", version},
         {"nics", "pcie-generation", at_least}, {"nics", "pcie-width", at_least},
-        {"rdma-ports", "link-layer", text}, {"rdma-ports", "rate", bit_rate}, {"rdma-ports", "firmware", text},
+        {"rdma-ports", "link-layer", text}, {"rdma-ports", "rate", bit_rate}, {"rdma-ports", "firmware", version},
         {"rdma-ports", "pcie-generation", at_least}, {"rdma-ports", "pcie-width", at_least},
-        {"disks", "model", words}, {"disks", "size", capacity}, {"disks", "firmware", text},
-        {"disks", "pcie-generation", at_least}, {"disks", "pcie-width", at_least},
+        {"disks", "model", words}, {"disks", "size", capacity}, {"disks", "firmware", version},
+        {"disks", "pcie-generation", at_least}, {"disks", "pcie-width", at_least}, {"disks", "attachment", text},
+        {"software", "driver", release}, {"software", "cuda", release}, {"software", "nccl", release},
+        {"software", "kernel", release},
     };
     // clang-format on
     return table;
@@ -157,6 +187,7 @@ std::vector<PartFacts> parts_of_kind(const Report& report, const std::string& ki
     if (kind == "node") return {node_facts(report)};
     if (kind == "cpu") return {cpu_facts(report.inventory.cpu)};
     if (kind == "memory") return {memory_facts(report)};
+    if (kind == "software") return {software_facts(report)};
     if (kind == "gpus") return gpu_facts(report);
     if (kind == "nics") return nic_facts(report);
     if (kind == "rdma-ports") return port_facts(report);
@@ -170,6 +201,8 @@ std::string spelled_fact(Match match, const Scalar& fact) {
         case Match::capacity: return fmt::format("{:g} GB", std::floor(number / 1e8) / 10);
         case Match::bit_rate: return spelled_bit_rate(number);
         case Match::transfers: return to_text(fact) + " MT/s";
+        case Match::watts: return fmt::format("{:.0f} W", number);
+        case Match::flag: return number > 0 ? "true" : "false";
         default: return to_text(fact);
     }
 }

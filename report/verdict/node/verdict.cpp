@@ -9,6 +9,7 @@
 #include "report/verdict/node/gpus.h"
 #include "report/verdict/node/imported.h"
 #include "report/verdict/node/parts.h"
+#include "report/verdict/node/scale.h"
 
 namespace assay::report {
 namespace {
@@ -54,6 +55,7 @@ Verdict verdict_on(const Report& report, const Comparisons& comparisons, Finding
     check_tuning(report, findings);
     check_acceptance(report, comparisons, findings);
     check_imported(report, findings);
+    leave_miss_to_group(findings);
     limit_to_gpu_scope(report, findings);
     excuse_what_was_intended(report, findings);
     std::ranges::stable_sort(findings, {}, &Finding::severity);

@@ -4,6 +4,7 @@
 #include "report/render/render.h"
 #include "report/verdict/baselines/baselines.h"
 #include "report/verdict/baselines/cpu_families.h"
+#include "report/verdict/node/scale.h"
 #include "tests/suite/good_node.h"
 
 namespace assay::suite {
@@ -147,18 +148,28 @@ TEST(Retests, CountForAPartThatPassedAtFirst) {
     EXPECT_THAT(findings_in(judge(report)), ElementsAre("reject slow-gpu GPU-3"));
 }
 
-TEST(Floors, ApplyBetweenHostsToo) {
+TEST(AMissBetweenHosts, CountsAgainstTheGroupAndNoHost) {
     Report report = healthy_server();
     Measurement& between = report.measurements.emplace_back(
         figure("nccl.allreduce", "bus-bandwidth", 190e9, "group", Unit::bytes_per_second));
-    between.details["ranks"] = 32;
+    between.details = {{"ranks", 32}, {"hosts", 8}};
     EXPECT_EQ(judge(report).result, Result::accept);
     report.order = parse_order("[floors]\n'nccl.allreduce bus-bandwidth' = '350 GB/s'", "order.toml");
-    EXPECT_THAT(findings_in(judge(report)), ElementsAre("incomplete below-floor group"));
+    EXPECT_EQ(judge(report).result, Result::accept);
+    Report group{.members = {{.host = "n1", .result = Result::accept}}, .measurements = {between}};
+    group.measurements[0].subject = whole_node;
+    group.order = order_for_group(*report.order);
+    EXPECT_THAT(findings_in(judge(group)), ElementsAre("incomplete below-floor group:8-hosts"));
+    group.retests = group.measurements;
+    EXPECT_THAT(findings_in(judge(group)), ElementsAre("reject below-floor group:8-hosts"));
     report.order.reset();
+    group.order.reset();
     between.samples.assign(6, 30e9);
     summarize(between, 0.02);
-    EXPECT_THAT(findings_in(judge(report)), ElementsAre("incomplete slow-collective group"));
+    apply_verdict(report);
+    EXPECT_THAT(findings_in(report.verdict), ElementsAre("warning slow-between-hosts group"));
+    group.members[0].between_hosts = miss_left_by(report);
+    EXPECT_THAT(findings_in(judge(group)), ElementsAre("incomplete slow-between-hosts group:8-hosts"));
 }
 
 TEST(AnUnwatchedRun, IsMarkedAndUnpricedIfItsJitterShowsStealTime) {

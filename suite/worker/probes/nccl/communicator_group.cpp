@@ -72,6 +72,8 @@ CommunicatorGroup::CommunicatorGroup(Bench& bench, const Hosts& hosts, Split spl
     const std::string& plugin = bench.job().options.nccl_plugin;
     if (!plugin.empty()) setenv("NCCL_NET_PLUGIN", plugin.c_str(), 1);
     setenv("NCCL_RAS_ENABLE", "0", 0);  // Its monitor would listen on a port.
+    // Trees and NVLink SHARP send less over the network than the bus bandwidth's formula assumes.
+    if (bench.job().forces_ring) setenv("NCCL_ALGO", "Ring", 1);
     if (const auto path = bench.job().nccl_path)
         setenv("NCCL_MNNVL_ENABLE", path == NcclPath::nvlink ? "1" : "0", 1);
     hosts.together([&] {

@@ -97,6 +97,7 @@ Scalars mpi_transport(const Ranks& ranks) {
     const bool has_fabric = ranks.sum(has_port ? 1 : 0) == ranks.size();
     rlimit locked{};
     getrlimit(RLIMIT_MEMLOCK, &locked);
+    details["hosts"] = ranks.size() / apart;
     details["transport"] = over_tcp ? "tcp" : has_fabric ? "rdma" : "not-tcp";
     details["fabric"] = has_fabric ? "rdma" : "none";
     details["memlock"] =
