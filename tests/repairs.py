@@ -33,10 +33,10 @@ class Server:
         self.findings.append({"rule": "planted", "severity": severity, "subject": subject, "message": "A planted fault", "remedy": "Mend it."})
 
     def report(self, name, day, **run):
-        health = {"ecc": True, "nvlinks": [{"link": link, "up": True, "remote": "switch"} for link in range(18)]}
+        health = {"ecc": True, "nvlinks": [{"link": link, "up": True, "remote": "switch", "retries": 0, "recoveries": 0} for link in range(18)]}
         gpus = [{"address": f"0000:{slot + 1}b:00.0", "vendor": "NVIDIA", "device_id": "2330", "driver": "nvidia", "uuid": gpu["uuid"],
                  "serial": gpu["serial"], "model": "NVIDIA H100 80GB HBM3", "memory_bytes": 81559 * 2**20, "driver_version": "570.86.15",
-                 "power_limit_watts": 700, "default_power_limit_watts": 700, "health": {**health, **gpu.get("health", {})},
+                 "pcie": {"max_generation": 5, "max_width": 16}, "power_limit_watts": 700, "default_power_limit_watts": 700, "health": {**health, **gpu.get("health", {})},
                  "paths": {other["uuid"]: "nvlink" for other in self.gpus if other is not gpu}} for slot, gpu in enumerate(self.gpus)]
         results = [result("gpu.gemm", "bf16", gpu["uuid"], GEMM * gpu["speed"], "FLOP/s", params={"mode": "sustained"}, details={"digest": "5eed"})
                    for gpu in self.gpus]
@@ -51,6 +51,7 @@ class Server:
                           "disks": [{"name": "nvme0n1", "serial": self.disk, "model": "Example 3840", "address": "0000:c1:00.0"}]},
             "health": {"memory_modules": [{"slot": f"DIMM{slot}", "serial": serial, "bytes": 2**39} for slot, serial in enumerate(self.memory)]},
             "gpus_after": [{"gpu": gpu["uuid"], "health": gpu["health"], "xids_watched": True} for gpu in gpus],
+            "gpu_telemetry": [{"gpu": gpu["uuid"], "probe": "gpu.gemm", "samples": 100, "pcie_generation": 5, "pcie_width": 16} for gpu in gpus],
             "measurements": results, "retests": results, "verdict": {"findings": self.findings}})
 
 

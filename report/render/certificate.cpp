@@ -1,5 +1,7 @@
 #include "report/render/certificate.h"
 
+#include <set>
+
 #include "report/base/text.h"
 #include "report/render/fleet_page.h"
 #include "report/render/ticket_sheets.h"
@@ -106,16 +108,26 @@ Table contract_terms(const FleetReport& fleet) {
 
 // The sheet has room only for who accepted what, and until when.
 Table applied_waivers(const FleetReport& fleet, bool in_full) {
-    Table table{"Waivers", {"Node", "Finding", "Reason", "Until", "Signed by"}, {}};
+    Table table{"Waivers", {"Node", "Until", "Finding", "Reason", "Signed by"}, {}};
     for (const Waiver& waiver : fleet.waivers) {
         const WaiverTerms& terms = waiver.terms;
-        if (waiver.state != WaiverState::applied) continue;
-        table.rows.push_back(
-            {terms.node,
-             fmt::format("{} on {}{}", terms.rule, terms.part, in_full ? ": " + terms.evidence : ""),
-             terms.reason, terms.until, party_name(fleet, waiver.signer, in_full)});
+        const std::vector<std::string> row{
+            terms.node, terms.until,
+            fmt::format("{} on {}{}", terms.rule, terms.part, in_full ? ": " + terms.evidence : ""),
+            terms.reason, party_name(fleet, waiver.signer, false)};
+        if (waiver.state == WaiverState::applied && std::ranges::count(table.rows, row) == 0)
+            table.rows.push_back(row);
     }
     return table;
+}
+
+std::vector<std::string> waiver_keys(const FleetReport& fleet) {
+    std::set<std::string> lines;
+    for (const Waiver& waiver : fleet.waivers) {
+        if (waiver.state == WaiverState::applied && fleet.parties.contains(waiver.signer))
+            lines.insert("Waivers are signed by " + party_name(fleet, waiver.signer, true));
+    }
+    return {lines.begin(), lines.end()};
 }
 
 // Drops the rows beyond `lines`, and returns how many lines the table takes.
@@ -192,7 +204,7 @@ std::string attempt_summary(const Attempt& attempt) {
     const std::size_t more = attempt.findings.size() - 1;
     return fmt::format("[{}] {}{}{}", first.rule,
                        first.part && first.subject != whole_node ? *first.part + ": " : "", first.message,
-                       more == 0 ? "" : fmt::format(" (and {} more)", counted(more, "finding")));
+                       more == 0 ? "" : fmt::format(" (and {})", counted(more, "more finding")));
 }
 
 // Every test and repair of the nodes that ever failed, or were worked on.
@@ -254,6 +266,7 @@ void add_certificate_records(const FleetReport& fleet, Page& page) {
     page.sections.insert(page.sections.begin() + 1,
                          {{.title = "Repair history", .tables = {round_list(fleet), repair_history(fleet)}},
                           {.title = "Contract and waivers in full",
+                           .lines = waiver_keys(fleet),
                            .tables = {contract_terms(fleet), applied_waivers(fleet, true)}},
                           {.title = "Assets",
                            .lines = {"Each node's name leads to its own report. assets.csv also has the memory "
@@ -289,8 +302,8 @@ std::string certificate_text(const FleetReport& fleet, const std::vector<std::st
         add_certificate_records(fleet, page);
     } else {
         page.sections.resize(1);
-        page.sections.insert(page.sections.begin(), {{.title = "Contract", .tables = {contract_terms(fleet)}}});
-        page.sections.push_back({.title = "Waivers", .tables = {applied_waivers(fleet, false)}});
+        page.sections.push_back(
+            {.title = "Terms", .tables = {contract_terms(fleet), applied_waivers(fleet, false)}});
     }
     page.sections.insert(page.sections.begin(),
                          {.title = "Summary", .tables = {certificate_facts(fleet, signers)}});

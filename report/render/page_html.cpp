@@ -42,7 +42,7 @@ figure > svg { width: 100%; display: block; font-size: 12px; fill: currentColor 
 .charts:has(.certificate) { display: block; break-after: page }
 .certificate table { width: 100%; margin-bottom: .6rem }
 .certificate th, .certificate td { overflow-wrap: anywhere; padding: .15rem .8rem .15rem 0 }
-.certificate .term { white-space: nowrap }
+.certificate .term, body:has(.certificate) td.short:nth-child(-n+3) { white-space: nowrap }
 .hands { display: flex; gap: 2rem; margin-top: 2.6rem } .hands span { flex: 1; border-top: 1px solid }
 @page { margin: 15mm }
 @media print {

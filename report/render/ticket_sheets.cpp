@@ -47,7 +47,7 @@ std::string ticket_rules(const Ticket& ticket) {
 std::string ticket_evidence(const Ticket& ticket) {
     const std::size_t more = ticket.findings.size() - 1;
     return ticket.findings.front().message +
-           (more == 0 ? "" : fmt::format(" (and {} more)", counted(more, "finding")));
+           (more == 0 ? "" : fmt::format(" (and {})", counted(more, "more finding")));
 }
 
 std::string machine_serial(const FleetNode& node) {

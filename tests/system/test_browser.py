@@ -1,9 +1,11 @@
 """Each kind of HTML report, in Chromium."""
 
+import base64
 import json
 
 import pytest
-from helpers import run
+from fleets import Signer
+from helpers import assay, run, sh
 from pages import browser, open_at, write_pages
 
 pytestmark = pytest.mark.measures
@@ -38,7 +40,7 @@ return {
     charts,
     first: document.querySelector('h1').nextElementSibling.className,
     overflow: document.documentElement.scrollWidth - innerWidth,
-    active: document.querySelectorAll('script, img, a, iframe').length,
+    active: document.querySelectorAll('script, img, a:not([href^="./"]), iframe').length,
 };
 """
 
@@ -75,6 +77,24 @@ def test_a_page_has_its_charts_and_asks_for_nothing(driver, pages, kind, width):
         assert chart["width"] > 300 and chart["shapes"] > 0 and not chart["cut"], chart
         assert chart["axes"] > 0 or chart["kind"] in ("topology", "nodes"), chart
     assert found["first"].startswith("verdict") and found["overflow"] <= 0 and found["active"] == 0
+
+
+@pytest.mark.parametrize("paper", [(8.27, 11.69), (8.5, 11)])
+@pytest.mark.parametrize("words", [1, 4, 9, 40])
+def test_a_certificates_sheet_prints_on_one_page_however_much_it_has_to_say(driver, tmp_path, paper, words):
+    text = " ".join(["Measured"] * words)
+    waiver = {"node": "gpu001", "rule": "outlier", "part": text, "until": "2027-01-01"}
+    Signer().write(tmp_path / "r", {
+        "schema": "assay.fleet/1", "verdict": {"result": "accept", "scope": text * 9}, "soak": {"seconds": 172800},
+        "nodes": [{"name": f"gpu{n:03}", "result": "reject" if n % 2 else "accept"} for n in range(400)],
+        "contract": {"name": text, "sha256": "ab" * 32, "terms": [{"what": text, "ordered": text, "measured": "700 W"}] * 80},
+        "waivers": [{"terms": {**waiver, "reason": f"{n} {text}"}, "state": "applied", "signer": "SHA256:" + "W" * 43} for n in range(30)]})
+    (tmp_path / "page.html").write_text(assay("show", tmp_path / "r", "--html").stdout)
+    open_at(driver, tmp_path / "page.html", 1280)
+    pdf = driver.execute_cdp_cmd("Page.printToPDF", {"paperWidth": paper[0], "paperHeight": paper[1], "pageRanges": "1-2"})
+    (tmp_path / "page.pdf").write_bytes(base64.b64decode(pdf["data"]))
+    first, second = sh("pdftotext", tmp_path / "page.pdf", "-").stdout.split("\f")[:2]
+    assert "For the provider" in first and "listed behind this sheet" in first and second.startswith("Nodes")
 
 
 def test_the_browser_would_notice_a_request_and_an_error(driver, tmp_path):

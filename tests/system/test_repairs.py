@@ -13,6 +13,7 @@ from helpers import NO_NETWORK, TOP, assay, assay_json, sh
 from manual import block, follow
 from repairs import Rack, Server, new_gpu
 
+pytestmark = pytest.mark.measures
 SLOW = {"odd-gpu", "outlier"}
 ORDER = """name = "16 x 8 H100"
 [cluster]
@@ -312,6 +313,29 @@ def test_a_waiver_covers_its_own_finding_while_it_lasts_and_only_from_a_key_that
     assert done.returncode == 2 and "buyer.waivers:1: is not a waiver with a valid signature" in done.stderr
 
 
+def test_a_waiver_of_a_floor_holds_wherever_the_order_is_kept(rack):
+    (rack.work / "a b").mkdir()
+    for file in ("order.toml", "a b/copy.toml"):
+        (rack.work / file).write_text('[floors]\n"gpu.gemm bf16" = "600 TFLOP/s"\n')
+    rack.judge("--expect", "order.toml")
+    assert waive(rack, rules="below-floor,odd-gpu,outlier").returncode == 0
+    assert rack.judge("--expect", rack.work / "a b/copy.toml", "--waivers", "buyer.waivers", "--sign", "buyer.key") == {}
+
+
+def test_an_accepted_partner_keeps_its_burn_in_but_a_repaired_node_must_repeat_it(work):
+    def burn_in(report):
+        loads = [{"probe": "burn.cpu", "subject": "node", "rounds": 1}]
+        report.update(burn_in={"state": "finished", "planned_seconds": 7200, "seconds": 7200, "rounds": 1, "loads": loads}, series=[{"probe": "burn.cpu"}])
+
+    rack = Rack(work, 2, gpus=2)
+    rack["gpu01"].plant()
+    rack.test(change=burn_in)
+    rack["gpu01"].findings = []
+    rack.record("gpu01", "", "repaired")
+    rack.test()
+    assert rack.judge() == {"gpu01": {"narrower"}} and rack.fleet["nodes"][1]["burn_in_seconds"] == 7200
+
+
 def test_what_cannot_be_waived_is_refused_and_no_other_file_is_written_over(rack):
     rack["gpu01"].gpus[1]["speed"] = 0.8
     rack.test("gpu01")
@@ -329,7 +353,7 @@ def test_show_judge_and_export_take_a_fleets_report(rack):
     for command in (["show"], ["show", "--all"], ["judge"], ["export", "--format", "tickets"]):
         lines = assay(*command, rack.out).stdout.splitlines()
         assert rack.bad["serial"] in "".join(lines) and max(map(len, lines)) <= 100
-    assert json.loads(assay("judge", rack.out, "--json").stdout)["nodes"] == [{**node} for node in rack.fleet["nodes"]]
+    assert json.loads(assay("judge", rack.out, "--json").stdout)["nodes"] == rack.fleet["nodes"]
     (rack.work / "order.toml").write_text("[gpus]\ncount = 8\n")
     assert assay("judge", rack.out, "--expect", rack.work / "order.toml").stdout.startswith("Verdict: reject. Of 5 nodes, 0 accepted")
     cases = ElementTree.fromstring(assay("export", rack.out, "--format", "junit").stdout).findall(".//*[@classname='assay.nodes']")

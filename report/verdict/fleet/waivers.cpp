@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <regex>
+
 #include "report/base/text.h"
 #include "report/catalog/rules.h"
 
@@ -34,6 +36,10 @@ WaiverState try_waiver(const Waiver& waiver, const WaiverPolicy& policy, Finding
 
 std::string own_evidence(const Finding& finding) {
     const std::string& message = finding.message;
+    // The nodes have the order under another path than its author does.
+    static const std::regex place_in_order(R"( at [^()]+:\d+(?=\))| \((?![^()]* at )[^()]+:\d+\))");
+    if (finding.source == FindingSource::order && message.size() < 2000)
+        return std::regex_replace(message, place_in_order, "");
     return message.substr(0,
                           finding.rule == "outlier" ? message.rfind(": ") : message.find(", compared with "));
 }
@@ -45,7 +51,8 @@ bool is_same_finding(const Finding& a, const Finding& b) {
 bool can_be_waived(const Finding& finding) {
     constexpr std::array never{"missing",       "silent",         "tampered",       "nothing-measured",
                                "no-repair",     "not-retested",   "not-replaced",   "retest-older",
-                               "round-missing", "report-removed", "other-campaign", "roll-not-called", "too-few-nodes"};
+                               "round-missing", "report-removed", "other-campaign", "roll-not-called",
+                               "too-few-nodes"};
     const RuleInfo* rule = find_rule(finding.rule);
     return (rule == nullptr || rule->topic != Topic::loading) && std::ranges::count(never, finding.rule) == 0;
 }
