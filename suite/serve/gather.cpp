@@ -47,8 +47,11 @@ public:
         folder_ = folder;
         std::optional<Roster> roster = read_roster(++round_);
         const bool is_listed = roster.has_value();
-        round_ == 1 ? void(fleet_ = Fleet(std::move(roster), request_.inputs.repairs))
-                    : fleet_.next_round(std::move(roster));
+        if (round_ == 1) {
+            fleet_ = Fleet(std::move(roster), request_.inputs.repairs);
+        } else {
+            fleet_.next_round(std::move(roster));
+        }
         if (request_.kept && !fs::exists(folder)) return;
         count_ = 0;
         load_reports(

@@ -3,6 +3,7 @@
 import csv
 import datetime
 import json
+import re
 import shutil
 import tarfile
 from xml.etree import ElementTree
@@ -270,6 +271,22 @@ def test_a_fault_between_nodes_needs_a_repair_and_the_test_that_found_it(work):
     assert rack.judge(rounds=[*rack.rounds, work / "round3"]) == {"": {"slow-link", "no-repair"}, "gpu02": {"slow-port", "no-repair"}}
 
 
+def test_a_round_may_be_one_group_run_and_a_node_may_have_an_odd_name(work):
+    rack = Rack(work, 2, gpus=2)
+    rack["gpu01"].plant()
+    hosts = {f"nodes/{name}/report.json": compact(rack[name].report(name, 5)) for name in rack.servers}
+    members = [{"host": name, "folder": f"nodes/{name}"} for name in rack.servers]
+    rack.signer.write(work / "group", {**node_report("group"), "members": members}, hosts)
+    rack.rounds.append(work / "group")
+    assert rack.judge() == {"gpu01": {"planted"}} and (rack.out / "tickets/gpu01.tar").exists()
+    rack.record("gpu01", "", "repaired")
+    rack["gpu01"].findings, rack.servers["--é x"] = [], Server(2)
+    rack["--é x"].plant()
+    rack.test("gpu01", "--é x")
+    assert rack.judge() == {"--é x": {"planted"}} and assay("judge", rack.out).returncode == 1
+    assert assay("verify", rack.out, "--key", rack.out / "signer.pub").returncode == 0
+
+
 def test_two_retested_nodes_that_are_equally_slow_are_compared_with_the_fleets_ports(work):
     rack = Rack(work, 5, gpus=2)
     rack.test()
@@ -406,7 +423,7 @@ def test_the_guide_as_written_with_a_collector_that_boots_only_what_needs_it(wor
     faulty = {"gpu03", "gpu05", "gpu08", "gpu11", "gpu12", "gpu16"}
     today = datetime.date.today()
     rows = (work / "round1/fleet/repairs.csv").read_text().splitlines()
-    (work / "repairs.csv").write_text("\n".join(row if "gpu08" in row else row.replace(",,,,", f",repaired,{today},T1,") for row in rows))
+    (work / "repairs.csv").write_text("\n".join(row if "gpu08" in row else re.sub(",,,,(?!,)", f",repaired,{today},T1,", row) for row in rows))
     for name in faulty - {"gpu08"}:
         rack[name].findings = []
         for gpu in rack[name].gpus:

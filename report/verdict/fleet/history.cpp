@@ -60,8 +60,9 @@ Admission FleetHistory::add_run(const std::string& name, const Report& report, c
         // The findings of every report count, so that a good run cannot hide a bad one.
         node.findings.insert(node.findings.end(), found.begin(), found.end());
         node.owed.widen(scope);
-        std::ranges::copy_if(parts, std::back_inserter(node.removed),
-                             [&](const FittedPart& part) { return !find_fitted(node.parts, part.asset); });
+        std::ranges::copy_if(parts, std::back_inserter(node.removed), [&](const FittedPart& part) {
+            return find_fitted(node.parts, part.asset) == nullptr;
+        });
         if (is_second) {
             add_finding(name,
                         {"several-reports", Severity::incomplete, whole_node,

@@ -27,7 +27,7 @@ public:
     explicit FleetHistory(std::vector<Repair> repairs = {}) : repairs_(std::move(repairs)) {}
 
     int round() const { return round_; }
-    Admission add_run(const std::string& node, const Report& report, const RunOrigin& origin);
+    Admission add_run(const std::string& name, const Report& report, const RunOrigin& origin);
     // A finding that stands until the node is tested again.
     void add_finding(const std::string& node, Finding finding);
     // Returns false for a copy of a run that it has.
@@ -47,10 +47,10 @@ public:
 
     // Adds the rejects of earlier rounds that are still open, and what contradicts the sheet of repairs.
     void add_open_faults(FindingsByNode& findings) const;
-    // `node` has its final findings. Says why a retest did not count, and fills in its parts and its history.
-    void complete(FleetNode& node) const;
+    // `result` has its final findings. Says why a retest did not count, and fills in its parts and its history.
+    void complete(FleetNode& result) const;
     // For the node's final findings, or the fleet's own if its name is empty.
-    std::vector<Ticket> tickets(const std::string& node, const std::vector<Finding>& findings) const;
+    std::vector<Ticket> tickets(const std::string& name, const std::vector<Finding>& findings) const;
     std::vector<RejectedPart> rejected_parts() const;
     const std::vector<Repair>& repairs() const { return repairs_.rows(); }
 

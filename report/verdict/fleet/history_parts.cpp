@@ -112,6 +112,7 @@ void FleetHistory::find_duplicates(FindingsByNode& findings) const {
     }
     for (const auto& [identity, found] : in_order) {
         std::vector<std::string> names;
+        names.reserve(found.size());
         for (const auto& [name, part] : found) names.push_back(*name);
         const Asset& asset = found.front().second->asset;
         const Severity severity =
