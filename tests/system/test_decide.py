@@ -277,3 +277,11 @@ def test_an_amount_reads_as_people_write_it(tmp_path, written, steps):
 def test_a_bad_needs_file_gets_the_line_and_the_remedy(tmp_path, needs, line, remedy):
     message = refusal(*arguments(tmp_path, needs, hourly(a=1), a=1))
     assert f"needs.toml:{line}:" in message and remedy in message
+
+
+def test_the_manuals_offers_without_reports_share_one_price_sheet(tmp_path):
+    files = write_worked_example(tmp_path)
+    (tmp_path / "needs.toml").write_text(block("decide.md", "hours.crash", "toml"))
+    decision = assay_json("decide", *files[:-1])
+    # 5,000 node-hours cost less on demand. 13,000 cost less on two committed nodes.
+    assert (decision["recommended"]["total"], decision["runner_up"]["total"]) == approx((5000 * 32, 2 * 8760 * 11))

@@ -114,7 +114,7 @@ def test_the_page_leads_with_three_sentences_and_a_chart_and_its_links_lead_to_r
     assert all(address.startswith("file://") for address, _ in links)
     targets = {text: Path(urllib.parse.unquote(address[len("file://"):])) for address, text in links}
     assert all(file.is_file() and (file.parent / "report.dsse.json").exists() for file in targets.values())
-    assert (targets["9,000 tokens/s"].parent.name, targets["1.70 steps/s on 4 nodes"].parent.name) == ("acme", "cedar")
+    assert (targets["9,000 tokens/s"].parent.name, targets["0.500 steps/s"].parent.name) == ("acme", "cedar")
 
 
 @pytest.mark.measures
