@@ -49,6 +49,8 @@ figure > svg { width: 100%; display: block; font-size: 12px; fill: currentColor 
   :root { color-scheme: light; font-size: 9pt; print-color-adjust: exact }
   body { margin: 0 } tr { break-inside: avoid } .table { overflow: visible }
   .short { white-space: normal } .long { min-width: 0 } th, td { padding-right: .5rem }
+  .certificate { font-size: 7.5pt; line-height: 1.2 } .certificate h3 { font-size: 8.5pt }
+  .certificate th, .certificate td { padding-block: .5pt }
   details::details-content { content-visibility: visible }
 }
 </style>

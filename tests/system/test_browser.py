@@ -80,15 +80,15 @@ def test_a_page_has_its_charts_and_asks_for_nothing(driver, pages, kind, width):
 
 
 @pytest.mark.parametrize("paper", [(8.27, 11.69), (8.5, 11)])
-@pytest.mark.parametrize("words", [1, 4, 9, 40])
-def test_a_certificates_sheet_prints_on_one_page_however_much_it_has_to_say(driver, tmp_path, paper, words):
+@pytest.mark.parametrize("words, nodes, waivers", [(1, 1, 0), (1, 1, 30), (3, 1, 1), (4, 400, 30), (9, 1, 30), (40, 400, 30)])
+def test_a_certificates_sheet_prints_on_one_page_however_much_it_has_to_say(driver, tmp_path, paper, words, nodes, waivers):
     text = " ".join(["Measured"] * words)
     waiver = {"node": "gpu001", "rule": "outlier", "part": text, "until": "2027-01-01"}
     Signer().write(tmp_path / "r", {
         "schema": "assay.fleet/1", "verdict": {"result": "accept", "scope": text * 9}, "soak": {"seconds": 172800},
-        "nodes": [{"name": f"gpu{n:03}", "result": "reject" if n % 2 else "accept"} for n in range(400)],
+        "nodes": [{"name": f"gpu{n:03}", "result": "reject" if n % 2 else "accept"} for n in range(nodes)],
         "contract": {"name": text, "sha256": "ab" * 32, "terms": [{"what": text, "ordered": text, "measured": "700 W"}] * 80},
-        "waivers": [{"terms": {**waiver, "reason": f"{n} {text}"}, "state": "applied", "signer": "SHA256:" + "W" * 43} for n in range(30)]})
+        "waivers": [{"terms": {**waiver, "reason": f"{n} {text}"}, "state": "applied", "signer": "SHA256:" + "W" * 43} for n in range(waivers)]})
     (tmp_path / "page.html").write_text(assay("show", tmp_path / "r", "--html").stdout)
     open_at(driver, tmp_path / "page.html", 1280)
     pdf = driver.execute_cdp_cmd("Page.printToPDF", {"paperWidth": paper[0], "paperHeight": paper[1], "pageRanges": "1-2"})
