@@ -12,7 +12,8 @@ ORDER = """
     tuning tuning/host tuning/knobs tuning/journal tuning/profiles
     suite suite/worker/protocol suite/worker/harness suite/worker/probes
     suite/plan suite/config suite/inventory suite/health suite/run/supervisor suite/run
-    suite/cluster/campaign suite/cluster suite/serve/protocol suite/serve suite/cloud suite/tpm suite/boot suite/cli
+    suite/cluster/campaign suite/cluster suite/bmc/protocol suite/bmc
+    suite/serve/protocol suite/serve suite/cloud suite/tpm suite/boot suite/cli
 """.split()
 WORKERS = {"kernels/cpu", "kernels/cuda", "suite/worker/harness", "suite/worker/probes"}
 # Probes measure; they never judge.

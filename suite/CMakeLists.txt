@@ -9,12 +9,13 @@ assay_module(supervisor DIRECTORY run/supervisor USES health journal protocol si
 assay_module(version SOURCES version.cpp)
 target_compile_definitions(assay_version PRIVATE ASSAY_VERSION="${PROJECT_VERSION}+${ASSAY_COMMIT}")
 assay_module(run DIRECTORY run USES config inventory render supervisor version)
+assay_module(bmc_protocol DIRECTORY bmc/protocol USES input)
 assay_module(serve_protocol DIRECTORY serve/protocol USES trust)
 
 # assay
 assay_module(campaign DIRECTORY cluster/campaign USES fabric_verdict)
 assay_module(cluster DIRECTORY cluster USES campaign run)
-assay_module(serve DIRECTORY serve USES config fleet_verdict render serve_protocol LINKS PkgConfig::httplib)
+assay_module(serve DIRECTORY serve USES bmc_protocol config fleet_verdict render serve_protocol LINKS PkgConfig::httplib)
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(assay ${commands})
 target_link_libraries(assay PRIVATE assay_cluster assay_console assay_decision_render assay_export assay_import assay_serve CLI11::CLI11)
@@ -29,9 +30,10 @@ assay_module(harness DIRECTORY worker/harness USES catalog host protocol stats
   LINKS benchmark::benchmark PkgConfig::numa Threads::Threads)
 add_subdirectory(worker/probes)
 
-# assay-tpm, assay-metadata and assay-boot
+# assay-tpm, assay-bmc, assay-metadata and assay-boot
 add_subdirectory(tpm)
 if(curl_FOUND)
+  add_subdirectory(bmc)
   add_subdirectory(cloud)
   file(GLOB boot_sources CONFIGURE_DEPENDS boot/*.cpp)
   list(FILTER boot_sources EXCLUDE REGEX "/main.cpp$")

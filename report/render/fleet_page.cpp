@@ -5,6 +5,7 @@
 #include <set>
 
 #include "report/base/text.h"
+#include "report/render/bmc_page.h"
 #include "report/render/chart.h"
 #include "report/render/scale_section.h"
 #include "report/render/ticket_sheets.h"
@@ -219,6 +220,7 @@ Page fleet_page(const FleetReport& fleet) {
                                   scaled(rail.pass_mark, Unit::bytes_per_second)});
         page.sections.push_back({.title = "Pairs", .charts = {pair_map(*fleet.fabric)}, .tables = {rails}});
     }
+    add_bmc_section(page, fleet);
     return page;
 }
 

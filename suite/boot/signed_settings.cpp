@@ -7,6 +7,7 @@
 #include "report/sign/encoding.h"
 #include "report/sign/signed_message.h"
 #include "report/trust/tpm_structures.h"
+#include "suite/boot/disc.h"
 #include "suite/boot/fabric.h"
 #include "suite/boot/results.h"
 #include "suite/cloud/http.h"
@@ -37,6 +38,16 @@ std::string await_collector(const Root& root) {
                      collector_option);
 }
 
+// A BMC's virtual drive is on USB, and can appear seconds after udev has settled.
+std::optional<NamedCollector> collector_on_disc(const Root& root, const Sources& sources) {
+    if (std::ranges::count(sources.back(), "collector", &Assignment::name) > 0) return std::nullopt;
+    const bool may_come =
+        sources.back().empty() && !boot_partition_uuid(root) && !root.list("sys/bus/usb/devices").empty();
+    Discs discs;
+    retry(every(1, may_come ? 20 : 0), [&] { return (discs = read_discs(root)).any; });
+    return discs.collector;
+}
+
 }  // namespace
 
 MaybeText collector_in_leases(const Root& root) {
@@ -52,7 +63,8 @@ MaybeText collector_in_leases(const Root& root) {
     return std::nullopt;
 }
 
-std::string fetch_parameters(const std::string& url, const Key& key, const std::vector<std::string>& macs) {
+std::string fetch_parameters(const std::string& url, const std::string& key,
+                             const std::vector<std::string>& macs) {
     const std::string challenge = hex(random_bytes(16)), addresses = join(macs, ",");
     const HttpRequest request{.url = fmt::format("{}/settings?challenge={}&macs={}", url, challenge, addresses),
                               .seconds = 30};
@@ -64,34 +76,41 @@ std::string fetch_parameters(const std::string& url, const Key& key, const std::
     if (!answer.ok())
         throw InputError("collector: it gave no settings: {}. Check its node list.", answer.describe());
     const auto settings = open_message(settings_context(challenge, addresses), answer.body);
-    if (!settings || settings->signer != key.fingerprint())
+    if (!settings || settings->signer != key)
         throw InputError(
             "collector: its settings are not signed for this boot by {}, the key that the image was built "
-            "with.",
-            key.fingerprint());
+            "with or served with.",
+            key);
     return settings->text;
 }
 
 void add_signed_settings(Sources& sources, std::vector<std::string>& problems, const Console& console,
                          const Attester& attester) {
     const Root root;
-    if (!root.exists(collector_key_file) || boot_partition_uuid(root) || !sources.back().empty()) return;
+    const bool has_key = root.exists(collector_key_file);
+    const std::optional<NamedCollector> named = collector_on_disc(root, sources);
+    if (!named && (!has_key || boot_partition_uuid(root) || !sources.back().empty())) return;
     console.say("Asking the collector for settings.");
     const fs::path extra = "/run/systemd/network/50-wired.network.d";
     fs::create_directories(extra);
     replace_file(extra / "collector.conf", fmt::format("[DHCPv4]\nRequestOptions={}\n", collector_option));
     start_dhcp();
     std::string url;
+    bool answered = false;
     try {
-        url = await_collector(root);
+        url = named ? named->url : await_collector(root);
         while (url.ends_with('/')) url.pop_back();
-        sources.back() = kernel_parameters(
-            fetch_parameters(url, Key::load_public(root / collector_key_file), own_macs(root)), problems);
+        // A disc is not signed, so it cannot replace the key that the image was built with.
+        const std::string key =
+            has_key ? Key::load_public(root / collector_key_file).fingerprint() : named->key;
+        std::ranges::copy(kernel_parameters(fetch_parameters(url, key, own_macs(root)), problems),
+                          std::back_inserter(sources.back()));
+        answered = true;
     } catch (const InputError& error) {
         problems.emplace_back(error.what());
     }
     try {
-        if (!sources.back().empty()) attester.seek_endorsement(url);
+        if (answered) attester.seek_endorsement(url);
     } catch (const InputError& error) {
         console.say(error.what());
     }

@@ -23,6 +23,7 @@ void add_explain(CLI::App& app, int& status);
 void add_expect(CLI::App& app, int& status);
 void add_export(CLI::App& app, int& status);
 void add_serve(CLI::App& app, int& status);
+void add_bmc(CLI::App& app, int& status);
 void add_fleet(CLI::App& app, int& status);
 void add_waive(CLI::App& app, int& status);
 void add_compare(CLI::App& app, int& status);

@@ -3,7 +3,7 @@
 _assay() {
     local word=${COMP_WORDS[COMP_CWORD]} command=() choices
     ((COMP_CWORD > 1)) && command=("${COMP_WORDS[1]}")
-    [[ ${command[*]} == cost || ${command[*]} == tune ]] && ((COMP_CWORD > 2)) && command+=("${COMP_WORDS[2]}")
+    [[ ${command[*]} == bmc || ${command[*]} == cost || ${command[*]} == tune ]] && ((COMP_CWORD > 2)) && command+=("${COMP_WORDS[2]}")
     # Anything but plain words could make the line below do more than print help.
     [[ ${command[*]} == *[!a-z\ ]* ]] && return
     case ${COMP_WORDS[COMP_CWORD - 1]},$word in

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "report/compare/measured.h"
+#include "report/compare/measured_power.h"
 #include "report/render/pages.h"
 #include "suite/cli/cost_inputs.h"
 
@@ -212,8 +213,15 @@ ExitCode cost_breakeven(const CostFlags& flags) {
                         .rented_staff = inputs.find("rented-staff", Kind::fee).value_or(0)};
     terms.support = inputs.text("support").ends_with('%') ? terms.purchase * inputs.need("support", Kind::share)
                                                           : or_zero("support", Kind::yearly);
-    if (const auto run = inputs.report("")) terms.watts += terms.gpus * measured_gpu_watts(*run, inputs.notes);
     inputs.check_names({"report"}, {"DIR"});
+    if (const auto watts = inputs.text("report").empty()
+                               ? std::nullopt
+                               : measured_fleet_watts(inputs.text("report"), inputs.notes)) {
+        terms.watts += terms.gpus * *watts;
+        std::erase(omitted, "--power");
+    } else if (const auto run = inputs.report("")) {
+        terms.watts += terms.gpus * measured_gpu_watts(*run, inputs.notes);
+    }
     if (terms.watts > 0 || !inputs.text("electricity").empty())
         terms.electricity = inputs.need("electricity", Kind::sum);
     if (terms.resale > terms.purchase || terms.pue < 1 || terms.discount == 1)

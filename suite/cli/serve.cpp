@@ -1,7 +1,7 @@
 #include "report/base/clock.h"
 #include "report/input/quantity.h"
 #include "report/input/sheet.h"
-#include "suite/cli/commands.h"
+#include "suite/cli/bmc.h"
 #include "suite/cli/retest.h"
 #include "suite/run/supervisor/interrupts.h"
 #include "suite/serve/board.h"
@@ -12,7 +12,8 @@ namespace {
 
 struct ServeOptions {
     bool json = false, any_mac = false, no_fabric = false, snippet = false;
-    std::string interface, nodes, config, key, dhcp = "proxy", stagger, wait = "15min";
+    std::string interface, nodes, config, key, dhcp, stagger, wait = "15min";
+    PowerFlags power;
     fs::path out = "assay-campaign", images;
     int port = 8629;
     RetestFlags retest;
@@ -28,8 +29,14 @@ BootNetwork boot_network(const ServeOptions& options) {
         throw InputError("--interface: '{}' is not up with an IPv4 address. Give it one on the boot network.",
                          options.interface);
     const fs::path beside = this_program().parent_path().parent_path() / "image";
-    return {*interface, options.port, options.images.empty() ? beside : options.images, lower(options.dhcp),
-            options.any_mac};
+    // A site that boots from virtual media may allow no PXE.
+    const std::string usual_dhcp = options.power.virtual_media ? "off" : "proxy";
+    return {*interface,
+            options.port,
+            options.images.empty() ? beside : options.images,
+            options.dhcp.empty() ? usual_dhcp : lower(options.dhcp),
+            options.any_mac,
+            options.power.virtual_media};
 }
 
 // A collector that is started again must have the same key, so one that is made here is kept.
@@ -51,20 +58,36 @@ Key operator_key(const ServeOptions& options) {
 }
 
 // Returns false if a signal came first.
-bool wait_for_nodes(Collector& collector, std::optional<Dnsmasq>& dnsmasq, Interrupts& interrupts) {
-    Board board;
+bool watch_nodes(Collector& collector, BmcControl& bmcs, Board& board, std::optional<Dnsmasq>& dnsmasq,
+                 Interrupts& interrupts) {
     // Keep serving for a while, so that the last nodes learn that they may finish.
     constexpr double linger = 8;
     for (double end = 0; !interrupts.requested();) {
         if (dnsmasq) dnsmasq->check();
+        bmcs.poll(collector);
         board.show(collector.statuses());
         if (!collector.is_over()) end = now() + linger;
         if (end == 0) end = now() + linger;
         if (now() > end) return true;
         std::vector<pollfd> descriptors{{interrupts.descriptor(), POLLIN, 0}};
+        bmcs.watch(descriptors);
         wait_for(descriptors, 0.5);
     }
     return false;
+}
+
+// However the campaign ends, the BMCs are left as they were found.
+bool wait_for_nodes(Collector& collector, BmcControl& bmcs, Board& board, std::optional<Dnsmasq>& dnsmasq,
+                    Interrupts& interrupts) {
+    bool is_over = false;
+    try {
+        is_over = watch_nodes(collector, bmcs, board, dnsmasq, interrupts);
+    } catch (...) {
+        bmcs.finish(collector, [] { return true; });
+        throw;
+    }
+    bmcs.finish(collector, [&] { return interrupts.requested(); });
+    return is_over;
 }
 
 ExitCode serve(const ServeOptions& options) {
@@ -89,15 +112,23 @@ ExitCode serve(const ServeOptions& options) {
         flag_seconds("--wait", options.wait)};
     rules.follows = follows;
     const Store store(options.out, operator_key(options));
+    Board board;
+    BmcControl bmcs(nodes, BmcLogins(options.power.bmc.credentials),
+                    options.power.rules(network, board,
+                                        options.stagger.empty() ? std::nullopt : std::optional(rules.stagger)),
+                    store);
+    bmcs.find_macs(nodes);
     Collector collector(nodes, settings, store, rules);
     {
         Interrupts interrupts;
         std::optional<Dnsmasq> dnsmasq;
         if (network.dhcp != "off") dnsmasq.emplace(network, nodes, options.out / ".state/leases");
         const FleetServer server(network, collector, store.key());
-        warn(fmt::format("Serving on {}. Switch the nodes on.", network.url()));
-        if (!dnsmasq) std::cerr << "Have your own boot server give the nodes this script:\n" << snippet;
-        const bool is_over = wait_for_nodes(collector, dnsmasq, interrupts);
+        warn(fmt::format("Serving on {}. {}", network.url(),
+                         options.power.power_on ? "Switching the nodes on." : "Switch the nodes on."));
+        if (!dnsmasq && !network.virtual_media)
+            std::cerr << "Have your own boot server give the nodes this script:\n" << snippet;
+        const bool is_over = wait_for_nodes(collector, bmcs, board, dnsmasq, interrupts);
         collector.record_boots();
         if (!is_over) {
             warn(
@@ -133,14 +164,16 @@ void add_serve(CLI::App& app, int& status) {
         ->type_name("proxy|off|FIRST-LAST");
     command->add_option("--port", options->port, "The HTTP port (default: 8629)")->check(CLI::Range(1, 65535));
     command
-        ->add_option("--stagger", options->stagger,
-                     "The delay between starting one node and the next (default: 5s in a burn-in)")
+        ->add_option(
+            "--stagger", options->stagger,
+            "The delay between starting one node and the next (default: 5s in a burn-in; 2s for --power-on)")
         ->type_name("TIME");
     command->add_option("--wait", options->wait, "How long to wait for a silent node (default: 15min)")
         ->type_name("TIME");
     options->retest.add_to(*command);
     command->add_flag("--any-mac", options->any_mac, "Boot every machine that asks, listed or not")
         ->excludes("--retest");
+    options->power.add_to(*command);
     command->add_flag("--no-fabric", options->no_fabric, "Leave out the tests between nodes");
     command->add_flag("--snippet", options->snippet,
                       "Only print the iPXE script that another boot server should give the nodes");

@@ -35,6 +35,10 @@ std::string board_html(const std::vector<NodeStatus>& nodes) {
                       .sections = {{.title = "Nodes", .tables = {table_of(nodes)}}}});
 }
 
+void Board::erase() {
+    if (lines_ > 0) write_to_stderr(fmt::format("\033[{}F\033[J", std::exchange(lines_, 0)));
+}
+
 void Board::show(const std::vector<NodeStatus>& nodes) {
     std::string text;
     if (winsize screen{}; ioctl(STDERR_FILENO, TIOCGWINSZ, &screen) == 0 && screen.ws_row > 5) {

@@ -13,6 +13,8 @@ std::string board_html(const std::vector<NodeStatus>& nodes);
 class Board {
 public:
     void show(const std::vector<NodeStatus>& nodes);
+    // Takes the table off a terminal, so that a message can be printed above the next one.
+    void erase();
 
 private:
     std::map<std::string, std::string> shown_;

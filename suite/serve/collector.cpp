@@ -212,14 +212,51 @@ double Collector::silence_of(const NodeState& state) const {
     return now() - (joined ? state.last_heard : std::max(state.last_heard, last_download_));
 }
 
+bool Collector::is_silent(const NodeState& state) const {
+    const bool joined = !state.ticket.keys.signer.empty();
+    return silence_of(state) > std::min(rules_.wait, joined ? silent_after : 3 * silent_after);
+}
+
+void Collector::note_power_on(const std::string& started) {
+    const std::scoped_lock lock(mutex_);
+    if (started.empty() && last_power_on_) return;
+    last_power_on_ = last_boot_ = now();
+    if (!started.empty()) by_name_.at(started)->last_heard = last_boot_;
+}
+
+void Collector::note_media_read() {
+    const std::scoped_lock lock(mutex_);
+    // A BMC that keeps reading must not delay the end for ever.
+    if (last_power_on_ && now() < *last_power_on_ + 3600) last_boot_ = now();
+}
+
+void Collector::hold(const std::string& name, bool held) {
+    const std::scoped_lock lock(mutex_);
+    by_name_.at(name)->held = held;
+}
+
+NodeProgress Collector::progress(const std::string& name) {
+    const std::scoped_lock lock(mutex_);
+    const NodeState& state = *by_name_.at(name);
+    const bool seen = !state.ticket.nonce.empty();
+    const bool finished = state.report || state.ticket.crashes.size() >= most_crashes;
+    return {.boot = state.ticket.nonce,
+            .stage = state.doing,
+            .crashes = state.ticket.crashes.size(),
+            .last_heard = state.last_heard,
+            .joined = !state.ticket.keys.signer.empty(),
+            .finished = finished,
+            .silent = seen && !finished && is_silent(state),
+            .overdue = !finished && !is_awaited(state)};
+}
+
 std::vector<NodeStatus> Collector::statuses() {
     const std::scoped_lock lock(mutex_);
     std::vector<NodeStatus> statuses;
     for (const NodeState& state : states_) {
         const bool joined = !state.ticket.keys.signer.empty();
         std::string shown = joined ? "running" : "booting";
-        if (silence_of(state) > std::min(rules_.wait, joined ? silent_after : 3 * silent_after))
-            shown = "gone silent";
+        if (is_silent(state)) shown = "gone silent";
         if (state.ticket.nonce.empty()) shown = "not seen";
         if (state.ticket.crashes.size() >= most_crashes) shown = "given up";
         if (state.report) shown = name_of(state.report->result);
@@ -240,11 +277,12 @@ bool Collector::is_awaited(const NodeState& state) const {
 bool Collector::is_over() {
     const std::scoped_lock lock(mutex_);
     // Wait without a limit for the first node to be switched on.
-    if (std::ranges::all_of(states_, [](const NodeState& state) { return state.ticket.nonce.empty(); }))
+    if (!last_power_on_ &&
+        std::ranges::all_of(states_, [](const NodeState& state) { return state.ticket.nonce.empty(); }))
         return false;
     const bool more_may_come = rules_.any_mac && now() - last_boot_ < rules_.wait;
     if (more_may_come ||
-        std::ranges::any_of(states_, [&](const NodeState& state) { return is_awaited(state); }))
+        std::ranges::any_of(states_, [&](const NodeState& state) { return state.held || is_awaited(state); }))
         return false;
     if (!rules_.fabric) return true;
     if (!campaign_.group) {

@@ -25,6 +25,18 @@ struct NodeStatus {
     ASSAY_FIELDS(name, state, detail, crashes, problem)
 };
 
+// What the control of a node's BMC needs to know.
+struct NodeProgress {
+    std::string boot;  // The nonce of its latest boot. Empty if it has not been seen.
+    std::string stage;
+    std::size_t crashes = 0;
+    double last_heard = 0;
+    bool joined = false;
+    bool finished = false;  // It has reported, or was given up.
+    bool silent = false;
+    bool overdue = false;  // It has not finished, and the campaign would not wait for it any longer.
+};
+
 // A campaign's state, and what each request does to it. Any thread may call it. Methods that take a nonce throw
 // Refusal.
 class Collector {
@@ -44,6 +56,15 @@ public:
 
     // Writes the roster again, with the time of each boot. That would take too long at every boot.
     void record_boots();
+    // From now on the campaign does not wait for ever for its first node. `started` names a node that was
+    // switched on, or is empty.
+    void note_power_on(const std::string& started);
+    // Records that a BMC is reading the ISO.
+    void note_media_read();
+    // The campaign waits for a node while it is held, because its BMC may yet start it.
+    void hold(const std::string& name, bool held);
+    NodeProgress progress(const std::string& name);
+
     std::vector<NodeStatus> statuses();
     // Also starts the pair tests, once no node's own report is awaited.
     bool is_over();
@@ -57,12 +78,14 @@ private:
         double last_heard = 0;
         int boots_without_joining = 0;
         bool uploading = false;
+        bool held = false;
     };
     NodeState& add(ListedNode node);
     NodeState& node_with_nonce(const std::string& nonce);
     void allow(const NodeState& state, UploadKind kind) const;
     void save_roster() const;
     double silence_of(const NodeState& state) const;
+    bool is_silent(const NodeState& state) const;
     bool is_awaited(const NodeState& state) const;
 
     FleetSettings settings_;
@@ -76,6 +99,7 @@ private:
     double last_boot_ = 0;
     double last_download_ = 0;
     double next_start_ = 0;
+    std::optional<double> last_power_on_;
 };
 
 }  // namespace assay::suite

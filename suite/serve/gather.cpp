@@ -6,8 +6,10 @@
 #include "report/load/fleet_files.h"
 #include "report/sign/encoding.h"
 #include "report/sign/signed_message.h"
+#include "report/verdict/fleet/bmcs.h"
 #include "report/verdict/fleet/fleet.h"
 #include "report/verdict/node/rules.h"
+#include "suite/serve/bmc_records.h"
 #include "suite/serve/protocol/messages.h"
 
 namespace assay::suite {
@@ -47,6 +49,7 @@ public:
         folder_ = folder;
         std::optional<Roster> roster = read_roster(++round_);
         const bool is_listed = roster.has_value();
+        if (roster) read_bmcs(*roster);
         if (round_ == 1) {
             fleet_ = Fleet(std::move(roster), request_.inputs.repairs);
         } else {
@@ -82,6 +85,7 @@ public:
         FleetReport report = fleet_.conclude(
             inputs.earlier, inputs.price, std::move(waivers),
             {{inputs.waiver_signers.begin(), inputs.waiver_signers.end()}, digests_, day_of(time)});
+        judge_bmcs(report, bmcs_);
         report.made = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(time));
         report.reports = std::move(enclosed_);
         if (out_ != nullptr) out_->add(fleet_inputs_file, to_json(inputs, 1) + "\n");
@@ -106,6 +110,13 @@ private:
             throw InputError("{}: is signed by {}. Give that key with --key.", file.string(), message->signer);
         if (out_ != nullptr) out_->add(enclosed_place(round, roster_file), text);
         return from_json<Roster>(message->text, file);
+    }
+
+    void read_bmcs(const Roster& roster) {
+        for (const fs::path& file : read_bmc_records(folder_, roster, options_.keys, bmcs_)) {
+            if (out_ != nullptr)
+                out_->add(enclosed_place(round_, ".") + "/" + file.string(), read_file(folder_ / file));
+        }
     }
 
     void add_rejected_parts(const fs::path& folder, std::vector<RejectedPart>& parts) const {
@@ -171,7 +182,7 @@ private:
                  "Judge that folder by itself too."});
         } else if (one.kind == Skipped::Kind::fleet_report && holds_fleet_report(folder_ / place)) {
             fleet_reports_.push_back((folder_ / place).lexically_normal());
-        } else if (place != roster_file) {
+        } else if (place != roster_file && !is_bmc_record(place)) {
             skipped_.push_back(shown(one.place));
         }
     }
@@ -244,6 +255,7 @@ private:
     fs::path folder_;
     std::vector<EnclosedReport> enclosed_;
     std::set<std::string> digests_;
+    std::map<std::string, BmcRecord> bmcs_;
     std::vector<fs::path> fleet_reports_;
     std::size_t count_ = 0, signed_ = 0;
     std::map<std::string, std::size_t> reports_by_signer_;

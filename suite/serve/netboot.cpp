@@ -77,6 +77,9 @@ void check_boot_network(const BootNetwork& network) {
             throw InputError("{}: is missing. Run image/build, or name its folder with --image.",
                              (network.images / name).string());
     }
+    if (network.virtual_media && !fs::exists(network.images / "assay.iso"))
+        throw InputError("{}: is missing. Run image/build, or name its folder with --image.",
+                         (network.images / "assay.iso").string());
     if (network.dhcp == "proxy" || network.dhcp == "off") return;
     const std::vector<std::string> ends = split(network.dhcp, "-,");
     const auto is_on_it = [&](const std::string& text) {

@@ -13,9 +13,11 @@ struct BootNetwork {
     fs::path images;
     std::string dhcp = "proxy";  // Or "off", or a range: "10.0.0.50-10.0.0.250".
     bool any_mac = false;
+    bool virtual_media = false;
 
     std::string address() const;
     std::string url() const;
+    std::string iso_url() const { return url() + "/image/assay.iso"; }
     // Where iPXE gets its script.
     std::string script_url() const;
 };

@@ -8,6 +8,7 @@
 #include "report/base/json.h"
 #include "report/sign/signed_message.h"
 #include "suite/serve/board.h"
+#include "suite/serve/protocol/disc_note.h"
 #include "suite/serve/trust_routes.h"
 
 namespace assay::suite {
@@ -62,16 +63,22 @@ void send_error(Response& response, int status, const std::string& reason) {
 }
 
 // Calls `on_progress` at the start, and then at most four times a second while the client takes data.
-void send_file(const fs::path& path, Response& response, const std::function<void()>& on_progress) {
+// `disc_note` replaces the file's own bytes at that note's place.
+void send_file(const fs::path& path, Response& response, const std::function<void()>& on_progress,
+               const std::string& disc_note = "") {
     const auto file = std::make_shared<Descriptor>(open_file(path, O_RDONLY));
-    const auto send_block = [file, on_progress, last_call = 0.0](std::size_t offset, std::size_t length,
-                                                                 httplib::DataSink& sink) mutable {
+    const auto send_block = [file, on_progress, disc_note, last_call = 0.0](
+                                std::size_t offset, std::size_t length, httplib::DataSink& sink) mutable {
         if (now() > last_call + 0.25) {
             on_progress();
             last_call = now();
         }
         std::vector<char> block(std::min<std::size_t>(length, 256 * kib));
         const ssize_t count = pread(file->get(), block.data(), block.size(), static_cast<off_t>(offset));
+        for (std::size_t i = 0; i < disc_note.size(); ++i) {
+            if (const std::size_t at = disc_note_offset + i; at >= offset && at - offset < block.size())
+                block[at - offset] = disc_note[i];
+        }
         return count > 0 && sink.write(block.data(), count);
     };
     response.set_content_provider(fs::file_size(path), "application/octet-stream", send_block);
@@ -133,7 +140,7 @@ void FleetServer::guard_requests() {
             const std::size_t limit = kind ? collector_.upload_limit(parts[1], *kind) : small_body;
             const auto length = parse_number<std::size_t>(request.get_header_value("Content-Length"));
             if (request.has_header("Transfer-Encoding") || request.has_header("Content-Encoding") ||
-                (!length && request.method != "GET"))
+                (!length && request.method != "GET" && request.method != "HEAD"))
                 throw Refusal(411, "a body needs a Content-Length, and no encoding");
             if (length > limit) throw Refusal(413, fmt::format("the limit is {} bytes", limit));
             return httplib::Server::HandlerResponse::Unhandled;
@@ -185,6 +192,15 @@ void FleetServer::add_boot_routes() {
                      send_file(file, response,
                                [this, nonce = request.matches[1].str()] { collector_.note_download(nonce); });
                  });
+    // BMCs ask for its size with HEAD, and then read it in ranges.
+    server_->Get(R"(/image/assay\.iso)", [this](const Request& /*request*/, Response& response) {
+        const fs::path file = network_.images / "assay.iso";
+        if (!fs::exists(file)) return send_error(response, 404, "this file was not built");
+        std::string note = fmt::format("{} {} {}", disc_note_word, network_.url(), key_.fingerprint());
+        note.resize(disc_note_bytes, ' ');
+        response.set_header("Accept-Ranges", "bytes");
+        send_file(file, response, [this] { collector_.note_media_read(); }, note);
+    });
     server_->Get("/", [this](const Request& /*request*/, Response& response) {
         response.set_header("Refresh", "5");
         response.set_content(board_html(collector_.statuses()), "text/html; charset=utf-8");

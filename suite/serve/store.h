@@ -45,6 +45,7 @@ public:
     // Throws InputError.
     Store(fs::path folder, Key key);
 
+    const fs::path& folder() const { return folder_; }
     const Key& key() const { return key_; }
     CampaignState campaign() const;
     std::map<std::string, BootTicket> tickets() const;

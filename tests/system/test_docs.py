@@ -124,7 +124,7 @@ def test_terminal_output_fits_100_columns(command):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_flag_and_link_leads_somewhere(page):
     text = page.read_text().replace("\\\n", " ")
-    for command, rest in re.findall(r"(?:^ *|[`'/])assay ((?:cost |tune )?[a-z]+)( [^`'#\n]*)", text, re.M):
+    for command, rest in re.findall(r"(?:^ *|[`'/])assay ((?:bmc |cost |tune )?[a-z]+)( [^`'#\n]*)", text, re.M):
         known = assay(*command.split(), "--help")
         assert known.returncode == 0 and command.split()[-1] in known.stdout, command
         assert set(re.findall(r" (--[a-z-]+)", rest)) <= set(re.findall(r"--[a-z-]+", known.stdout)), command + rest
