@@ -27,22 +27,22 @@ struct SoldInstance {
 };
 
 // Each gives an empty value for a member that is absent. The providers write some numbers as text.
-const Json& member_at(const Json& json, const char* pointer) {
+const Json& described_member(const Json& json, const char* pointer) {
     static const Json absent;
     const Json::json_pointer path(pointer);
     return json.is_object() && json.contains(path) ? json.at(path) : absent;
 }
 
-std::string text_at(const Json& json, const char* pointer) {
-    const Json& member = member_at(json, pointer);
+std::string described_text(const Json& json, const char* pointer) {
+    const Json& member = described_member(json, pointer);
     return member.is_string() ? member.get<std::string>() : "";
 }
 
-double number_at(const Json& json, const char* pointer) {
-    const Json& member = member_at(json, pointer);
+double described_number(const Json& json, const char* pointer) {
+    const Json& member = described_member(json, pointer);
     if (member.is_null()) return 0;
     const auto number =
-        member.is_number() ? member.get<double>() : parse_number<double>(text_at(json, pointer));
+        member.is_number() ? member.get<double>() : parse_number<double>(described_text(json, pointer));
     if (!(number >= 0 && number < 1e9)) throw InputError("{} is not a valid number", pointer + 1);
     return number.value_or(0);
 }
@@ -62,54 +62,55 @@ SoldParts local_disks(std::size_t number, double count, double size, const char*
 
 SoldInstance aws_instance(const Json& type) {
     SoldInstance sold{.provider = "aws",
-                      .name = text_at(type, "/InstanceType"),
-                      .network = text_at(type, "/NetworkInfo/NetworkPerformance"),
-                      .is_metal = member_at(type, "/BareMetal") == true,
-                      .threads = number_at(type, "/VCpuInfo/DefaultVCpus"),
-                      .cores = number_at(type, "/VCpuInfo/DefaultCores"),
-                      .mebibytes = number_at(type, "/MemoryInfo/SizeInMiB")};
-    for (const Json& architecture : member_at(type, "/ProcessorInfo/SupportedArchitectures")) {
+                      .name = described_text(type, "/InstanceType"),
+                      .network = described_text(type, "/NetworkInfo/NetworkPerformance"),
+                      .is_metal = described_member(type, "/BareMetal") == true,
+                      .threads = described_number(type, "/VCpuInfo/DefaultVCpus"),
+                      .cores = described_number(type, "/VCpuInfo/DefaultCores"),
+                      .mebibytes = described_number(type, "/MemoryInfo/SizeInMiB")};
+    for (const Json& architecture : described_member(type, "/ProcessorInfo/SupportedArchitectures")) {
         if (architecture == "x86_64" || architecture == "arm64")
             sold.architecture = architecture.get<std::string>();
     }
-    for (int number = 0; const Json& gpu : member_at(type, "/GpuInfo/Gpus")) {
+    for (int number = 0; const Json& gpu : described_member(type, "/GpuInfo/Gpus")) {
         // A fraction of a GPU has a count of 0.
-        sold.parts.push_back({number++ == 0 ? "gpus" : fmt::format("gpus.kind-{}", number),
-                              std::max(number_at(gpu, "/Count"), 1.0),
-                              text_key("model", number_at(gpu, "/Count") > 0 ? text_at(gpu, "/Name") : "") +
-                                  size_key("memory", number_at(gpu, "/MemoryInfo/SizeInMiB"), "MiB")});
+        sold.parts.push_back(
+            {number++ == 0 ? "gpus" : fmt::format("gpus.kind-{}", number),
+             std::max(described_number(gpu, "/Count"), 1.0),
+             text_key("model", described_number(gpu, "/Count") > 0 ? described_text(gpu, "/Name") : "") +
+                 size_key("memory", described_number(gpu, "/MemoryInfo/SizeInMiB"), "MiB")});
     }
     sold.parts.push_back(
-        {"rdma-ports.efa", number_at(type, "/NetworkInfo/EfaInfo/MaximumEfaInterfaces"),
+        {"rdma-ports.efa", described_number(type, "/NetworkInfo/EfaInfo/MaximumEfaInterfaces"),
          text_key("link-layer", "EFA") +
              "# An instance has only the EFA interfaces that were attached when it was launched.\n"});
-    for (std::size_t number = 0; const Json& disk : member_at(type, "/InstanceStorageInfo/Disks"))
+    for (std::size_t number = 0; const Json& disk : described_member(type, "/InstanceStorageInfo/Disks"))
         sold.parts.push_back(
-            local_disks(number++, number_at(disk, "/Count"), number_at(disk, "/SizeInGB"), "GB"));
+            local_disks(number++, described_number(disk, "/Count"), described_number(disk, "/SizeInGB"), "GB"));
     return sold;
 }
 
 SoldInstance azure_instance(const Json& sku) {
     Json has = Json::object();
-    for (const Json& capability : member_at(sku, "/capabilities"))
-        has[text_at(capability, "/name")] = member_at(capability, "/value");
+    for (const Json& capability : described_member(sku, "/capabilities"))
+        has[described_text(capability, "/name")] = described_member(capability, "/value");
     // A constrained size has fewer vCPUs than the size that it is made from.
-    const double available = number_at(has, "/vCPUsAvailable");
+    const double available = described_number(has, "/vCPUsAvailable");
     SoldInstance sold{.provider = "azure",
-                      .name = text_at(sku, "/name"),
-                      .architecture = lower(text_at(has, "/CpuArchitectureType")),
-                      .threads = available > 0 ? available : number_at(has, "/vCPUs"),
-                      .mebibytes = 1024 * number_at(has, "/MemoryGB")};
-    sold.parts.push_back({"gpus", number_at(has, "/GPUs"), ""});
-    if (lower(text_at(has, "/RdmaEnabled")) == "true")
+                      .name = described_text(sku, "/name"),
+                      .architecture = lower(described_text(has, "/CpuArchitectureType")),
+                      .threads = available > 0 ? available : described_number(has, "/vCPUs"),
+                      .mebibytes = 1024 * described_number(has, "/MemoryGB")};
+    sold.parts.push_back({"gpus", described_number(has, "/GPUs"), ""});
+    if (lower(described_text(has, "/RdmaEnabled")) == "true")
         sold.parts.push_back(
             {"rdma-ports.fabric", 1,
              text_key("link-layer", "InfiniBand") + "# Azure does not say how many. Correct the count.\n"});
-    const double nvme = number_at(has, "/NvmeDiskSizeInMiB");
-    const double each = number_at(has, "/NvmeSizePerDiskInMiB");
+    const double nvme = described_number(has, "/NvmeDiskSizeInMiB");
+    const double each = described_number(has, "/NvmeSizePerDiskInMiB");
     if (nvme > 0) sold.parts.push_back(local_disks(0, each > 0 ? std::floor(nvme / each) : 1, each, "MiB"));
     // A guest cannot tell the temporary disk from a network disk.
-    if (const double size = number_at(has, "/MaxResourceVolumeMB"); size > 0)
+    if (const double size = described_number(has, "/MaxResourceVolumeMB"); size > 0)
         sold.parts.push_back({"disks.temporary", 1, size_key("size", size, "MiB")});
     return sold;
 }
@@ -124,19 +125,19 @@ std::string gcp_gpu_model(const std::string& type) {
 
 SoldInstance gcp_instance(const Json& type) {
     SoldInstance sold{.provider = "gcp",
-                      .name = text_at(type, "/name"),
-                      .architecture = lower(text_at(type, "/architecture")),
-                      .threads = number_at(type, "/guestCpus"),
-                      .mebibytes = number_at(type, "/memoryMb")};
+                      .name = described_text(type, "/name"),
+                      .architecture = lower(described_text(type, "/architecture")),
+                      .threads = described_number(type, "/guestCpus"),
+                      .mebibytes = described_number(type, "/memoryMb")};
     sold.is_metal = sold.name.ends_with("-metal");
     if (sold.architecture == "architecture_unspecified") sold.architecture.clear();
-    for (const Json& accelerator : member_at(type, "/accelerators")) {
-        const std::string kind = text_at(accelerator, "/guestAcceleratorType");
+    for (const Json& accelerator : described_member(type, "/accelerators")) {
+        const std::string kind = described_text(accelerator, "/guestAcceleratorType");
         if (!kind.starts_with("nvidia-")) continue;
-        sold.parts.push_back(
-            {"gpus", number_at(accelerator, "/guestAcceleratorCount"), text_key("model", gcp_gpu_model(kind))});
+        sold.parts.push_back({"gpus", described_number(accelerator, "/guestAcceleratorCount"),
+                              text_key("model", gcp_gpu_model(kind))});
     }
-    sold.parts.push_back(local_disks(0, number_at(type, "/bundledLocalSsds/partitionCount"), 0, ""));
+    sold.parts.push_back(local_disks(0, described_number(type, "/bundledLocalSsds/partitionCount"), 0, ""));
     return sold;
 }
 
@@ -144,14 +145,14 @@ SoldInstance gcp_instance(const Json& type) {
 std::map<std::string, SoldInstance> instances_in(const Json& json) {
     const Json* list = &json;
     for (const char* wrapper : {"/InstanceTypes", "/value", "/items"}) {
-        if (member_at(json, wrapper).is_array()) list = &member_at(json, wrapper);
+        if (described_member(json, wrapper).is_array()) list = &described_member(json, wrapper);
     }
     std::map<std::string, SoldInstance> instances;
     const auto add = [&](const Json& item) {
         SoldInstance sold;
         if (item.contains("VCpuInfo")) sold = aws_instance(item);
         if (item.contains("guestCpus")) sold = gcp_instance(item);
-        if (text_at(item, "/resourceType") == "virtualMachines") sold = azure_instance(item);
+        if (described_text(item, "/resourceType") == "virtualMachines") sold = azure_instance(item);
         if (!sold.name.empty()) instances.emplace(lower(sold.name), sold);
     };
     list->is_array() ? void(std::for_each(list->begin(), list->end(), add)) : add(*list);

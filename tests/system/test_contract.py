@@ -9,6 +9,8 @@ from contracts import by_scale, write_group
 from fleets import Collector, Node, Signer, node_report
 from helpers import assay, assay_json, findings
 
+pytestmark = pytest.mark.measures
+
 HOSTS = [f"n{number}" for number in range(8)]
 SCALES = "[floors]\n" + "".join(f'"nccl.allreduce bus-bandwidth hosts={hosts}" = "300 GB/s"\n' for hosts in (2, 4, 8))
 KINDS = """[cpu]
@@ -176,7 +178,6 @@ def test_an_unhealthy_node_sets_no_floor(work):
     assert json.loads(done.stdout)["floors"][0]["value"] == 900e9 and "leaves out 1 node" in done.stderr
 
 
-@pytest.mark.measures
 @pytest.mark.parametrize("rate, status", [(350e9, 0), (250e9, 1)])
 def test_serve_gives_the_order_to_the_tests_between_hosts_and_judges_by_it(work, rate, status):
     (work / "order.toml").write_text('probes = ["cpu.flops"]\n[cluster]\nnodes = 2\n[floors]\n"nccl.allreduce bus-bandwidth hosts=2" = "300 GB/s"\n')

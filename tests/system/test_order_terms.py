@@ -8,6 +8,8 @@ import pytest
 from fleets import Signer, node_report
 from helpers import SHARED, assay, assay_json, needs_shared
 
+pytestmark = pytest.mark.measures
+
 ORDER_RULES = {"not-as-ordered", "part-missing", "order-unknown"}
 
 
