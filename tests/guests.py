@@ -1,9 +1,12 @@
 """Guests of the image on a private switch: bridges and taps in a network namespace with no route out."""
 
 import base64
+import contextlib
+import http.server
 import os
 import re
 import subprocess
+import threading
 
 from helpers import BUILD, TOP, end_processes_in, sh
 
@@ -25,6 +28,26 @@ def credential_options(folder, credentials):
 def kernel_options(parameters, initrd=IMAGE / "assay.initrd"):
     line = (IMAGE / "assay.cmdline").read_text().strip()
     return ["-kernel", IMAGE / "assay.vmlinuz", "-initrd", initrd, "-append", f"{line} {parameters}"]
+
+
+@contextlib.contextmanager
+def report_receiver(work, refusals=0):
+    """Saves an upload to http://10.0.2.100/ as report.tar. Yields QEMU's options for the NIC, and the paths asked for."""
+    paths = []
+
+    class Receiver(http.server.BaseHTTPRequestHandler):
+        def do_PUT(self):
+            (work / "report.tar").write_bytes(self.rfile.read(int(self.headers["Content-Length"])))
+            paths.append(self.path)
+            self.send_response(503 if len(paths) <= refusals else 201)
+            self.end_headers()
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Receiver) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        # restrict=on: the guest reaches nothing but this one forwarded port.
+        relay = f"guestfwd=tcp:10.0.2.100:80-cmd:socat - TCP:127.0.0.1:{server.server_port}"
+        yield ["-netdev", f"user,id=net,restrict=on,{relay}", "-device", "virtio-net-pci,netdev=net"], paths
+        server.shutdown()
 
 
 def virtio_ring():

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "report/base/files.h"
 #include "suite/layer.h"
-#include "tuning/host/root.h"
 
 namespace assay::suite {
 
@@ -9,12 +9,7 @@ struct NamedCollector {
     std::string url, key;  // The key's fingerprint.
 };
 
-struct Discs {
-    bool any = false;
-    std::optional<NamedCollector> collector;  // If `assay serve` provided one of them.
-};
-
-// Reads one sector of each CD drive, and of each disk that udev knows as an ISO.
-Discs read_discs(const Root& root);
+// The collector that served the ISO in this drive, if one did.
+std::optional<NamedCollector> collector_on_disc(const fs::path& device);
 
 }  // namespace assay::suite

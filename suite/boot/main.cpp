@@ -9,6 +9,7 @@
 #include "report/base/retry.h"
 #include "report/sign/encoding.h"
 #include "report/verdict/node/rules.h"
+#include "suite/boot/boot_medium.h"
 #include "suite/boot/burn_in_monitor.h"
 #include "suite/boot/cloud.h"
 #include "suite/boot/console.h"
@@ -37,7 +38,7 @@ class Boot {
 public:
     void run() {
         console_.say(fmt::format("Assay {} is starting.", assay_version()));
-        wait_for_devices();
+        attempt([&] { medium_.find(root_); });
         gather_settings();
         try {
             attester_.measure_settings(plan_);
@@ -59,7 +60,7 @@ public:
             delivered_ = true;
             return console_.say("The leader has this node's report.");
         }
-        BurnInMonitor monitor(console_, results_, report());
+        BurnInMonitor monitor(console_, medium_.results(), report());
         const bool crashed = monitor.report_crash(plan_);
         for (const std::string& problem : plan_.problems) console_.say("Not applied: " + problem);
         if (link_) link_->await_turn();
@@ -111,16 +112,6 @@ public:
 private:
     fs::path report() const { return fs::path(reports_folder) / folder_; }
 
-    // USB sticks and some controllers appear seconds after udev has settled.
-    void wait_for_devices() {
-        const auto uuid = boot_partition_uuid(root_);
-        retry(listed_pauses(std::vector<double>(30, 1)), [&] {
-            run_command({{"udevadm", "settle", "--timeout=180"}}, 200);
-            return !uuid || std::ranges::count(list_partitions(root_), *uuid, &Partition::uuid) > 0;
-        });
-        if (uuid) attempt([&] { results_ = find_results_partition(list_partitions(root_), *uuid); });
-    }
-
     // This is done here and not in `assay run`, because a member's runs are started by its leader. It must
     // happen before NVIDIA's driver loads.
     void undo_kernel_defaults(PlatformKind platform) {
@@ -137,8 +128,8 @@ private:
 
     void gather_settings() {
         std::vector<std::string> problems;
-        std::vector<std::vector<Assignment>> sources = local_settings(results_, problems);
-        add_signed_settings(sources, problems, console_, attester_);
+        std::vector<std::vector<Assignment>> sources = local_settings(medium_.settings(), problems);
+        add_signed_settings(sources, problems, medium_, console_, attester_);
         cloud_.add_settings(sources, problems);
         join_collector(sources, problems);
         plan_ = plan_boot(sources, problems);
@@ -171,7 +162,7 @@ private:
     void start_gpus(bool networked) {
         const MaybeText unsupported = why_gpus_are_unsupported(root_, read_machine().inventory);
         if (unsupported && cut_short_for_gpus(plan_, *unsupported)) return console_.say(*unsupported);
-        if (const auto problem = start_nvidia(plan_.nvidia, results_, networked, console_))
+        if (const auto problem = start_nvidia(plan_.nvidia, medium_.settings(), networked, console_))
             plan_.problems.push_back(*problem);
     }
 
@@ -184,6 +175,7 @@ private:
         if (plan_.rails.empty() && !rendezvous.hosts.empty()) start_dhcp();
         const bool networked = !plan_.rails.empty() || !rendezvous.hosts.empty() || link_ != nullptr;
         start_gpus(networked);
+        medium_.release();
         await_links(root_, rendezvous.hosts.empty() && !link_ ? RocePeers::none : RocePeers::other_hosts,
                     [&](const std::string& message) { console_.say(message); });
         // With subnet-manager set, there is nothing to wait for yet: the leader starts OpenSM before any run
@@ -255,9 +247,9 @@ private:
     }
 
     void deliver(BurnInMonitor& monitor) {
-        if (results_)
+        if (const auto results = medium_.results())
             attempt([&] {
-                save_report(report(), *results_, console_);
+                save_report(report(), *results, console_);
                 delivered_ = true;
                 monitor.forget_interims();
             });
@@ -279,14 +271,15 @@ private:
         if (printed && cloud_.wants_console_report(uploaded_, delivered_) && cloud_.await_reader(plan_))
             delivered_ = true;
         if (!delivered_)
-            console_.say("The report was NOT delivered. Boot from assay.img, or give assay.url=ADDRESS.");
+            console_.say(
+                "The report was NOT delivered. Boot from a disk or a USB stick, or give assay.url=ADDRESS.");
     }
 
     Root root_;
     Console console_{root_};
     Cloud cloud_{console_};
     Attester attester_{console_};
-    std::optional<Partition> results_;
+    BootMedium medium_;
     BootPlan plan_;
     std::list<Process> subnet_managers_;
     std::optional<SshMesh> mesh_;

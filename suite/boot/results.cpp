@@ -21,16 +21,6 @@ std::vector<Partition> list_partitions(const Root& root) {
     return partitions;
 }
 
-std::optional<std::string> boot_partition_uuid(const Root& root) {
-    // Four bytes of attributes, then UTF-16.
-    const auto variable = try_read_file(
-        root / "sys/firmware/efi/efivars/LoaderDevicePartUUID-4a67b082-0a4c-41cf-b6c7-440b29bb8c4f");
-    if (!variable || variable->size() <= 4) return std::nullopt;
-    std::string uuid = variable->substr(4);
-    std::erase(uuid, '\0');
-    return lower(uuid);
-}
-
 Partition find_results_partition(const std::vector<Partition>& partitions, const std::string& boot_uuid) {
     const auto copies = std::ranges::count(partitions, boot_uuid, &Partition::uuid);
     if (copies == 0) throw InputError("The disk that the image booted from cannot be found.");

@@ -14,8 +14,6 @@ struct Partition {
 
 // From sysfs and udev's records: no disk is opened.
 std::vector<Partition> list_partitions(const Root& root);
-// The partition that the firmware loaded the image from. Nothing after a network boot.
-std::optional<std::string> boot_partition_uuid(const Root& root);
 // The results partition on the same disk as the boot partition. A label alone proves nothing, as any disk can
 // carry it; and if two disks are copies of one image, nobody can say which one booted. Throws InputError with
 // the reason.

@@ -7,9 +7,7 @@
 #include "report/sign/encoding.h"
 #include "report/sign/signed_message.h"
 #include "report/trust/tpm_structures.h"
-#include "suite/boot/disc.h"
 #include "suite/boot/fabric.h"
-#include "suite/boot/results.h"
 #include "suite/cloud/http.h"
 #include "suite/serve/protocol/trust.h"
 
@@ -36,16 +34,6 @@ std::string await_collector(const Root& root) {
     if (url) return *url;
     throw InputError("collector: no DHCP server gave option {}. Set it to the collector's URL.",
                      collector_option);
-}
-
-// A BMC's virtual drive is on USB, and can appear seconds after udev has settled.
-std::optional<NamedCollector> collector_on_disc(const Root& root, const Sources& sources) {
-    if (std::ranges::count(sources.back(), "collector", &Assignment::name) > 0) return std::nullopt;
-    const bool may_come =
-        sources.back().empty() && !boot_partition_uuid(root) && !root.list("sys/bus/usb/devices").empty();
-    Discs discs;
-    retry(every(1, may_come ? 20 : 0), [&] { return (discs = read_discs(root)).any; });
-    return discs.collector;
 }
 
 }  // namespace
@@ -84,12 +72,12 @@ std::string fetch_parameters(const std::string& url, const std::string& key,
     return settings->text;
 }
 
-void add_signed_settings(Sources& sources, std::vector<std::string>& problems, const Console& console,
-                         const Attester& attester) {
+void add_signed_settings(Sources& sources, std::vector<std::string>& problems, const BootMedium& medium,
+                         const Console& console, const Attester& attester) {
     const Root root;
     const bool has_key = root.exists(collector_key_file);
-    const std::optional<NamedCollector> named = collector_on_disc(root, sources);
-    if (!named && (!has_key || boot_partition_uuid(root) || !sources.back().empty())) return;
+    const std::optional<NamedCollector>& named = medium.collector();
+    if (!named && (!has_key || medium.is_disk() || !sources.back().empty())) return;
     console.say("Asking the collector for settings.");
     const fs::path extra = "/run/systemd/network/50-wired.network.d";
     fs::create_directories(extra);

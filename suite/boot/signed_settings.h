@@ -1,6 +1,7 @@
 #pragma once
 
 #include "suite/boot/attester.h"
+#include "suite/boot/boot_medium.h"
 #include "suite/boot/cloud_settings.h"
 
 // Under Secure Boot the image ignores its loader's command line, and an ISO has none that a collector could add
@@ -16,7 +17,7 @@ std::string fetch_parameters(const std::string& url, const std::string& key,
 
 // Adds the fetched parameters to `sources`, if a collector provided the ISO, or if the image was built with a
 // collector's key and was given no parameters.
-void add_signed_settings(Sources& sources, std::vector<std::string>& problems, const Console& console,
-                         const Attester& attester);
+void add_signed_settings(Sources& sources, std::vector<std::string>& problems, const BootMedium& medium,
+                         const Console& console, const Attester& attester);
 
 }  // namespace assay::suite

@@ -37,7 +37,7 @@ def test_azures_form_is_a_fixed_vhd_of_whole_mib(work, disk):
 
 def test_the_checksums_cover_the_image_its_measurements_and_its_packages():
     checked = sh("sha256sum", "--check", "SHA256SUMS", cwd=IMAGE).stdout
-    for name in ("assay.efi", "assay.img", "assay.measurements.json", "assay.manifest"):
+    for name in ("assay.efi", "assay.img", "assay.iso", "assay.measurements.json", "assay.manifest"):
         assert f"{name}: OK" in checked
     versions = {package["name"]: package["version"] for package in json.loads((IMAGE / "assay.manifest").read_text())["packages"]}
     assert versions["systemd"] and versions["linux-image-amd64"] and "g++" not in versions

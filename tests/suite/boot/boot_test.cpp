@@ -2,6 +2,7 @@
 #include <termios.h>
 
 #include "report/base/process.h"
+#include "suite/boot/boot_medium.h"
 #include "suite/boot/burn_in_monitor.h"
 #include "suite/boot/console.h"
 #include "suite/boot/local_settings.h"
@@ -96,6 +97,38 @@ TEST(ResultsPartition, IsOnlyEverOnTheBootDisk) {
     partitions.push_back({"/dev/sdc1", "sdc", "boot", "assay-boot"});
     EXPECT_THAT(input_error_of([&] { find_results_partition(partitions, "boot"); }),
                 HasSubstr("copies of the boot disk"));
+}
+
+TEST(BootMedium, ADiskACdAndTheNetworkAreToldApart) {
+    const Tree tree;
+    const auto set_variable = [&](const std::string& name, const std::string& text) {
+        std::string bytes("\6\0\0\0", 4);
+        for (const char letter : text) bytes += {letter, '\0'};
+        tree.put("sys/firmware/efi/efivars/" + name + "-4a67b082-0a4c-41cf-b6c7-440b29bb8c4f", bytes);
+    };
+    tree.put("proc/cmdline", "quiet\n");
+    set_variable("LoaderImageIdentifier", "\\assay.efi");
+    EXPECT_TRUE(boot_origin(tree.root()).is_network());
+    set_variable("LoaderImageIdentifier", R"(\EFI\BOOT\BOOTX64.EFI)");
+    EXPECT_FALSE(boot_origin(tree.root()).is_network());
+    EXPECT_EQ(boot_origin(tree.root()).partition_uuid, std::nullopt);
+    set_variable("LoaderDevicePartUUID", "AB-12");
+    EXPECT_EQ(boot_origin(tree.root()).partition_uuid, "ab-12");
+
+    const Tree bios;
+    bios.put("proc/cmdline", "quiet iso_boot_partition=cd-34\n");
+    EXPECT_EQ(boot_origin(bios.root()).partition_uuid, "cd-34");
+}
+
+TEST(BootMedium, OnlyAnOpticalDriveWithTheIsoCountsAsItsCd) {
+    const Tree tree;
+    int minor = 0;
+    for (const auto& [name, label] :
+         {std::pair("sda", "ASSAY_ISO"), {"sr0", "DRIVERS"}, {"sr1", "ASSAY_ISO"}}) {
+        tree.put(fmt::format("sys/class/block/{}/dev", name), fmt::format("11:{}\n", ++minor));
+        tree.put(fmt::format("run/udev/data/b11:{}", minor), fmt::format("E:ID_FS_LABEL={}\n", label));
+    }
+    EXPECT_THAT(discs_with_the_iso(tree.root()), ElementsAre("/dev/sr1"));
 }
 
 TEST(Upload, AFolderAddressGetsTheFileNameAndAPresignedOneStays) {
