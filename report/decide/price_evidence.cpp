@@ -105,10 +105,8 @@ std::set<std::string> unpriced_items(const PriceQuote& quote, const BuyerNeeds& 
     return items;
 }
 
-// `unpriced` gets the offer's name under each item that has no price.
 void price_one_offer(OfferEvidence& offer, const PriceSheet& sheet, const BuyerNeeds& needs,
-                     DecideOptions& options, BuyingDecision& decision,
-                     std::map<std::string, std::set<std::string>>& unpriced) {
+                     DecideOptions& options, BuyingDecision& decision) {
     CandidateOffer& candidate = offer.candidate;
     std::vector<std::string> modes =
         options.mode.empty() ? modes_for(sheet, offer.offering) : std::vector{options.mode};
@@ -122,7 +120,17 @@ void price_one_offer(OfferEvidence& offer, const PriceSheet& sheet, const BuyerN
         is_priced = true;
         if (quote->gpus) gpus = quote->gpus;
         decision.notes.insert(decision.notes.end(), quote->notes.begin(), quote->notes.end());
-        for (const std::string& item : unpriced_items(*quote, needs)) unpriced[item].insert(candidate.name);
+        // Taken as free, a missing price would favour the offer that says least.
+        if (const std::set<std::string> items = unpriced_items(*quote, needs); !items.empty()) {
+            decision.gaps.push_back(
+                {.offer = candidate.name,
+                 .lacks = Lack::price,
+                 .message = fmt::format("{} is not costed as {}, because it has no price for {}. Add a row to "
+                                        "{}, with the price 0 if it is included.",
+                                        candidate.name, name, join({items.begin(), items.end()}, " or "),
+                                        sheet.file)});
+            continue;
+        }
         const BuyingMode mode = buying_mode_of(*quote, offer, needs);
         if (const MaybeText remedy = missing_terms(mode)) {
             decision.gaps.push_back(
@@ -155,7 +163,6 @@ void add_buying_modes(std::vector<OfferEvidence>& offers, const BuyerNeeds& need
     std::map<std::string, std::vector<PriceEntry>> by_instance;
     for (const PriceEntry& entry : sheet.entries)
         by_instance[entry.item() == Item::compute ? canonical_name(entry.names.instance) : ""].push_back(entry);
-    std::map<std::string, std::set<std::string>> unpriced;
     for (OfferEvidence& offer : offers) {
         PriceSheet own{sheet.file, by_instance[""]};
         if (const std::string instance = canonical_name(offer.offering.names.instance); !instance.empty())
@@ -165,13 +172,7 @@ void add_buying_modes(std::vector<OfferEvidence>& offers, const BuyerNeeds& need
             if (workload.stored_gb) offer.offering.stored_gb = 1;
             if (workload.egress_gb) offer.offering.egress_gb = 1;
         }
-        at_place(offer.candidate.name,
-                 [&] { price_one_offer(offer, own, needs, options, decision, unpriced); });
-    }
-    for (const auto& [item, names] : unpriced) {
-        decision.warnings.push_back(
-            fmt::format("The sheet has no price for {} at {}, so it counts as free there.", item,
-                        some_of({names.begin(), names.end()})));
+        at_place(offer.candidate.name, [&] { price_one_offer(offer, own, needs, options, decision); });
     }
 }
 

@@ -151,10 +151,12 @@ def test_a_licence_is_paid_for_its_own_workload_and_a_yearly_one_for_the_whole_y
     assert (decision["recommended"]["costs"]["extras"], decision["recommended"]["total"]) == approx((800, 101_000 + 800))
 
 
-def test_data_that_the_sheet_does_not_price_is_named(tmp_path):
-    decision = decided(tmp_path, CFD + 'stored = "1 TiB"\n', [*hourly(a=1, b=1), "b,storage,0.1,GiB-month"], a=1, b=1)
-    assert decision["runner_up"]["costs"]["storage"] == approx(1024 * 0.1 * 12)
-    assert decision["warnings"] == ["The sheet has no price for storage at a, so it counts as free there."]
+def test_data_that_the_sheet_does_not_price_is_not_free(tmp_path):
+    needs, prices = CFD + 'stored = "1 TiB"\n', [*hourly(a=1, b=1), "b,storage,0.1,GiB-month"]
+    decision = decided(tmp_path, needs, prices, a=1, b=1)
+    assert decision["recommended"]["costs"]["storage"] == approx(1024 * 0.1 * 12) and decision["runner_up"] is None
+    assert "no price for storage" in decision["gaps"][0]["message"]
+    assert decided(tmp_path, needs, [*prices, "a,storage,0,GiB-month"])["recommended"]["offers"] == ["a"]
 
 
 def test_a_deadline_takes_the_cheapest_measured_size_that_meets_it_and_never_a_larger_one(tmp_path):
