@@ -80,7 +80,7 @@ add_subdirectory(kernels/cuda)
 add_subdirectory(tuning)
 add_subdirectory(suite)
 # Little time is spent in these, and -O1 compiles a fifth faster.
-foreach(target assay assay_boot assay_catalog assay_cluster assay_compare assay_config assay_console assay_export assay_health
+foreach(target assay assay_boot assay_cabling assay_catalog assay_cluster assay_compare assay_config assay_console assay_export assay_health
     assay_import assay_inventory assay_knobs assay_plan assay_profiles assay_render assay_run assay_serve assay_supervisor assay_trust)
   if(TARGET ${target} AND NOT CMAKE_BUILD_TYPE)
     target_compile_options(${target} PRIVATE -O1)

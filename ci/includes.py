@@ -7,11 +7,11 @@ from pathlib import Path
 ORDER = """
     kernels/cpu kernels/cuda
     report/base report/input report/record report/catalog report/stats report/sign report/trust report/console
-    report/verdict/baselines report/verdict/node report/verdict/fabric report/verdict/fleet
+    report/verdict/baselines report/verdict/cabling report/verdict/node report/verdict/fabric report/verdict/fleet
     report/cost report/load report/compare report/decide report/import report/export report/render
     tuning tuning/host tuning/knobs tuning/journal tuning/profiles
     suite suite/worker/protocol suite/worker/harness suite/worker/probes
-    suite/plan suite/config suite/inventory suite/health suite/run/supervisor suite/run
+    suite/plan suite/config suite/inventory suite/health suite/cabling suite/run/supervisor suite/run
     suite/cluster/campaign suite/cluster suite/bmc/protocol suite/bmc
     suite/serve/protocol suite/serve suite/cloud suite/tpm suite/boot suite/cli
 """.split()

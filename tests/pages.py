@@ -4,6 +4,7 @@ import math
 import shutil
 
 from buying import HOSTILE, figure, signed_report, write_demand
+from fabrics import fat_tree
 from fleets import Signer, compact, node_report
 from helpers import assay
 from selenium import webdriver
@@ -112,6 +113,12 @@ def write_pages(work, third=HOSTILE):
         assert done.returncode == 0, done.stderr
         pages[kind] = work / f"{kind}.html"
         pages[kind].write_text(done.stdout)
+    fabric = fat_tree(hosts=8, rails=4, group=4, spines=2, parallel=1)
+    fabric.nodes["leaf1-0"] = (*fabric.nodes["leaf1-0"][:2], third)
+    fabric.swap("gpu02 mlx5_0", 1, "gpu02 mlx5_1", 1)
+    fabric.pull("leaf2-3", 5)
+    pages["cabling"] = work / "cabling.html"
+    assert assay("topology", fabric.save(work / "fabric.txt"), "--out", pages["cabling"]).returncode == 3
     (work / "osu.txt").write_text(OSU)
     assert assay("import", work / "osu.txt", "--out", work / "imported", "--name", third).returncode == 0
     return {**pages, "imported": work / "imported/report.html", "fleet": fleet_page(work)}

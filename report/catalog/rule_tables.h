@@ -14,5 +14,6 @@ std::vector<RuleInfo> burn_in_rule_table();
 std::vector<RuleInfo> cluster_rule_table();
 std::vector<RuleInfo> repair_rule_table();
 std::vector<RuleInfo> bmc_rule_table();
+std::vector<RuleInfo> cabling_rule_table();
 
 }  // namespace assay::report

@@ -7,7 +7,7 @@
 namespace assay::report {
 
 // The area that a rule belongs to. docs/findings.md has a section for each.
-enum class Topic { run, pass_marks, peers, orders, health, gpus, burn_in, groups, loading, fleets };
+enum class Topic { run, pass_marks, peers, orders, health, gpus, burn_in, groups, cabling, loading, fleets };
 constexpr auto names(Topic) {
     return std::array{"The run",
                       "Pass marks",
@@ -17,6 +17,7 @@ constexpr auto names(Topic) {
                       "GPUs",
                       "Burn-in",
                       "Groups and fabrics",
+                      "Cabling",
                       "Loading a report",
                       "Fleets"};
 }

@@ -5,6 +5,7 @@
 #include "report/catalog/rules.h"
 #include "report/cost/unit_cost.h"
 #include "report/record/fleet.h"
+#include "report/verdict/cabling/slow_cables.h"
 #include "report/verdict/fabric/faults.h"
 #include "report/verdict/node/order_scope.h"
 #include "report/verdict/node/rules.h"
@@ -115,7 +116,10 @@ LoadedReport open_verified(const fs::path& folder, const Verification& verificat
     };
     std::optional<Fabric>& fabric = loaded.report.fabric;
     try {
-        if (fabric && !is_from_a_later_release(loaded.report)) recompute_faults(*fabric);
+        if (fabric && !is_from_a_later_release(loaded.report)) {
+            recompute_faults(*fabric);
+            if (loaded.report.cabling) name_slow_cables(*fabric, *loaded.report.cabling);
+        }
     } catch (const InputError& error) {
         throw InputError("{}: {}. Restore it from a copy.", (folder / report_file).string(), error.what());
     }

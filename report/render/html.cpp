@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "report/base/text.h"
+#include "report/render/cabling_page.h"
 #include "report/render/node_charts.h"
 #include "report/render/render.h"
 #include "report/render/scale_section.h"
@@ -59,6 +60,8 @@ std::string render_html(const Report& report) {
                      {.title = "Size sweeps", .charts = sweep_charts(report)},
                      {.title = "Between parts", .charts = pair_charts(report)},
                      {.title = "Topology", .charts = topology_charts(report)},
+                     cabling_section(report.cabling, hosts_in_scope(report)),
+                     {.title = "Ports", .tables = {port_table(report.health)}},
                      {.title = "During the burn-in", .charts = series_charts(report)}};
     for (auto table = overview.begin() + 1; table != overview.end(); ++table)
         page.sections.push_back({.title = table->title, .tables = {*table}});

@@ -13,6 +13,7 @@ void add_run(CLI::App& app, int& status);
 void add_list(CLI::App& app, int& status);
 void add_plan(CLI::App& app, int& status);
 void add_inventory(CLI::App& app, int& status);
+void add_topology(CLI::App& app, int& status);
 void add_tune(CLI::App& app, int& status);
 void add_keygen(CLI::App& app, int& status);
 void add_sign(CLI::App& app, int& status);

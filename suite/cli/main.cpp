@@ -38,9 +38,9 @@ int dispatch(int argc, char** argv) {
     app.require_subcommand(0, 1);
     int status = exit_bad_input;
     for (const auto add :
-         {add_run,   add_list,    add_plan,    add_inventory, add_tune,   add_keygen, add_sign, add_verify,
-          add_show,  add_judge,   add_explain, add_expect,    add_export, add_serve,  add_bmc,  add_fleet,
-          add_waive, add_compare, add_decide,  add_import,    add_cost,   add_manual, add_rank}) {
+         {add_run,    add_list,  add_plan,    add_inventory, add_topology, add_tune,   add_keygen, add_sign,
+          add_verify, add_show,  add_judge,   add_explain,   add_expect,   add_export, add_serve,  add_bmc,
+          add_fleet,  add_waive, add_compare, add_decide,    add_import,   add_cost,   add_manual, add_rank}) {
         add(app, status);
     }
     try {

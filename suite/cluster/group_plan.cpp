@@ -2,6 +2,7 @@
 #include "report/catalog/probes.h"
 #include "report/input/decode.h"
 #include "suite/cluster/group.h"
+#include "suite/cluster/group_cabling.h"
 #include "suite/cluster/host_requests.h"
 #include "suite/cluster/nic_trials.h"
 #include "suite/cluster/rounds.h"
@@ -57,6 +58,7 @@ void check_group(const Settings& settings) {
         !settings.between_only)
         throw InputError("--scales: {} is more than the {} hosts. Give smaller numbers.",
                          std::ranges::max(settings.scales), hosts.size());
+    check_cabling_settings(settings);
     const std::size_t needed = descriptors_per_job * hosts.size() + 64;
     if (const std::size_t limit = raise_descriptor_limit(); limit < needed) {
         throw InputError(
@@ -119,6 +121,9 @@ PlannedRun plan_group_run(const Settings& settings) {
 
 RunRequest host_run_request(const Settings& settings) {
     RunRequest request;
+    // Each host listens for LLDP, but only the leader needs a file of the whole fabric.
+    if (!settings.cabling.empty())
+        request.settings.push_back({"cabling", settings.cabling == "discover" ? "discover" : "none"});
     for (const auto& [name, value] : settings.given) {
         const SettingInfo& setting = setting_named(name);
         if (setting.in_group != InGroup::every_host) continue;

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "report/catalog/probes.h"
+#include "report/verdict/cabling/slow_cables.h"
+#include "suite/cluster/group_cabling.h"
 #include "suite/cluster/host_requests.h"
 #include "suite/cluster/nic_trials.h"
 #include "suite/cluster/rail_map.h"
@@ -74,9 +76,10 @@ public:
           hosts_(std::move(hosts)) {}
 
     void measure_all() {
+        GroupCabling cabling(settings_, run_, hosts_);
         requests_.open_counters(hosts_);
         HostTuning neighbours = requests_.apply(neighbour_table_settings());
-        if (!settings_.campaign.empty()) run_campaign();
+        if (!settings_.campaign.empty()) run_campaign(cabling.leaves());
         const std::vector<Step> steps = steps_between();
         for (const Step& step : steps) run_.group.run.required.push_back(step.probe);
         note_unlinked_ports(steps);
@@ -86,6 +89,7 @@ public:
         requests_.restore(neighbours);
         record_as_not_tuning(neighbours.changes);
         requests_.close_counters();
+        cabling.finish();
     }
 
 private:
@@ -189,9 +193,11 @@ private:
     }
 
     // Pairs, then groups. The hosts that are at fault take no further part.
-    void run_campaign() {
-        Fabric& fabric =
-            run_.group.fabric.emplace(run_rounds(settings_, planned_.plan, run_, requests_, hosts_));
+    void run_campaign(std::map<std::string, std::string> leaves) {
+        Settings placed = settings_;
+        placed.leaves = std::move(leaves);
+        Fabric& fabric = run_.group.fabric.emplace(run_rounds(placed, planned_.plan, run_, requests_, hosts_));
+        if (run_.group.cabling) name_slow_cables(fabric, *run_.group.cabling);
         for (const FabricFault& fault : fabric.faults) {
             if (!fault.host) continue;
             hosts_.erase(*fault.host);

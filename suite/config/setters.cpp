@@ -85,6 +85,16 @@ void add_switch(Settings& settings, Text value) {
     for (const std::string& host : hosts) settings.leaves[host] = name;
 }
 
+bool is_cabling_file(Text value) {
+    return !value.empty() && lower(trim(value)) != "discover" && !is_none(value);
+}
+
+void set_cabling(Settings& settings, Text value) {
+    if (std::error_code ignored; is_cabling_file(value) && !fs::exists(value, ignored))
+        throw InputError("'{}' is not a file. Write discover, none, or the name of a file.", value);
+    settings.cabling = is_cabling_file(value) ? value : is_none(value) ? "none" : lower(trim(value));
+}
+
 void add_ports(Settings& settings, Text value) {
     const std::vector<std::string> patterns = split(value, ",; ");
     if (patterns.empty()) throw InputError("Name an RDMA port; 'assay inventory' shows them.");

@@ -18,6 +18,8 @@ void add_serials(std::vector<std::string>& serials, Text value);
 std::string one_of(Text value, const std::vector<std::string>& choices);
 void add_scales(Settings& settings, const std::string& value);
 void add_switch(Settings& settings, Text value);
+bool is_cabling_file(Text value);
+void set_cabling(Settings& settings, Text value);
 void add_ports(Settings& settings, Text value);
 void add_gpus(Settings& settings, Text value);
 int number_up_to(Text value, int most);

@@ -112,6 +112,10 @@ std::vector<RdmaPort> read_rdma_ports(const Root& root) {
                           .link_layer = root.text(here / "link_layer"),
                           .iwarp = state(folder / "node_type") == "RNIC"};
             port.interface = rdma_interface(root, device, port.port);
+            // The second half of a port's first GID is its GUID.
+            const auto groups = split(root.text(here / "gids/0").value_or(""), ":");
+            if (port.link_layer == "InfiniBand" && groups.size() == 8)
+                port.guid = "0x" + join({groups.begin() + 4, groups.end()}, "");
             // "2.5 Gb/sec (1X SDR)"
             const auto gigabits =
                 parse_number<double>(split(root.text(here / "rate").value_or("?"), " ").at(0));

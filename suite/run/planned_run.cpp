@@ -90,6 +90,8 @@ void use_rails(RdmaUse verbs, RdmaUse efa, const Settings& settings, Selection& 
 }
 
 PlannedRun plan_run(const Settings& settings, const Source& source, Stage stage) {
+    if (!settings.cabling_plan.empty() && settings.group.hosts.empty())
+        throw InputError("--cabling-plan is for a group. Add --hosts, or give the plan to 'assay topology'.");
     PlannedRun planned{.machine = read_machine(source),
                        .resources = read_resources(source),
                        .plan = plan_of(settings),

@@ -6,10 +6,14 @@
 
 #include "report/base/clock.h"
 #include "report/cost/unit_cost.h"
+#include "report/render/cabling_page.h"
 #include "report/render/render.h"
 #include "report/sign/encoding.h"
 #include "report/verdict/node/order_scope.h"
 #include "report/verdict/node/verdict.h"
+#include "suite/cabling/cabling_settings.h"
+#include "suite/cabling/lldp.h"
+#include "suite/health/ports.h"
 #include "suite/inventory/counters.h"
 #include "suite/inventory/gpus.h"
 #include "suite/plan/gpu_steps.h"
@@ -185,6 +189,8 @@ Report run_node(const Settings& settings, const PlannedRun& planned, Interrupts&
     if (settings.order) report.order = order_for_node(*settings.order, report);
     report.baselines = settings.baselines;
     report.run.owed = planned_results(planned.steps);
+    std::optional<LldpListener> lldp;
+    if (discovers_cabling(settings, report.run.image.has_value())) lldp.emplace();
     HealthWatch health(Root(), planned.machine);
     report.health = health.at_start();
     std::vector<std::string> uuids;
@@ -207,6 +213,11 @@ Report run_node(const Settings& settings, const PlannedRun& planned, Interrupts&
     read_back(Root(), report.tuning);
     const double burn_in_seconds = burn_in.run(interrupts);
     report.health = health.read();
+    read_ports(Root(), planned.machine, report.health);
+    // A VM seldom hears a switch, so the image does not wait for one there.
+    const bool awaits_switches =
+        !interrupts.requested() && (is_metal(planned.machine) || !settings.cabling.empty());
+    if (lldp) lldp->add_to(report.health, awaits_switches ? lldp_interval : 0, interrupts.descriptor());
     report.gpus_after = check_gpus_again(gpus_used_by(report), 2 * planned.plan.grace);
     xids.add_to(report.gpus_after);
     close_counters(report.counters, read_counters(Root()));
@@ -224,6 +235,9 @@ Files report_files(const Report& report) {
                 {"measurements.csv", render_csv(report)},
                 {"report.html", render_html(report)}};
     if (report.run.tune != "none" && report.members.empty()) files["tuned.conf"] = tuned_profile(report.tuning);
+    if (const std::string tree = slurm_topology(report.cabling.value_or(Cabling()), hosts_in_scope(report));
+        !tree.empty())
+        files["topology.conf"] = tree;
     return files;
 }
 

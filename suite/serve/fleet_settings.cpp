@@ -5,6 +5,7 @@
 #include "report/cost/price_sheet.h"
 #include "report/input/workbook.h"
 #include "report/verdict/node/order_scope.h"
+#include "suite/cabling/cabling_settings.h"
 #include "suite/config/boot_plan.h"
 #include "suite/config/order_file.h"
 #include "suite/config/travelling_files.h"
@@ -67,6 +68,11 @@ FleetSettings::FleetSettings(const fs::path& config, bool fabric) : fabric_(fabr
     }
     if (settings.order) check_can_be_met(settings, config, fabric);
     if (!settings.prices.empty()) read_price_sheet(settings.prices, settings.sheet, settings.currency);
+    given_cabling(settings);
+    if (!settings.cabling_plan.empty() && !fabric)
+        throw InputError(
+            "{}: cabling-plan is checked during the pair tests. Remove it, or leave out --no-fabric.",
+            config.string());
     burns_in_ = plan_of(settings).burn_seconds > 0;
     for (auto& [name, value, place] : assignments) {
         if (names_a_file(name, value)) {

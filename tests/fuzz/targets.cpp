@@ -11,13 +11,17 @@
 #include "report/import/import.h"
 #include "report/import/job_output.h"
 #include "report/load/repair_sheet.h"
+#include "report/render/cabling_page.h"
 #include "report/render/render.h"
 #include "report/sign/envelope.h"
 #include "report/verdict/node/log_rules.h"
 #include "report/verdict/node/verdict.h"
+#include "suite/cabling/lldp.h"
+#include "suite/cabling/readers.h"
 #include "suite/config/boot_plan.h"
 #include "suite/config/order_file.h"
 #include "suite/health/kernel_log.h"
+#include "suite/health/ports.h"
 #include "suite/plan/plan.h"
 #include "suite/run/supervisor/heartbeats.h"
 #include "suite/run/supervisor/transcript.h"
@@ -62,6 +66,14 @@ void fuzz_kernel_log(Bytes bytes) {
     }
 }
 
+void fuzz_cabling(Bytes bytes) {
+    Cabling cabling{.plan = {{"a", "1", "b", "2"}}};
+    read_cabling_file(as_file(bytes), cabling);
+    arrange_fabric(cabling);
+    cabling_page(cabling, cabling_findings(cabling));
+    slurm_topology(cabling);
+}
+
 void fuzz_worker(Bytes bytes) {
     Transcript transcript({.probe = "cpu.flops", .metrics = {"fp64"}, .precision = 0.02});
     transcript.add(bytes.substr(0, bytes.size() / 2));
@@ -86,6 +98,8 @@ const std::map<std::string, std::vector<Parser>> fuzzers{
                [](Bytes b) { read_demand(as_file(b), {}); }, [](Bytes b) { read_repair_sheet(as_file(b)); }}},
     {"sacct", {[](Bytes b) { read_demand(as_file(b), {.timezone = "UTC"}); }}},
     {"klog", {fuzz_kernel_log}},
+    {"cabling", {fuzz_cabling, [](Bytes b) { read_cabling_plan(as_file(b)); }, [](Bytes b) { parse_lldp(b); },
+                 [](Bytes b) { parse_transceiver(b); }, [](Bytes b) { parse_mstlink(b); }}},
     {"worker", {fuzz_worker}},
 };
 // clang-format on

@@ -63,7 +63,8 @@ def test_firmware_survives(root, driver):
 @needs_root
 def test_every_program_and_ucxs_infiniband_transport_can_load(root):
     libraries = root / "usr/lib/x86_64-linux-gnu"
-    files = [root / "usr/bin/assay", root / "usr/bin/fio", *(root / "usr/libexec/assay").iterdir(),
+    files = [root / "usr/bin/assay", root / "usr/bin/fio", root / "usr/bin/mstlink",
+             *(root / "usr/sbin" / name for name in ("dcb", "ethtool", "ibnetdiscover", "ibqueryerrors")), *(root / "usr/libexec/assay").iterdir(),
              *(libraries / "ucx" / name for name in ("libuct_ib.so.0", "libuct_ib_mlx5.so.0", "libuct_rdmacm.so.0")),
              next(libraries.glob("libibverbs/libmlx5-*.so")), next(libraries.glob("libibverbs/libefa-*.so"))]
     files += (libraries / "dpdk").glob("pmds-*/librte_net_*.so.*.*")

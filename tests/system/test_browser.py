@@ -13,6 +13,7 @@ CHARTS = {
     "node": {"expected", "tuning", "sweep", "heat-map", "topology", "series"},
     "measured": {"sweep", "topology"},
     "fleet": {"nodes", "distribution", "pairs"},
+    "cabling": {"cabling"},
     "imported": {"sweep"},
     "comparison": {"cost", "cost-performance", "figure", "overhead"},
     "job": {"job-cost"},
@@ -22,7 +23,7 @@ CHARTS = {
 }
 INSPECT = """
 const charts = [...document.querySelectorAll('figure[data-chart]')].map(figure => {
-    const svg = figure.querySelector('svg, div');
+    const svg = figure.querySelector('svg') ?? figure.querySelector('div');
     const frame = svg.getBoundingClientRect();
     const spills = text => {
         const box = text.getBoundingClientRect();
@@ -75,7 +76,7 @@ def test_a_page_has_its_charts_and_asks_for_nothing(driver, pages, kind, width):
     assert CHARTS[kind] <= {chart["kind"] for chart in found["charts"]}
     for chart in found["charts"]:
         assert chart["width"] > 300 and chart["shapes"] > 0 and not chart["cut"], chart
-        assert chart["axes"] > 0 or chart["kind"] in ("topology", "nodes"), chart
+        assert chart["axes"] > 0 or chart["kind"] in ("topology", "nodes", "cabling"), chart
     assert found["first"].startswith("verdict") and found["overflow"] <= 0 and found["active"] == 0
 
 

@@ -170,6 +170,7 @@ void Fleet::add_node(const Report& report, const RunOrigin& origin) {
     outliers_.add(*node.kind, name, report);
     drift_.add(*node.kind, name, report);
     contract_.add_node(name, report);
+    port_drift_.add(*node.kind, name, report);
 }
 
 // A group's findings about one host are assigned to that node. The host's own verdict comes from its own
@@ -198,6 +199,7 @@ void Fleet::add_group(const Report& report, const RunOrigin& origin) {
     }
     if (report.fabric) add_fabric(*report.fabric);
     contract_.add_group(report);
+    if (report.cabling) cabling_ = report.cabling;
 }
 
 // The largest test of the pairs stands for the fleet.
@@ -279,6 +281,7 @@ FindingsByNode Fleet::end_round() {
     outliers_.end_round();
     outliers_.find(findings);
     drift_.find(findings);
+    port_drift_.find(findings);
     check_retests_were_compared(findings);
     for (const auto& [name, found] : findings) {
         const auto is_failure = [](const Finding& f) {
@@ -336,6 +339,7 @@ FleetReport Fleet::conclude(const std::vector<RejectedPart>& earlier, const std:
                       .rejected_parts = history_.rejected_parts(),
                       .spreads = outliers_.spreads(),
                       .fabric = fabric_};
+    fleet.cabling = cabling_;
     fleet.rounds = rounds_;
     fleet.repairs = history_.repairs();
     fleet.waivers = std::move(waivers);

@@ -5,6 +5,7 @@
 #include "report/verdict/fleet/contract.h"
 #include "report/verdict/fleet/drift.h"
 #include "report/verdict/fleet/history.h"
+#include "report/verdict/fleet/port_drift.h"
 #include "report/verdict/fleet/waivers.h"
 
 namespace assay::report {
@@ -52,8 +53,10 @@ private:
     FindingsByNode findings_;
     int fabric_round_ = 0;
     std::optional<Fabric> fabric_;
+    std::optional<Cabling> cabling_;
     Outliers outliers_;
     Drift drift_;
+    PortDrift port_drift_;
     FleetHistory history_;
     ContractCheck contract_;
 };

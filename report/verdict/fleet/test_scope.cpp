@@ -21,6 +21,9 @@ TestScope::TestScope(const Report& report) {
                              report.order->sha256)] = 1;
     if (!report.members.empty()) {
         if (report.fabric) amounts_["the pair tests"] = 1;
+        if (report.cabling && !report.cabling->links.empty()) amounts_["a check of the cabling"] = 1;
+        if (report.cabling && !report.cabling->plan.empty()) amounts_["the cabling plan"] = 1;
+        if (report.cabling && report.cabling->watched_seconds > 0) amounts_["the switches' error counters"] = 1;
         if (report.soak) amounts_["a soak of the same length"] = report.soak->planned_seconds;
         return;
     }

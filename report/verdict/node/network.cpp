@@ -4,9 +4,11 @@
 
 #include "report/base/text.h"
 #include "report/catalog/probes.h"
+#include "report/verdict/cabling/findings.h"
 #include "report/verdict/node/limits.h"
 #include "report/verdict/node/parts.h"
 #include "report/verdict/node/rules.h"
+#include "report/verdict/node/transceivers.h"
 
 namespace assay::report {
 namespace {
@@ -105,6 +107,8 @@ void check_network(const Report& report, Findings& findings) {
     check_members(report, findings);
     check_ports_were_opened(report, findings);
     check_fabric(report, findings);
+    check_cabling(report, findings);
+    check_transceivers(report, findings);
     note_unmeasured_ports(report, findings);
     const auto fell_back = [](const Measurement& m) {
         return says(m, "transport", "tcp") && says(m, "fabric", "rdma");
