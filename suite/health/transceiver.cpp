@@ -22,7 +22,7 @@ void add_module_value(const std::string& name, const std::string& value, int lan
     if (name == "Vendor SN") module.serial = value;
     // A copper cable has no sensor, and shows 0.
     if (name == "Module temperature" && number != 0) module.celsius = number;
-    if (is_light) (name.starts_with("R") ? module.rx_watts : module.tx_watts).push_back(*number / 1000);
+    if (is_light) (name.starts_with('R') ? module.rx_watts : module.tx_watts).push_back(*number / 1000);
     if (value == "On" && (name.ends_with(" alarm") || name.ends_with(" warning")))
         module.alarms.push_back({name, lane});
 }
@@ -63,7 +63,7 @@ void add_mstlink_value(const std::string& name, const std::string& value, Transc
 }
 
 // Its colours are escape sequences that end in 'm'.
-std::string without_colours(std::string line) {
+std::string uncoloured_line(std::string line) {
     for (auto at = line.find('\x1b'); at != std::string::npos; at = line.find('\x1b', at))
         line.erase(at, std::min(line.find('m', at), line.size()) - at + 1);
     return line;
@@ -74,7 +74,7 @@ std::string without_colours(std::string line) {
 std::optional<Transceiver> parse_mstlink(std::string_view output) {
     Transceiver module;
     for (const std::string& coloured : split(output, "\n")) {
-        const std::string line = without_colours(coloured);
+        const std::string line = uncoloured_line(coloured);
         const auto colon = line.find(':');
         const std::string value = colon == std::string::npos ? "" : trim(line.substr(colon + 1));
         if (!value.empty() && !value.starts_with("N/A"))

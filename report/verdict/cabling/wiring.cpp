@@ -15,7 +15,7 @@ std::set<const FabricSwitch*> switches_among(const RailLeaves& leaves) {
 }
 
 // Two points for a rail on the group's leaf for it, and one for a rail on another of the group's leaves.
-std::size_t likeness(const RailLeaves& own, const RailLeaves& group) {
+std::size_t wiring_likeness(const RailLeaves& own, const RailLeaves& group) {
     std::size_t points = 0;
     for (const auto& [rail, leaf] : own) {
         const auto same = group.find(rail);
@@ -34,7 +34,7 @@ void join_nearest_group(const WiringCounts& groups, HostWiring& host) {
     std::size_t best = 0;
     for (const auto& [leaves, count] : groups) {
         if (count < 2 * host.alike) break;
-        const std::size_t points = likeness(host.leaves, leaves);
+        const std::size_t points = wiring_likeness(host.leaves, leaves);
         // A host with few ports, such as a storage server, is of another kind.
         const bool is_same_kind = 2 * host.leaves.size() > leaves.size() && host.leaves.size() <= leaves.size();
         if (!is_same_kind || points < leaves.size() || points <= best) continue;
