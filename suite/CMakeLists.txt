@@ -1,6 +1,12 @@
 # What more than one program uses.
 assay_module(protocol DIRECTORY worker/protocol USES record)
-assay_module(plan DIRECTORY plan USES catalog host protocol sign)
+assay_module(plan DIRECTORY plan USES catalog host import protocol sign)
+foreach(name gromacs lammps llama.cpp)
+  file(READ plan/ready/${name}.toml ready_${name})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS plan/ready/${name}.toml)
+  install(FILES plan/ready/${name}.toml DESTINATION share/assay/plans)
+endforeach()
+configure_file(plan/ready_plans.h.in ${generated}/suite/plan/ready_plans.h @ONLY)
 assay_module(config DIRECTORY config USES cost node_verdict plan profiles)
 install(DIRECTORY config/orders/ DESTINATION share/assay/orders)
 assay_module(inventory DIRECTORY inventory USES host protocol sign LINKS PkgConfig::hwloc)

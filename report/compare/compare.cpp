@@ -45,6 +45,7 @@ OfferComparison compare_offers(const Gathered& gathered, CompareOptions options)
             shifts_from(*std::ranges::find(comparison.offers, true, &Offer::baseline), comparison.figures);
     for (Ranking& ranking : comparison.figures) rank(ranking, rejected);
     for (Ranking& ranking : comparison.costs) rank(ranking, rejected);
+    comparison.outputs = output_agreements(offers, notes);
     comparison.differences = differences_in(comparison);
     comparison.platform = explain_platforms(comparison);
     return comparison;

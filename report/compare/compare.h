@@ -1,5 +1,6 @@
 #pragma once
 
+#include "report/compare/agreement.h"
 #include "report/compare/conditions.h"
 #include "report/compare/gather.h"
 #include "report/cost/quote.h"
@@ -85,10 +86,11 @@ struct OfferComparison {
     std::vector<Ranking> costs;
     std::vector<Ranking> figures;
     std::vector<Shift> baseline;
+    std::vector<OutputAgreement> outputs;
     std::vector<std::string> differences;  // Why some runs are not ranked.
     std::vector<std::string> platform;     // What the results show about bare metal and VMs.
     std::vector<std::string> notes;
-    ASSAY_FIELDS(currency, offers, left_out, costs, figures, baseline, differences, platform, notes)
+    ASSAY_FIELDS(currency, offers, left_out, costs, figures, baseline, outputs, differences, platform, notes)
 };
 
 struct CompareOptions {

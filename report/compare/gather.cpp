@@ -18,6 +18,7 @@ Report essentials_of(const Report& report) {
                 .node = report.node,
                 .members = report.members,
                 .verdict = {.result = report.verdict.result}};
+    kept.output_files = report.output_files;
     kept.run.owed = {};
     kept.run.required = {};
     kept.inventory.cpu = inventory.cpu;
@@ -51,6 +52,8 @@ VerifiedReport for_comparing(LoadedReport loaded, bool as_delivered, ResultTable
     VerifiedReport verified{.report = std::move(loaded.report), .hosts = std::move(loaded.hosts)};
     const auto is_dropped = [&](const Measurement& m) { return as_delivered && m.phase == Phase::tuned; };
     std::erase_if(verified.report.measurements, is_dropped);
+    std::erase_if(verified.report.output_files,
+                  [&](const OutputFile& file) { return as_delivered && file.phase == Phase::tuned; });
     std::set<std::string> shared;
     for (const Measurement& m : verified.report.measurements) shared.insert(m.probe);
     for (Report& host : verified.hosts)

@@ -3,6 +3,7 @@
 #include "report/base/text.h"
 #include "report/catalog/probes.h"
 #include "report/compare/compare.h"
+#include "report/record/application.h"
 
 namespace assay::report {
 namespace {
@@ -29,7 +30,8 @@ double measured_speed(const VerifiedReport& report, const VerifiedReport& refere
     pair.add_one(report.source);
     const OfferComparison comparison = compare_offers(pair, {.priced = false});
     const std::vector<std::string> wanted =
-        result.empty() ? std::vector<std::string>{"job.command wall-time", "gpu.gemm bf16", "cpu.gemm fp64"}
+        result.empty() ? std::vector<std::string>{"job.command rate", "job.command wall-time", "gpu.gemm bf16",
+                                                  "cpu.gemm fp64"}
                        : std::vector{join(split(lower(result), " :/"), " ")};
     const auto name = std::ranges::find_if(
         wanted, [&](const std::string& n) { return ranking_for(comparison.figures, n) != nullptr; });
@@ -52,21 +54,33 @@ double measured_speed(const VerifiedReport& report, const VerifiedReport& refere
         // A whole node's work is shared among its GPUs, and a whole job's among its hosts too.
         const bool adds_up = entry.parts == 0 && contains(" cpu gpu job memory disk ",
                                                           " " + name->substr(0, name->find('.')) + " ");
+        const double hosts = number_in(ranking.params, job_param::hosts).value_or(offer.hosts);
         const double sharers =
-            adds_up ? offer.gpus.value_or(1) * (family_of(*name) == Family::job ? offer.hosts : 1) : 1;
+            adds_up ? offer.gpus.value_or(1) * (family_of(*name) == Family::job ? hosts : 1) : 1;
         rates.at(i) = (ranking.better == Better::higher ? entry.value : 1 / entry.value) / sharers;
     }
     const bool imported = comparison.offers[0].imported || comparison.offers[1].imported;
-    notes.push_back(fmt::format("Measured by {}{}, a {} of {} does {:.3f} times the work of one of {}.", *name,
+    const auto job = ranking.params.find(job_param::job);
+    notes.push_back(fmt::format("Measured by {}{}, a {} of {} does {:.3f} times the work of one of {}.",
+                                job == ranking.params.end() ? *name : *name + " of " + to_text(job->second),
                                 imported ? " (imported)" : "", comparison.offers[0].gpus ? "GPU" : "node",
                                 report.folder, rates[1] / rates[0], reference.folder));
     return rates[1] / rates[0];
 }
 
 double measured_job_hours(const VerifiedReport& report, std::string& work, std::vector<std::string>& notes) {
-    for (const Measurement* m : report.report.results(probes::job_command, "wall-time")) {
-        if (m->subject != whole_node || m->doubtful() || m->value <= 0) continue;
-        const std::string own = fmt::format("{} method={}", to_text(m->params), m->method);
+    std::vector<const Measurement*> times = report.report.results(probes::job_command, "wall-time");
+    const auto hosts = static_cast<double>(std::max<std::size_t>(report.report.members.size(), 1));
+    std::erase_if(times, [&](const Measurement* m) {
+        return m->subject != whole_node || number_in(m->params, job_param::hosts).value_or(hosts) != hosts;
+    });
+    if (times.size() > 1)
+        throw InputError("{}: timed several jobs. Use 'assay decide', or give --hours.", report.folder);
+    for (const Measurement* m : times) {
+        if (m->doubtful() || m->value <= 0) continue;
+        Scalars params = m->params;
+        params.erase(job_param::hosts);
+        const std::string own = fmt::format("{} method={}", to_text(params), m->method);
         if (!work.empty() && own != work)
             throw InputError("{}: ran a different job ({} instead of {}). Run the same job on each offer.",
                              report.folder, own, work);
@@ -76,7 +90,8 @@ double measured_job_hours(const VerifiedReport& report, std::string& work, std::
         return m->value.value_or(0) / 3600;
     }
     throw InputError(
-        "{}: has no usable run time of your own job. Run a plan with job.command, or give --hours.",
+        "{}: has no usable run time of your own job on all its hosts. Run a plan with job.command, or give "
+        "--hours.",
         report.folder);
 }
 

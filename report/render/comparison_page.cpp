@@ -3,6 +3,7 @@
 #include "report/base/text.h"
 #include "report/compare/relevance.h"
 #include "report/cost/job_rates.h"
+#include "report/render/agreement_section.h"
 #include "report/render/chart.h"
 #include "report/render/job_costs.h"
 #include "report/render/pages.h"
@@ -260,6 +261,7 @@ Page comparison_page(const OfferComparison& comparison, bool all) {
                      costs,
                      value,
                      speeds};
+    add_output_agreement(page, comparison.outputs);
     const auto baseline = std::ranges::find(comparison.offers, true, &Offer::baseline);
     for (const Offer& offer : comparison.offers) {
         if (baseline != comparison.offers.end() && !offer.baseline)

@@ -8,7 +8,7 @@ _assay() {
     [[ ${command[*]} == *[!a-z\ ]* ]] && return
     case ${COMP_WORDS[COMP_CWORD - 1]},$word in
     --only,*) choices=$("$1" list | sed -nE 's/^([a-z]+\.[a-z-]+) .*/\1/p') ;;
-    --plan,*) choices='quick standard burn-in steady-state' ;;
+    --plan,*) choices='quick standard burn-in steady-state gromacs lammps llama.cpp' ;;
     --tune,*) choices='none throughput latency auto' ;;
     *,-*) choices=$("$1" "${command[@]}" --help | grep -oE '^  (-h, ?)?--[a-z-]+' | grep -oE -- '--[a-z-]+') ;;
     *) choices=$("$1" "${command[@]}" --help | sed -nE '/^subcommands:/I,$s/^  ([a-z]+) .*/\1/p') ;;

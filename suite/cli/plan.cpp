@@ -8,6 +8,8 @@
 #include "suite/cluster/group.h"
 #include "suite/config/hosts.h"
 #include "suite/config/prices.h"
+#include "suite/plan/job_recipe.h"
+#include "suite/run/named_job.h"
 #include "suite/run/supervisor/mpirun.h"
 #include "suite/run/supervisor/needs.h"
 
@@ -29,8 +31,19 @@ struct PlannedJob {
     std::vector<DiskTarget> disks;
     std::vector<Mark> marks;
     MaybeText skipped, remedy;
-    ASSAY_FIELDS(step, probe, subject, seconds, cpus, disks, marks, skipped, remedy)
+    MaybeText job;  // Which of the plan's named jobs it is.
+    ASSAY_FIELDS(step, probe, subject, seconds, cpus, disks, marks, skipped, remedy, job)
 };
+
+void describe_named_job(const Step& step, PlannedJob& row) {
+    row.job = job_title(step);
+    const std::vector<std::string> missing = missing_for_job(step);
+    if (missing.empty()) return;
+    row.skipped = "it lacks " + join(missing, ", ");
+    row.remedy =
+        step.recipe->install.empty() ? fmt::format("Install {}.", join(missing, ", ")) : step.recipe->install;
+    if (missing.back() == "mpirun") *row.remedy += " mpirun is Open MPI's: apt install openmpi-bin.";
+}
 
 std::vector<PlannedJob> planned_jobs(const std::vector<Step>& steps) {
     std::vector<PlannedJob> jobs;
@@ -40,6 +53,7 @@ std::vector<PlannedJob> planned_jobs(const std::vector<Step>& steps) {
             PlannedJob& row = jobs.emplace_back(
                 PlannedJob{number, job.probe, job.subject, step.predicted_seconds(), {}, job.disks, job.marks});
             for (const Cpu& cpu : job.resources.cpus) row.cpus.push_back(cpu.id);
+            if (step.recipe) describe_named_job(step, row);
             if (!job.has_worker()) continue;
             if (!lacks.contains(job.worker)) lacks[job.worker] = missing_software_of(job.worker);
             if (const std::optional<MissingSoftware>& lack = lacks.at(job.worker)) {
@@ -62,7 +76,8 @@ std::vector<PlannedJob> planned_jobs(const std::vector<Step>& steps) {
 }
 
 std::string note_on(const PlannedJob& job) {
-    if (job.skipped) return "skipped: " + *job.skipped;
+    if (job.skipped) return (job.job ? *job.job + ", " : "") + "skipped: " + *job.skipped;
+    if (job.job) return *job.job;
     if (job.disks.size() > 1) return counted(job.disks.size(), "disk") + " at once";
     if (job.disks.empty()) return {};
     const std::array verbs{"a temporary file in ", "reads ", "OVERWRITES, if it is blank, "};

@@ -48,6 +48,13 @@ void run_missing_pairs(Job job, const RunJobs& run, std::vector<Measurement>& re
 
 std::vector<Measurement> run_past_failures(Job job, std::set<std::string>& hosts, const RunJobs& run,
                                            const FindAlive& find_alive) {
+    // The user's command was filled in for these hosts, and its result is priced for them.
+    if (!job.user_job.command.empty()) {
+        const auto lost =
+            std::ranges::find_if(job.group.hosts, [&](const auto& host) { return !hosts.contains(host); });
+        return lost == job.group.hosts.end() ? run({job})
+                                             : failure_of(job, whole_node, *lost + " stopped answering");
+    }
     keep_hosts(job, hosts);
     if (job.group.hosts.size() < 2) return failure_of(job, whole_node, "fewer than two hosts answered");
     std::vector<Measurement> results = run({job});

@@ -4,6 +4,7 @@
 #include "report/base/text.h"
 #include "report/input/quantity.h"
 #include "suite/config/hosts.h"
+#include "suite/plan/job_recipe.h"
 #include "suite/plan/schedule.h"
 #include "tuning/profiles/profile.h"
 
@@ -262,6 +263,7 @@ void set_console_report(Settings& settings, Text value) {
 }
 
 MaybeText code_in_plan(Text value) {
+    if (MaybeText ready = ready_plan_text(value)) return ready;
     // A file outside the settings' folder, such as a disk, could change before it is used.
     const bool has_job = contains(value, "/") || !load_plan(value).jobs.empty();
     return has_job ? MaybeText(read_file(value)) : std::nullopt;

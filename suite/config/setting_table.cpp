@@ -38,7 +38,7 @@ const std::vector<SettingInfo>& setting_table() {
     static const std::vector<SettingInfo> table{
         // What to run
         {.name = "plan", .placeholder = "NAME|FILE",
-         .help = "The plan: quick, standard, burn-in, steady-state, or a plan file",
+         .help = "The plan: quick, standard, burn-in, steady-state, gromacs, lammps, llama.cpp, or a plan file",
          .default_value = "standard", .in_group = every_host, .in_fleet = nodes_and_pair_tests,
          .survives = after_refusal, .code = code_in_plan,
          .is_file = [](Text v) { return !is_built_in_plan(v); }, .apply = set_plan},

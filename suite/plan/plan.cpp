@@ -3,8 +3,9 @@
 #include "report/base/error.h"
 #include "report/catalog/probes.h"
 #include "report/input/document.h"
-#include "report/sign/encoding.h"
 #include "suite/plan/job_recipe.h"
+#include "suite/plan/plan_values.h"
+#include "suite/plan/ready_plans.h"
 #include "tuning/host/root.h"
 
 namespace assay::suite {
@@ -38,35 +39,11 @@ std::optional<Plan> built_in_plan(const std::string& name) {
     return plan;
 }
 
-double number_between(const Entry& entry, double least, double most) {
-    const auto number = parse_number<double>(trim(entry.value));
-    if (number >= least && number <= most) return number.value_or(least);
-    throw InputError("{}: {} cannot be '{}'. Give a number from {} to {}.", entry.place, join(entry.path, "."),
-                     entry.value, least, most);
-}
-
 std::vector<std::string> probes_at(const Entry& entry, const std::string& glob) {
     try {
         return probes_matching(glob);
     } catch (const InputError& error) {
         throw InputError("{}: {}", entry.place, error.what());
-    }
-}
-
-void set_user_job(UserJob& job, const Entry& entry) {
-    const std::string key = canonical_name(entry.path.back());
-    if (key == "command") {
-        job.command.push_back(entry.value);
-        job.digest = hex(sha256(join(job.command, std::string(1, '\0')))).substr(0, 16);
-    } else if (key == "units") {
-        job.units = number_between(entry, 1e-9, 1e18);
-    } else if (key == "unit") {
-        job.unit = entry.value;
-    } else if (key == "runs") {
-        job.runs = static_cast<int>(number_between(entry, 1, 1000));
-    } else {
-        throw InputError("{}: a job has no setting '{}'. {}", entry.place, key,
-                         suggest(key, {"command", "units", "unit", "runs"}));
     }
 }
 
@@ -96,24 +73,18 @@ Plan parse_plan(const std::string& text, const std::string& source) {
     plan.total.reset();
     plan.essentials_when_tuning = false;
     std::vector<std::string> chosen;
-    JobRecipe own;
     for (const Entry& entry : entries) {
+        if (is_about_a_job(entry)) continue;
         const std::string key = canonical_name(entry.path.front());
         if (key == "seconds" && entry.path.size() > 1) {
             // Unquoted, cpu.flops is two keys to TOML.
             const std::string glob = join({entry.path.begin() + 1, entry.path.end()}, ".");
             for (const auto& probe : probes_at(entry, glob))
                 plan.seconds[probe] = number_between(entry, 0.1, 86400);
-        } else if (key == "job" && entry.path.size() == 2) {
-            set_user_job(own.run, entry);
-        } else if (key == "job") {
-            throw InputError(
-                R"({}: job is a table. Write [job], and below it keys such as command = ["./train.sh"].)",
-                entry.place);
         } else if (entry.path.size() > 1) {
             throw InputError(
-                "{}: a plan has only the tables [seconds] and [job]. Put its other settings above them, as "
-                "name = value.",
+                "{}: a plan has only the tables [seconds], [job] and [jobs.NAME]. Put its other settings above "
+                "them, as name = value.",
                 entry.place);
         } else if (key == "probes") {
             std::ranges::copy_if(
@@ -134,10 +105,10 @@ Plan parse_plan(const std::string& text, const std::string& source) {
         } else if (key != "base") {
             throw InputError("{}: a plan has no setting '{}'. {}", entry.place, entry.path.front(),
                              suggest(key, {"base", "probes", "seconds", "precision", "grace", "trial-pairs",
-                                           "lu-order", "lu-memory", "job"}));
+                                           "lu-order", "lu-memory", "job", "jobs"}));
         }
     }
-    if (!own.run.command.empty()) plan.jobs.push_back(std::make_shared<JobRecipe>(own));
+    for (JobRecipe& job : parse_jobs(entries)) plan.jobs.push_back(std::make_shared<JobRecipe>(std::move(job)));
     if (!chosen.empty() && !plan.jobs.empty()) chosen.emplace_back(probes::job_command.name);
     plan.names_its_probes = plan.names_its_probes || !chosen.empty();
     if (!chosen.empty())
@@ -162,12 +133,23 @@ void fit_to_burn_in(Job& job) {
 
 Plan load_plan(const std::string& name) {
     if (auto plan = built_in_plan(plan_name(name))) return *plan;
+    if (const MaybeText text = ready_plan_text(name)) return parse_plan(*text, plan_name(name));
     if (std::error_code ignored; fs::exists(name, ignored))
         return parse_plan(read_file(name, written_limit), name);
-    throw InputError("'{}' is neither a plan nor a file. {}", name,
-                     suggest(name, {"quick", "standard", burn_in_plan, "steady-state"}));
+    throw InputError(
+        "'{}' is neither a plan nor a file. {}", name,
+        suggest(name, {"quick", "standard", burn_in_plan, "steady-state", "gromacs", "lammps", "llama.cpp"}));
 }
 
-bool is_built_in_plan(const std::string& name) { return built_in_plan(plan_name(name)).has_value(); }
+bool is_built_in_plan(const std::string& name) {
+    return built_in_plan(plan_name(name)) || ready_plan_text(name);
+}
+
+MaybeText ready_plan_text(const std::string& name) {
+    for (const auto& [ready, text] : ready_plan_files) {
+        if (plan_name(name) == ready) return text;
+    }
+    return std::nullopt;
+}
 
 }  // namespace assay::suite

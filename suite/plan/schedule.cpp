@@ -7,7 +7,7 @@
 #include "report/base/text.h"
 #include "report/catalog/probes.h"
 #include "suite/plan/gpu_steps.h"
-#include "suite/plan/job_recipe.h"
+#include "suite/plan/job_steps.h"
 
 namespace assay::suite {
 namespace {
@@ -78,7 +78,8 @@ std::optional<Unusable> unmet_need(const Probe& probe, const Plan& plan, const S
         if (const char* reason = dpdk_setting_problem(selection))
             return Unusable{whole_node, Cause::misconfigured, reason};
     }
-    if (probe.needs == Needs::command && plan.jobs.empty()) return lacks("it needs a [job] in the plan file");
+    if (probe.needs == Needs::command && plan.jobs.empty())
+        return lacks("it needs a [job] or [jobs.NAME] in the plan file");
     if (selection.stage == Stage::group) {
         if (selection.group.hosts.size() > 1) return std::nullopt;
         return Unusable{whole_node, Cause::peer_lost, "fewer than two hosts answered"};
@@ -270,7 +271,6 @@ Step single_step(const Probe& probe, double seconds, const Plan& plan, const Sel
     job.rdma = ports_for(probe, selection);
     if (!job.measures_mpi) allow_for_ports(job, plan);
     if (probe.name == probes::job_lu) size_the_solve(job, plan);
-    if (probe.needs == Needs::command && !plan.jobs.empty()) job.user_job = plan.jobs.front()->run;
     if (probe.needs == Needs::dpdk && uses_real_nics(selection)) {
         for (const std::string& host : selection.group.hosts) job.dpdk_nics[host] = selection.dpdk;
         if (job.dpdk_nics.empty()) job.dpdk_nics[""] = selection.dpdk;
@@ -333,6 +333,11 @@ std::vector<Step> schedule(const Plan& plan, const Selection& selection, const R
             continue;
         }
         steps.push_back(single_step(*probe, seconds, plan, selection, resources, storage));
+        if (probe->needs == Needs::command && !steps.back().jobs.empty()) {
+            const Job blank = steps.back().jobs.front();
+            steps.pop_back();
+            std::ranges::move(job_steps(plan, blank, selection), back_inserter(steps));
+        }
     }
     return steps;
 }

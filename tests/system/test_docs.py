@@ -42,7 +42,8 @@ def test_signing_as_written(work):
 
 @pytest.mark.parametrize("page, words, flag, shown", [
     ("commands.md", "[labels]", "--config", "memory.numa"), ("commands.md", "base =", "--plan", "disk.iops"),
-    ("groups.md", "[job]", "--plan", "job.command"), ("orders.md", "Rack 4", "--plan burn-in --expect", "burn.cpu"),
+    ("jobs.md", "[job]", "--plan", "job.command"), ("jobs.md", "[jobs.wing]", "--plan", "simpleFoam"),
+    ("orders.md", "Rack 4", "--plan burn-in --expect", "burn.cpu"),
     ("contracts.md", "Phase 1", "--expect", "cpu.flops"), ("contracts.md", "[kinds.gpu]", "--expect", "cpu.flops"),
     ("tuning.md", "[trials", "--tune", "trials: no-smt")])
 def test_an_example_file_is_taken_as_written(work, page, words, flag, shown):

@@ -71,8 +71,9 @@ int major_version(const std::string& mpirun) {
 // A daemon needs some descriptors for each of its ranks. Open MPI 5 holds half a line of output back, and then
 // joins it to the next output on either stream.
 std::vector<std::string> version_options(const std::string& mpirun) {
-    static const int version = major_version(mpirun);
-    if (version < 5) return {"--mca", "opal_set_max_sys_limits", "openfiles"};
+    static std::map<std::string, int> versions;
+    if (!versions.contains(mpirun)) versions[mpirun] = major_version(mpirun);
+    if (versions.at(mpirun) < 5) return {"--mca", "opal_set_max_sys_limits", "openfiles"};
     return {"--prtemca", "prte_set_max_sys_limits", "openfiles", "--output", ":raw"};
 }
 
@@ -106,6 +107,26 @@ std::vector<std::string> host_options(const Group& group) {
     return options;
 }
 
+// Where the ranks run, and how they reach each other.
+std::vector<std::string> placement_options(const Job& job, const std::string& mpirun) {
+    const Group& group = job.group;
+    std::vector<std::string> words = host_options(group);
+    const auto add = [&](const std::vector<std::string>& more) {
+        words.insert(words.end(), more.begin(), more.end());
+    };
+    add({"--map-by", fmt::format("ppr:{}:node:OVERSUBSCRIBE", group.ranks_per_host)});
+    add({"-n", std::to_string(std::max<std::ptrdiff_t>(std::ssize(group.hosts), 1) * group.ranks_per_host)});
+    if (group.hosts.empty()) return words;
+    add({"--mca", "plm_rsh_no_tree_spawn", "1"});
+    if (!group.remote_shell.empty()) add({"--mca", "plm_rsh_agent", group.remote_shell});
+    const MaybeText own = common_subnet(group);
+    add(interface_options(job, own));
+    add(daemon_options(job, own));
+    add(version_options(mpirun));
+    if (job.has_worker()) add(transport_options(job, [&] { return open_mpi_info(mpirun); }));
+    return words;
+}
+
 // In a shared folder, two mpiruns race to create and remove Open MPI's session folder, and the loser fails.
 void give_temporary_folder(Command& command, const fs::path& folder) {
     if (std::getenv("SLURM_JOB_ID") == nullptr) {
@@ -123,7 +144,6 @@ void give_temporary_folder(Command& command, const fs::path& folder) {
 }  // namespace
 
 Command group_command(Job job, const fs::path& folder, const std::optional<HostRequest>& request) {
-    const Group& group = job.group;
     // If mpirun outlives us, SIGTERM lets it take its remote ranks along.
     Command command{
         .hidden_variables = {"BENCHMARK_", "ASSAY_JOB_"}, .isolate = true, .parent_death_signal = SIGTERM};
@@ -143,20 +163,38 @@ Command group_command(Job job, const fs::path& folder, const std::optional<HostR
         words.insert(words.end(), more.begin(), more.end());
     };
     add({mpirun, "--allow-run-as-root", "--bind-to", "none", "--wdir", "/"});
-    add(host_options(group));
-    add({"--map-by", fmt::format("ppr:{}:node:OVERSUBSCRIBE", group.ranks_per_host)});
-    add({"-n", std::to_string(std::ssize(group.hosts) * group.ranks_per_host)});
-    add({"--mca", "plm_rsh_no_tree_spawn", "1"});
-    if (!group.remote_shell.empty()) add({"--mca", "plm_rsh_agent", group.remote_shell});
-    const MaybeText own = common_subnet(group);
-    add(interface_options(job, own));
-    add(daemon_options(job, own));
-    add(version_options(mpirun));
-    if (job.has_worker()) add(transport_options(job, [&] { return open_mpi_info(mpirun); }));
+    add(placement_options(job, mpirun));
     pieces.emplace_back(run_variable);
     add(export_options(command, pieces));
     add({this_program(), "rank"});
     return command;
+}
+
+std::vector<std::string> application_launcher(Job job, bool has_rank_per_core) {
+    job.measures_mpi = true;
+    Command command;
+    // A login on another host has none of the modules or environments that the user loaded here.
+    std::vector<std::string> variables{run_variable};
+    if (std::getenv("LD_LIBRARY_PATH") != nullptr) variables.emplace_back("LD_LIBRARY_PATH");
+    const std::vector<std::string> exports = export_options(command, variables);
+    std::vector<std::string> words{"env"};
+    for (const auto& [name, value] : command.variables) words.push_back(fmt::format("{}={}", name, value));
+    // Open MPI 4 would bind ranks to cores outside this process's affinity mask.
+    const bool binds = has_rank_per_core && std::ssize(own_cpus()) == sysconf(_SC_NPROCESSORS_ONLN);
+    const std::string mpirun = application_mpirun().value_or("mpirun");
+    words.insert(words.end(), {mpirun, "--allow-run-as-root", "--bind-to", binds ? "core" : "none"});
+    std::ranges::copy(placement_options(job, mpirun), back_inserter(words));
+    std::ranges::copy(exports, back_inserter(words));
+    // mpirun puts its own folder first, where /usr/bin/lmp would hide the user's own build.
+    if (const char* path = std::getenv("PATH"))
+        words.insert(words.end(), {"env", fmt::format("PATH={}", path)});
+    return words;
+}
+
+std::optional<fs::path> application_mpirun() {
+    // Debian's mpirun is a link that may lead to MPICH. Any other comes with the user's module or environment.
+    const auto first = find_program("mpirun");
+    return first && !fs::exists(first->string() + ".openmpi") ? first : find_mpirun();
 }
 
 RankRequest request_from_environment() {

@@ -99,6 +99,10 @@ TEST(Attester, SettingsThatRunCommandsAreMeasuredApart) {
     EXPECT_EQ(inputs_for("../" + tree.path().filename().string() + "/short").size(), 2U);
     EXPECT_EQ(inputs_for("short").size(), 1U);
     EXPECT_EQ(inputs_for("job").front().fields(), (Input{"command:plan", hex(sha256(job))}.fields()));
+    const std::string named = "[jobs.a]\ncommand = [\"true\"]\n";
+    tree.put("named", named);
+    EXPECT_EQ(inputs_for("named").front().fields(), (Input{"command:plan", hex(sha256(named))}.fields()));
+    EXPECT_EQ(inputs_for("lammps").size(), 2U);
     BootPlan group{.run_flags = {"--remote-shell=sh"}};
     group.rendezvous.hosts = {"a", "b"};
     EXPECT_EQ(inputs_of(group).size(), 3U);
