@@ -7,13 +7,13 @@ std::vector<RuleInfo> cluster_rule_table() {
     // clang-format off
     return {
         {.id = "corrupt-link", .topic = groups, .severity = "incomplete or reject",
-         .meaning = "Data was corrupted in a campaign's pair test or all-reduce, which rejects. The finding "
-                    "names a single host only if this happened with at least two partners. If it names a pair, "
-                    "a fleet report makes both nodes incomplete, because either one or a switch may be at "
-                    "fault.",
+         .meaning = "Data was corrupted in a pair test or an all-reduce of a campaign or a soak, which "
+                    "rejects. A campaign names a single host if this happened with at least two partners. If "
+                    "the finding names a pair, both nodes are incomplete, because either one or a switch may "
+                    "be at fault.",
          .action = "Do not use this path. Replace its NIC, cable or switch."},
         {.id = "dropped-out", .topic = groups, .severity = "incomplete",
-         .meaning = "A host stopped responding during a campaign of pair tests.",
+         .meaning = "A host stopped responding during a campaign of pair tests, or left a soak early.",
          .action = "Look at its console and its BMC's log, and run it again."},
         {.id = "host", .topic = groups, .severity = "incomplete or reject",
          .meaning = "A host of this group was not accepted. The group is rejected if the host was rejected, "
@@ -125,8 +125,8 @@ std::vector<RuleInfo> cluster_rule_table() {
                     "the fleet is four or more identical nodes.",
          .action = "Check that the node is what was ordered. If it is, give it its own class."},
         {.id = "not-paired", .topic = fleets, .severity = "incomplete",
-         .meaning = "The fleet's network was to be tested, but this node took no part in the pair tests. If "
-                    "the node that leads those tests dies, every node gets this finding. A node whose board, NIC or transceiver has changed must be paired again.",
+         .meaning = "The fleet's network was to be tested, but this node took no part in the pair tests. A "
+                    "node whose board, NIC or transceiver has changed must be paired again.",
          .action = "Fix what excluded this node or its partners, and test it again with 'assay serve --retest'."},
         {.id = "other-campaign", .topic = fleets, .severity = "incomplete",
          .meaning = "This report does not belong to the campaign in this folder, so it was ignored.",

@@ -41,7 +41,8 @@ std::vector<RuleInfo> run_rule_table() {
          .meaning = "An error ended the run early. The finding gives the error.",
          .action = "Run again. If the error returns, report a bug."},
         {.id = "ignored-setting", .topic = run, .severity = "incomplete",
-         .meaning = "A setting could not be applied, so this is not the run that was requested.",
+         .meaning = "A setting could not be applied, so this is not the run that was requested. A burn-in "
+                    "then stops at once.",
          .action = "Correct the setting, and run again."},
         {.id = "imported", .topic = run, .severity = "warning",
          .meaning = "The results were imported from the output of other tools. Assay did not see the machine, "

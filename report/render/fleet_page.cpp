@@ -9,6 +9,7 @@
 #include "report/render/cabling_page.h"
 #include "report/render/chart.h"
 #include "report/render/scale_section.h"
+#include "report/render/soak_section.h"
 #include "report/render/ticket_sheets.h"
 
 namespace assay::report {
@@ -215,6 +216,7 @@ Page fleet_page(const FleetReport& fleet) {
     page.sections.push_back(spreads);
     page.sections.push_back(scale_section(fleet.scales));
     page.sections.push_back(cabling_section(fleet.cabling, hosts_in_scope(fleet)));
+    if (fleet.soak) page.sections.push_back(soak_section(*fleet.soak));
     if (fleet.fabric && !fleet.fabric->tests.empty()) {
         Table rails{"Rails", {"Rail", "Rate of a healthy port", "Pass mark"}, {}};
         for (const FabricRail& rail : fleet.fabric->rails)

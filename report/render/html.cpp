@@ -6,6 +6,7 @@
 #include "report/render/render.h"
 #include "report/render/scale_section.h"
 #include "report/render/sections.h"
+#include "report/render/soak_section.h"
 #include "report/verdict/node/scale.h"
 
 namespace assay::report {
@@ -63,6 +64,7 @@ std::string render_html(const Report& report) {
                      cabling_section(report.cabling, hosts_in_scope(report)),
                      {.title = "Ports", .tables = {port_table(report.health)}},
                      {.title = "During the burn-in", .charts = series_charts(report)}};
+    if (report.soak) page.sections.insert(page.sections.begin() + 1, soak_section(*report.soak));
     for (auto table = overview.begin() + 1; table != overview.end(); ++table)
         page.sections.push_back({.title = table->title, .tables = {*table}});
     page.sections.push_back({.title = "All results", .tables = result_tables(report), .folded = true});

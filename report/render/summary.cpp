@@ -7,6 +7,7 @@
 #include "report/record/application.h"
 #include "report/render/render.h"
 #include "report/render/sections.h"
+#include "report/verdict/node/soak.h"
 
 namespace assay::report {
 namespace {
@@ -152,6 +153,7 @@ SummaryLines closing_lines(const Report& report) {
             observations.push_back(observation_of(assessment, report.inventory.cpu));
     }
     if (!observations.empty()) append_lines(lines, labelled_lines("Observed", join(observations, " "), 3));
+    if (report.soak) append_lines(lines, labelled_lines("Soak", describe_goodput(*report.soak), 2));
     append_lines(lines, labelled_lines("Cost", cost_text(report), 2));
     const std::array words{"INCOMPLETE", "REJECT", "ACCEPT"};
     const char* result = words.at(static_cast<std::size_t>(report.verdict.result));

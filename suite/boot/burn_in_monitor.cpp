@@ -88,9 +88,7 @@ bool BurnInMonitor::report_crash(BootPlan& plan) {
         console_.say(error.what());
     }
     if (!last) {
-        if (crashed)
-            plan.problems.emplace_back(
-                "An earlier burn-in of this node never ended, and left no report with a valid signature.");
+        if (crashed) plan.problems.emplace_back(earlier_burn_in_never_ended);
         return false;
     }
     console_.say("This node's last burn-in never ended. That is reported, and it is not started again.");

@@ -81,6 +81,10 @@ std::vector<Assignment> FleetLink::join(const std::string& ssh_key) {
     for (const std::string& setting : received.settings)
         settings.push_back(
             {setting.substr(0, setting.find('=')), setting.substr(setting.find('=') + 1), "collector"});
+    for (const Assignment& setting : settings) {
+        if (setting.name == "name") name_ = setting.value;
+    }
+    soaks_ = received.soaks;
     return settings;
 }
 
@@ -103,19 +107,25 @@ void FleetLink::set_problems(const std::vector<std::string>& problems) {
     status_changed_.notify_one();
 }
 
+void FleetLink::set_leading(bool leading) {
+    const std::scoped_lock lock(mutex_);
+    leading_ = leading;
+    status_changed_.notify_one();
+}
+
 void FleetLink::send_status_updates(const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
-    const auto status = [&] { return to_json(status_); };
+    const auto status = [&] { return std::pair(to_json(status_), leading_); };
     while (!stop.stop_requested()) {
-        const std::string sent = status();
+        const std::pair sent = status();
         lock.unlock();
         send_http({.method = "POST",
                    .url = url_ + "/status/" + nonce_,
                    .headers = {"Content-Type: application/json"},
-                   .body = sent});
+                   .body = sent.first});
         lock.lock();
         // The jitter probes would count this thread's work as noise, so it wakes less often while they run.
-        const std::chrono::seconds pause(needs_quiet_ ? 150 : 60);
+        const std::chrono::seconds pause(leading_ ? 4 : needs_quiet_ ? 150 : 60);
         status_changed_.wait_for(lock, stop, pause, [&] { return status() != sent; });
     }
 }
@@ -124,21 +134,17 @@ void FleetLink::follow(const RunEvent& event) {
     if (const auto* stage = std::get_if<StageEvent>(&event)) set_stage(*stage);
 }
 
-void FleetLink::upload(UploadKind kind, const fs::path& folder) {
+void FleetLink::upload(UploadKind kind, const fs::path& folder, Delivery delivery) {
     Upload upload;
     for (const auto& [name, bytes] : verify_folder(folder, {}).files) upload.files[name] = base64(bytes);
-    // An interim report gets a short timeout: the burn-in continues meanwhile, and will produce a newer one.
-    ask("PUT", std::string(name_of(kind)), to_json(upload), kind == UploadKind::interim ? 10 : a_day);
+    ask("PUT", std::string(name_of(kind)), to_json(upload), delivery == Delivery::interim ? 10 : a_day);
     console_.say(fmt::format("The collector has stored the {}.",
                              kind == UploadKind::report ? "report" : std::string(name_of(kind)) + " report"));
-    if (kind != UploadKind::interim) set_stage({});
+    if (kind == UploadKind::report || kind == UploadKind::fabric) set_stage({});
 }
 
-NextStep FleetLink::await_next_step() {
-    for (;; sleep_seconds(4)) {
-        auto next = from_json<NextStep>(ask("POST", "next", "{}", 3600), "collector");
-        if (next.action != Action::wait) return next;
-    }
+NextStep FleetLink::ask_next_step(const NextRequest& request) const {
+    return from_json<NextStep>(ask("POST", "next", to_json(request), a_day), "collector");
 }
 
 }  // namespace assay::suite

@@ -11,6 +11,10 @@
 
 namespace assay::suite {
 
+// A run goes on while its interim report is sent, and will produce a newer one, so that is not retried for
+// long.
+enum class Delivery { final, interim };
+
 // A booted node's connection to its collector. It trusts only answers that the pinned key has signed for that
 // request. Timeouts use elapsed time, never the date. Methods throw InputError.
 class FleetLink {
@@ -23,14 +27,18 @@ public:
     const std::string& nonce() const { return nonce_; }
     // Returns this node's settings, with the files that they name written to the current folder.
     std::vector<Assignment> join(const std::string& ssh_key);
+    // These two are known once it has joined.
+    const std::string& name() const { return name_; }
+    bool soaks() const { return soaks_; }
     void await_turn();
     // Sends the settings that were not applied, so that the operator sees them before a long burn-in ends.
     void set_problems(const std::vector<std::string>& problems);
     // Passes the current stage of a run on to the collector.
     void follow(const RunEvent& event);
-    void upload(UploadKind kind, const fs::path& folder);
-    // Polls until the collector answers with something other than `wait`.
-    NextStep await_next_step();
+    void upload(UploadKind kind, const fs::path& folder, Delivery delivery = Delivery::final);
+    NextStep ask_next_step(const NextRequest& request) const;
+    // A leader sends its status every few seconds, so that the collector soon knows if it has died.
+    void set_leading(bool leading);
 
 private:
     std::string ask(const char* method, const std::string& route, const std::string& body,
@@ -38,13 +46,13 @@ private:
     void set_stage(const StageEvent& stage);
     void send_status_updates(const std::stop_token& stop);
 
-    std::string url_, pinned_key_, nonce_;
+    std::string url_, pinned_key_, nonce_, name_;
     const Console& console_;
     double start_at_ = 0;
     std::mutex mutex_;
     std::condition_variable_any status_changed_;
     StatusUpdate status_;
-    bool needs_quiet_ = false;
+    bool soaks_ = false, needs_quiet_ = false, leading_ = false;
     std::jthread status_thread_;
 };
 

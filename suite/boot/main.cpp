@@ -15,10 +15,10 @@
 #include "suite/boot/console.h"
 #include "suite/boot/delivery.h"
 #include "suite/boot/fabric.h"
+#include "suite/boot/fleet_duties.h"
 #include "suite/boot/links.h"
 #include "suite/boot/local_settings.h"
 #include "suite/boot/nvidia.h"
-#include "suite/boot/pair_tests.h"
 #include "suite/boot/rendezvous.h"
 #include "suite/boot/signed_settings.h"
 #include "suite/boot/ssh_mesh.h"
@@ -41,7 +41,9 @@ public:
         attempt([&] { medium_.find(root_); });
         gather_settings();
         try {
-            attester_.measure_settings(plan_);
+            // In a soak, a leader has a root shell on this node before the TPM quotes its report.
+            attester_.measure_settings(link_ && link_->soaks() ? plan_with_leader() : plan_);
+            may_soak_ = true;
         } catch (const std::exception& error) {
             // If the settings are not in the TPM, no user code may run: it could extend the PCR with harmless
             // settings instead of the real ones.
@@ -63,7 +65,11 @@ public:
         BurnInMonitor monitor(console_, medium_.results(), report());
         const bool crashed = monitor.report_crash(plan_);
         for (const std::string& problem : plan_.problems) console_.say("Not applied: " + problem);
-        if (link_) link_->await_turn();
+        if (link_) {
+            duties_.emplace(*link_, std::vector{attester_.key_flag(plan_), "--nonce=" + link_->nonce()},
+                            subnets_, console_);
+            link_->await_turn();
+        }
         MaybeText refusal = crashed ? std::nullopt : measure(name, monitor);
         // Drop the price settings first: they are the most likely to fail on just one node, and the least
         // important.
@@ -154,9 +160,14 @@ private:
         delivered_ = uploaded_ = true;
         // From here on a leader may have a root shell on this node. Record that in the TPM, so that no later
         // quote looks like one from an unmodified image.
-        plan_.rendezvous.hosts = {link_->url()};
-        attester_.measure_settings(plan_);
-        join_pair_tests(*link_, {attester_.key_flag(plan_), "--nonce=" + link_->nonce()}, subnets_, console_);
+        attester_.measure_settings(plan_with_leader());
+        duties_->finish();
+    }
+
+    BootPlan plan_with_leader() const {
+        BootPlan plan = plan_;
+        plan.rendezvous.hosts = {link_->url()};
+        return plan;
     }
 
     void start_gpus(bool networked) {
@@ -230,7 +241,7 @@ private:
             command.arguments.push_back("--ignored-setting=" + problem);
         if (link_) link_->set_problems(plan_.problems);
         const auto upload_interim = [&] {
-            if (link_) link_->upload(UploadKind::interim, report());
+            if (link_) link_->upload(UploadKind::interim, report(), Delivery::interim);
             if (!plan_.url.empty()) send_report(report(), plan_.url, {2, 5, 15}, console_);
         };
         std::string refusal = "'assay run' refused them";
@@ -238,6 +249,7 @@ private:
             command, [&](std::string_view text) { console_.write(text); },
             [&](const RunEvent& event) {
                 if (link_) link_->follow(event);
+                if (duties_ && may_soak_) duties_->follow(event);
                 if (std::holds_alternative<InterimEvent>(event)) monitor.save_interim(upload_interim);
                 if (const auto* refused = std::get_if<FailedEvent>(&event))
                     refusal = shorten(refused->message, 400);
@@ -284,8 +296,10 @@ private:
     std::list<Process> subnet_managers_;
     std::optional<SshMesh> mesh_;
     std::unique_ptr<FleetLink> link_;
+    std::optional<FleetDuties> duties_;
     std::vector<std::string> subnets_;  // Of the rails.
     std::string folder_;
+    bool may_soak_ = false;
     bool uploaded_ = false;
     bool delivered_ = false;
 };

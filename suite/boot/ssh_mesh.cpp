@@ -18,7 +18,7 @@ const fs::path mesh_folder = "/run/assay/group";
 void configure_client(const std::vector<Peer>& members) {
     std::string known;
     for (const Peer& member : members) known += lower(member.name) + " " + member.ssh_key + "\n";
-    create_file(mesh_folder / "known_hosts", known);
+    replace_file(mesh_folder / "known_hosts", known);
     fs::create_directories("/root/.ssh");
     replace_file(
         "/root/.ssh/config",
@@ -27,9 +27,11 @@ void configure_client(const std::vector<Peer>& members) {
                     mesh_folder.string()));
 }
 
-Command server_command(const std::string& self) {
+Command server_command(const Peer& leader, const std::string& self) {
     fs::create_directories("/run/sshd");
-    create_file(
+    fs::remove(mesh_folder / "authorized_keys");
+    create_file(mesh_folder / "authorized_keys", "restrict " + leader.ssh_key + "\n", 0600);
+    replace_file(
         mesh_folder / "sshd_config",
         fmt::format("ListenAddress {1}\nHostKey {0}/key\nAuthorizedKeysFile {0}/authorized_keys\nPidFile none\n"
                     "AuthenticationMethods publickey\nPermitRootLogin prohibit-password\nUsePAM no\n"
@@ -97,14 +99,12 @@ SshMesh::~SshMesh() {
     for (Keepalive& keepalive : keepalives_) keepalive.input = Descriptor();
     const double end = now() + 30 + 0.1 * static_cast<double>(keepalives_.size());
     for (Keepalive& keepalive : keepalives_) await_word(keepalive.ssh, "\n", end);
-    std::error_code ignored;
-    fs::remove_all(mesh_folder, ignored);
+    forget_ssh_key();
 }
 
 void serve_leader(const Peer& leader, const std::string& self, double wait) {
-    create_file(mesh_folder / "authorized_keys", "restrict " + leader.ssh_key + "\n", 0600);
     {
-        const Process server(server_command(self));
+        const Process server(server_command(leader, self));
         const double end = now() + wait;
         while (!fs::exists(mesh_folder / "began") && !server.exit() && now() < end) sleep(1);
         // Block instead of polling: this machine's jitter is about to be measured.
@@ -114,6 +114,29 @@ void serve_leader(const Peer& leader, const std::string& self, double wait) {
     const bool finished = Root().text(mesh_folder / "last-word") == "done";
     fs::remove_all(mesh_folder);
     if (!finished) throw InputError("hosts: the leader, {}, disconnected before it had a report.", leader.name);
+}
+
+LeaderAccess::LeaderAccess(const Peer& leader, const std::string& self)
+    : server_(server_command(leader, self)) {}
+
+// A member may not listen yet, or may still have the key of the leader before this one.
+void await_members(const std::vector<Peer>& members) {
+    configure_client(members);
+    std::list<Process> logins;
+    const auto log_in = [](const Peer& member) {
+        return Command{.arguments = {"sh", "-c", R"(until ssh "$0" echo ready 2>/dev/null; do sleep 2; done)",
+                                     member.name},
+                       .isolate = true};
+    };
+    raise_descriptor_limit();
+    for (const Peer& member : members) logins.emplace_back(log_in(member));
+    const double end = now() + connect_seconds(members.size());
+    for (Process& login : logins) await_word(login, "ready", end);
+}
+
+void forget_ssh_key() {
+    std::error_code ignored;
+    fs::remove_all(mesh_folder, ignored);
 }
 
 }  // namespace assay::suite

@@ -45,4 +45,17 @@ private:
 // within `wait` seconds, or disconnects without a report.
 void serve_leader(const Peer& leader, const std::string& self, double wait);
 
+// In a fleet, the collector tells the nodes when a run begins and ends, and one key serves for several runs.
+// While this object exists, that leader can log in here.
+class LeaderAccess {
+public:
+    LeaderAccess(const Peer& leader, const std::string& self);
+
+private:
+    Process server_;
+};
+// Returns once plain `ssh HOST` reaches each member, or their time to answer is over.
+void await_members(const std::vector<Peer>& members);
+void forget_ssh_key();
+
 }  // namespace assay::suite

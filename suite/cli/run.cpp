@@ -76,6 +76,8 @@ ExitCode run_all(const RunOptions& options, const EventWriter& events) {
     const bool group = !settings.group.hosts.empty();
     if (!group && (!settings.campaign.empty() || settings.between_only))
         throw InputError("--campaign and --stages are for a group. Name its hosts with --hosts.");
+    if (!group && settings.soak.value_or(false) && !joins_soak(settings, plan_of(settings), Stage::alone))
+        throw InputError("--soak is for the burn-in of a group. Name its hosts with --hosts.");
     const Key key = settings.key.empty() ? Key::generate() : Key::load_private(settings.key);
     const PlannedRun planned = group ? plan_group_run(settings) : plan_run(settings);
     for (const std::string& note : apply_price_sheet(settings, planned.machine)) warn(note);

@@ -7,6 +7,7 @@
 #include "suite/cluster/group_tests.h"
 #include "suite/cluster/host_requests.h"
 #include "suite/cluster/host_runs.h"
+#include "suite/cluster/soak_runner.h"
 
 namespace assay::suite {
 namespace {
@@ -32,7 +33,8 @@ public:
     Report run(Files& files) {
         if (burns_in()) publish_interim();
         run_hosts();
-        if (!interrupts_.requested()) {
+        finish_soak();
+        if (!interrupts_.requested() && !settings_.soak_only) {
             if (burns_in()) publish_interim();
             measure_between(settings_, planned_, {supervisor_, progress_, hosts_.reports(), group_},
                             hosts_.finished());
@@ -61,6 +63,7 @@ private:
             try {
                 const bool is_first = !hosts_.reports().contains(host);
                 has_news_ = (hosts_.hear(host, std::move(message)) && !is_first) || has_news_;
+                if (burns_in()) follow_burn_in(host);
             } catch (const InputError& error) {
                 group_.measurements.push_back(
                     missing_result({.probe = probes::group_host.name, .subject = host}, "report",
@@ -73,7 +76,48 @@ private:
         group_.measurements.insert(group_.measurements.end(), results.begin(), results.end());
     }
 
+    void stop_run(const std::string& why) {
+        if (interrupts_.requested()) return;
+        group_.run.fault = why;
+        interrupts_.request();
+    }
+
+    void follow_burn_in(const std::string& host) {
+        const auto report = hosts_.reports().find(host);
+        if (report != hosts_.reports().end()) {
+            if (const MaybeText problem = unapplied_setting(report->second.run))
+                stop_run(fmt::format("on {}, a setting could not be applied: {}", host, *problem));
+        }
+        // The soak would disturb a host that is still being measured, so it waits for the last one's burn-in.
+        if (!soak_ && hosts_.count_past_probes() == settings_.group.hosts.size()) begin_soak(hosts_.burning());
+        if (soak_ && hosts_.has_stopped_burn_in(host) && !interrupts_.requested())
+            soak_->drop(host, "its own run ended early");
+    }
+
+    void begin_soak(const std::set<std::string>& hosts) {
+        if (hosts.size() >= 2 && wants_soak(settings_, planned_.plan) && !interrupts_.requested())
+            soak_.emplace(settings_, planned_, hosts_.reports(), hosts, interrupts_);
+    }
+
+    void finish_soak() {
+        if (!soak_) begin_soak(hosts_.finished());
+        if (!soak_) return;
+        progress_.begin("soak", settings_.between_only ? planned_.plan.burn_seconds : 0);
+        for (; !soak_->is_over(); sleep_seconds(0.2)) tick();
+        group_.soak = soak_->record();
+        if (const MaybeText fault = soak_->fault()) group_.run.fault = fault;
+        soak_.reset();
+    }
+
+    void follow_soak() {
+        has_news_ = soak_->take_news() || has_news_;
+        if (!soak_->is_over() || std::exchange(knows_of_soaks_end_, true)) return;
+        if (const Soak soak = soak_->record(); !soak.finished && soak.loaded_seconds == 0)
+            stop_run("the soak could not send anything between the hosts");
+    }
+
     void tick() {
+        if (soak_) follow_soak();
         const std::string stage = hosts_are_running_ ? hosts_.slowest_stage() : "";
         stage.empty() ? progress_.redraw() : progress_.relabel("hosts: " + stage);
         // A scheduler sends SIGKILL soon after SIGTERM, perhaps before the hosts have stopped.
@@ -92,6 +136,7 @@ private:
         const double start = now();
         Report so_far = group_;
         so_far.run.interim = true;
+        if (soak_) so_far.soak = soak_->record();
         note_time(so_far);
         Files files;
         finish_group_report(so_far, hosts_.reports(), settings_, key_, files);
@@ -112,8 +157,9 @@ private:
     HostRuns hosts_;
     Progress progress_;
     Supervisor supervisor_;
+    std::optional<SoakRunner> soak_;
     double next_interim_ = 0;
-    bool hosts_are_running_ = false, has_news_ = false, knows_of_stop_ = false;
+    bool hosts_are_running_ = false, has_news_ = false, knows_of_stop_ = false, knows_of_soaks_end_ = false;
 };
 
 }  // namespace

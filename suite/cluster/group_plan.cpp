@@ -45,6 +45,15 @@ Step request_step(const char* name, const PlannedRun& planned, int repeats) {
     return {name, {job}, {}, repeats};
 }
 
+// It adds to the time only where the hosts have no burn-in for it to run beside.
+Step soak_step(const Settings& settings, const PlannedRun& planned) {
+    Step step =
+        request_step(planned.selection.has_rdma() ? probes::soak_rdma.name : probes::soak_tcp.name, planned, 1);
+    step.jobs.front().seconds += settings.between_only ? planned.plan.burn_seconds : 0;
+    if (!settings.between_only) step.jobs.front().subject = "beside the burn-in";
+    return step;
+}
+
 void check_group(const Settings& settings) {
     const std::vector<std::string>& hosts = settings.group.hosts;
     if (hosts.size() < 2)
@@ -59,7 +68,10 @@ void check_group(const Settings& settings) {
         throw InputError("--scales: {} is more than the {} hosts. Give smaller numbers.",
                          std::ranges::max(settings.scales), hosts.size());
     check_cabling_settings(settings);
-    const std::size_t needed = descriptors_per_job * hosts.size() + 64;
+    const bool soaks = wants_soak(settings, plan_of(settings));
+    if (!soaks && (settings.soak_only || settings.soak.value_or(false)))
+        throw InputError("A soak needs a length. Add --duration, and do not give --soak no.");
+    const std::size_t needed = descriptors_per_job * hosts.size() * (soaks ? 2 : 1) + 64;
     if (const std::size_t limit = raise_descriptor_limit(); limit < needed) {
         throw InputError(
             "{} hosts need {} open files, and the hard limit here is {}. Raise it with ulimit -Hn, or in "
@@ -99,6 +111,10 @@ PlannedRun plan_group_run(const Settings& settings) {
     const auto add = [&](const std::vector<Step>& steps) {
         planned.steps.insert(planned.steps.end(), steps.begin(), steps.end());
     };
+    if (const Plan plan = plan_of(settings); wants_soak(settings, plan)) {
+        planned.plan.burn_seconds = plan.burn_seconds;
+        planned.steps.insert(planned.steps.begin() + 1, soak_step(settings, planned));
+    }
     if (!settings.campaign.empty()) add(campaign_steps(settings, planned, between));
     const std::vector<Step> scales =
         scale_steps(settings, between, {settings.group.hosts.begin(), settings.group.hosts.end()});
@@ -114,6 +130,7 @@ PlannedRun plan_group_run(const Settings& settings) {
             add(scales);
         }
     }
+    if (settings.soak_only) planned.steps.resize(2);
     planned.machine = {.node = {.name = settings.name.empty() ? "group" : settings.name}};
     planned.resources.cpu_quota.reset();
     return planned;

@@ -5,6 +5,7 @@
 #include "report/catalog/probes.h"
 #include "report/verdict/node/order_scope.h"
 #include "report/verdict/node/scale.h"
+#include "report/verdict/node/soak.h"
 #include "suite/config/unmet_order.h"
 
 namespace assay::suite {
@@ -96,6 +97,7 @@ void finish_group_report(Report& group, HostReports hosts, const Settings& setti
         if (entry.empty()) continue;
         Report& node = entry.mapped();
         add_links(node, host, links);
+        if (group.soak) node.soak = soak_seen_from(host, *group.soak);
         node.run.labels[group_run_label] = group.run.id;
         if (node.order && tests_a_fleets_links(settings)) node.order = order_for_links(*node.order, node);
         node.run.interrupted = node.run.interrupted || group.run.interrupted;

@@ -26,8 +26,12 @@ void apply_update(Report& report, ReportUpdate update) {
 }  // namespace
 
 bool HostRuns::hear(const std::string& host, HostMessage message) {
-    if (const auto* stage = std::get_if<StageEvent>(&message))
+    if (const auto* stage = std::get_if<StageEvent>(&message)) {
         positions_[host] = {positions_[host].stages + 1, shorten(stage->label, 60)};
+        if (stage->burns_in && reports_.contains(host)) began_burn_in_.insert(host);
+    }
+    if (std::holds_alternative<Done>(message)) ended_.insert(host);
+    if (began_burn_in_.contains(host) || ended_.contains(host)) past_probes_.insert(host);
     if (auto* update = std::get_if<ReportUpdate>(&message); update != nullptr && reports_.contains(host))
         apply_update(reports_.at(host), std::move(*update));
     const auto* snapshot = std::get_if<ReportSnapshot>(&message);
@@ -49,9 +53,22 @@ void HostRuns::close(const std::vector<Measurement>& results, bool interrupted) 
     }
 }
 
+bool HostRuns::has_stopped_burn_in(const std::string& host) const {
+    if (!began_burn_in_.contains(host) || !ended_.contains(host)) return false;
+    const std::optional<BurnIn>& burn_in = reports_.at(host).burn_in;
+    return !burn_in || burn_in->state != BurnState::finished;
+}
+
+std::set<std::string> HostRuns::burning() const {
+    std::set<std::string> hosts = began_burn_in_;
+    std::erase_if(hosts, [&](const std::string& host) { return has_stopped_burn_in(host); });
+    return hosts;
+}
+
 std::string HostRuns::slowest_stage() const {
-    const auto slowest =
-        std::ranges::min_element(positions_, {}, [](const auto& host) { return host.second.stages; });
+    const auto slowest = std::ranges::min_element(positions_, {}, [&](const auto& host) {
+        return std::pair(ended_.contains(host.first), host.second.stages);
+    });
     return slowest == positions_.end() ? "" : slowest->second.label;
 }
 

@@ -19,6 +19,11 @@ public:
 
     // What the host that is furthest behind is doing.
     std::string slowest_stage() const;
+    // The hosts that have begun their burn-in, or whose run is over.
+    std::size_t count_past_probes() const { return past_probes_.size(); }
+    // Those that have begun their burn-in, and have not stopped it early.
+    std::set<std::string> burning() const;
+    bool has_stopped_burn_in(const std::string& host) const;
     HostReports& reports() { return reports_; }
     const std::set<std::string>& finished() const { return finished_; }
 
@@ -29,7 +34,7 @@ private:
     };
     HostReports reports_;
     std::map<std::string, Position> positions_;
-    std::set<std::string> finished_;
+    std::set<std::string> past_probes_, began_burn_in_, ended_, finished_;
 };
 
 // The host's side.

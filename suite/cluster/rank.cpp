@@ -116,6 +116,10 @@ private:
         return uuids;
     }
 
+    MaybeText disturbance_seen_by(std::optional<DisturbanceWatch>& neighbours) const {
+        return neighbours ? neighbours->finish(now() - job_.started).by : std::nullopt;
+    }
+
     ExitCode supervise_worker(const fs::path& folder) {
         job_.resources = read_resources();
         std::optional<XidWatch> xids;
@@ -131,7 +135,9 @@ private:
             fs::remove(shared_job_link());
             fs::create_symlink(folder / "job.json", shared_job_link());
         }
-        DisturbanceWatch neighbours(Root(), job_.resources.emulated ? std::set<int>() : own_cpus(), false);
+        // A soak shares the CPUs with the host's burn-in by design.
+        std::optional<DisturbanceWatch> neighbours;
+        if (!job_.resources.emulated && !job_.crowded) neighbours.emplace(Root(), own_cpus(), false);
         Process worker({.arguments = {worker_program(job_.worker), folder / "job.json"}});
 
         std::string output;
@@ -145,7 +151,7 @@ private:
             output += worker.read_output();
             output.resize(std::min<std::size_t>(output.size(), 4096));
             if (exit) {
-                if (const MaybeText by = neighbours.finish(now() - job_.started).by)
+                if (const MaybeText by = disturbance_seen_by(neighbours))
                     agent_.say(HostStatus::disturbed, *by);
                 if (const MaybeText xid = xids ? first_serious_xid(xids->read()) : std::nullopt) {
                     agent_.say(HostStatus::failed, *xid);
@@ -167,7 +173,7 @@ private:
             }
             if (now() < next_heartbeat) continue;
             agent_.say(HostStatus::alive);
-            neighbours.sample();
+            if (neighbours) neighbours->sample();
             next_heartbeat = now() + 1;
         }
         return exit_incomplete;

@@ -348,6 +348,17 @@ Job pair_job(const Plan& plan, Transport transport, const Resources& resources) 
     return job_for(probe, budget != plan.seconds.end() ? budget->second / 2 : 5, plan, resources);
 }
 
+Job soak_job(const Probe& probe, double seconds, const Plan& plan, const Resources& resources) {
+    Job job = job_for(probe, seconds, plan, resources);
+    job.seconds = seconds;
+    job.deadline =
+        seconds +
+        plan.grace * (resources.emulated ? 24 : 3);  // On cores that are all busy, starting takes longer.
+    job.crowded = true;
+    job.measures_mpi = probe.measures_mpi;
+    return job;
+}
+
 Job network_trial_job(const Plan& plan, const Resources& resources) {
     return job_for(probes::tuning_network, 2 * plan.trial_seconds, plan, resources);
 }

@@ -49,6 +49,8 @@ Job trial_job(const Plan& plan, const Resources& resources);
 // A round of a campaign, still without its hosts. It is in no plan, and takes half of tcp.bandwidth's time.
 enum class Transport { tcp, rdma };
 Job pair_job(const Plan& plan, Transport transport, const Resources& resources);
+// One of the two jobs of a round of a soak, still without its hosts and rails.
+Job soak_job(const Probe& probe, double seconds, const Plan& plan, const Resources& resources);
 // The job that scores NIC settings, still without its hosts.
 Job network_trial_job(const Plan& plan, const Resources& resources);
 double predicted_seconds(const std::vector<Step>& steps);

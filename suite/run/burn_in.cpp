@@ -21,7 +21,30 @@ bool is_load(const Job& job) {
     return probe_named(job.probe).is_burn_in_load;
 }
 
+// A port that sent to itself would take bandwidth from the soak, whose traffic then loads it instead.
+std::vector<Job> loads_of(const Settings& settings, const PlannedRun& planned) {
+    std::vector<Job> jobs = burn_jobs(planned.steps, planned.plan);
+    if (joins_soak(settings, planned.plan, planned.selection.stage))
+        std::erase_if(jobs, [](const Job& job) { return job.probe == probes::rdma_verbs; });
+    return jobs;
+}
+
+ProgressSink marked_as_burn_in(const ProgressSink& sink) {
+    const auto pass_on = [&sink](StageEvent stage) {
+        stage.burns_in = true;
+        if (sink.on_stage) sink.on_stage(stage);
+    };
+    return {pass_on, sink.prints};
+}
+
 }  // namespace
+
+MaybeText unapplied_setting(const Run& run) {
+    for (const std::string& problem : run.ignored_settings) {
+        if (problem != earlier_burn_in_never_ended) return problem;
+    }
+    return std::nullopt;
+}
 
 double seconds_between_interims(const Plan& plan) { return std::min(plan.burn_seconds / 12, 600.0); }
 
@@ -54,8 +77,7 @@ BurnInRunner::BurnInRunner(const Settings& settings, const PlannedRun& planned, 
       listener_(listener),
       run_started_(now()) {
     if (planned.plan.burn_seconds > 0) {
-        log_.emplace(report, planned.plan.burn_seconds, burn_jobs(planned.steps, planned.plan),
-                     settings.max_celsius);
+        log_.emplace(report, planned.plan.burn_seconds, loads_of(settings, planned), settings.max_celsius);
         publish_interim();
     } else if (settings.max_celsius) {
         report.run.ignored_settings.emplace_back("max-temperature applies only to a burn-in. Add --duration.");
@@ -78,7 +100,7 @@ double BurnInRunner::run(Interrupts& interrupts) {
     BurnIn& burn = *report_.burn_in;
     const double start = now();
     Sensors sensors(Root(), report_.inventory);
-    Progress progress(burn.planned_seconds, listener_.progress);
+    Progress progress(burn.planned_seconds, marked_as_burn_in(listener_.progress));
     double next_reading = 0;
     Supervisor supervisor(interrupts, [&] {
         progress.redraw();

@@ -18,6 +18,13 @@ struct RunListener {
 
 double seconds_between_interims(const Plan& plan);
 
+// The image records this among the settings that were not applied. The burn-in is still worth repeating,
+// because it may find the part that ended the first.
+inline constexpr const char* earlier_burn_in_never_ended =
+    "An earlier burn-in of this node never ended, and left no report with a valid signature.";
+// The first setting that a run could not apply. Such a run cannot be accepted, so a burn-in stops at once.
+MaybeText unapplied_setting(const Run& run);
+
 // The burn-in: every load at once, in rounds, after the plan's other probes. It does nothing in a plan that has
 // none.
 class BurnInRunner {

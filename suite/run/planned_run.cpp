@@ -1,6 +1,7 @@
 #include "suite/run/planned_run.h"
 
 #include "report/base/error.h"
+#include "report/record/fleet.h"
 #include "report/verdict/node/gpus.h"
 #include "suite/config/cloud.h"
 #include "suite/config/unmet_order.h"
@@ -8,6 +9,7 @@
 #include "suite/inventory/gpus.h"
 #include "suite/inventory/rails.h"
 #include "suite/plan/passes.h"
+#include "tuning/host/network.h"
 #include "tuning/knobs/gpu.h"
 #include "tuning/profiles/trial.h"
 
@@ -70,7 +72,26 @@ void sort_out_trials(const Source& source, PlannedRun& planned) {
     planned.may_change = !profile.trials.empty() || would_change(root, profile.settings);
 }
 
+// A short run reports these where it meets them. A burn-in must not take days to do so.
+void add_burn_in_problems(const Settings& settings, PlannedRun& planned) {
+    if (planned.plan.burn_seconds <= 0) return;
+    for (const Unusable& disk : planned.storage.unusable) {
+        if (disk.misnamed) planned.problems.push_back(fmt::format("Cannot measure a disk: {}.", disk.reason));
+    }
+    if (!joins_soak(settings, planned.plan, planned.selection.stage)) return;
+    for (const std::string& network : split(settings.group.interface, ",")) {
+        if (!find_interface(network))
+            planned.problems.push_back(
+                fmt::format("interface: no interface that is up with an IPv4 address matches {}.", network));
+    }
+}
+
 }  // namespace
+
+bool joins_soak(const Settings& settings, const Plan& plan, Stage stage) {
+    const bool is_in_fleet = settings.soak && settings.labels.contains(campaign_label);
+    return wants_soak(settings, plan) && (stage == Stage::member || is_in_fleet);
+}
 
 double PlannedRun::predicted_seconds() const {
     if (selection.stage == Stage::group) return assay::suite::predicted_seconds(steps);
@@ -132,7 +153,9 @@ PlannedRun plan_run(const Settings& settings, const Source& source, Stage stage)
         each * 2 * planned.plan.trial_pairs * static_cast<double>(planned.profile.trials.size());
     planned.selection.trial_seconds += hotplug_seconds(planned);
     planned.steps = schedule(planned.plan, planned.selection, planned.resources, planned.storage);
+    add_burn_in_problems(settings, planned);
     if (settings.between_only) {
+        planned.plan.burn_seconds = 0;
         planned.steps.clear();
         planned.selection.tuning = false;
     }

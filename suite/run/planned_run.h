@@ -26,6 +26,9 @@ struct PlannedRun {
 // Throws InputError.
 PlannedRun plan_run(const Settings& settings, const Source& source = {}, Stage stage = Stage::alone);
 
+// Whether this node's burn-in is part of its group's or its fleet's soak.
+bool joins_soak(const Settings& settings, const Plan& plan, Stage stage);
+
 // Gives the probes these rails, with the settings for their traffic.
 void use_rails(RdmaUse verbs, RdmaUse efa, const Settings& settings, Selection& selection);
 

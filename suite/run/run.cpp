@@ -196,6 +196,7 @@ Report run_node(const Settings& settings, const PlannedRun& planned, Interrupts&
     std::vector<std::string> uuids;
     std::ranges::transform(gpus_used_by(report), back_inserter(uuids), &Gpu::subject);
     XidWatch xids(uuids, nvml_timeout);
+    if (planned.plan.burn_seconds > 0 && unapplied_setting(report.run)) interrupts.request();
     BurnInRunner burn_in(settings, planned, report, health, xids, listener);
     if (listener.advanced) listener.advanced(report);
     Runner runner(planned, report, interrupts, tuner.get(), health, listener);

@@ -12,8 +12,8 @@ namespace {
 constexpr std::size_t most_crashes = 3;
 constexpr int most_boots_without_joining = 5;
 constexpr std::size_t most_nodes = 16384;
-// A running node sends its status at least every 150 s.
-constexpr double silent_after = 200;
+
+bool is_from_leader(UploadKind kind) { return kind == UploadKind::fabric || kind == UploadKind::soak; }
 
 }  // namespace
 
@@ -59,6 +59,7 @@ void Collector::save_roster() const {
         roster.nodes.push_back(
             {state.listed.name, state.ticket.crashes, state.listed.columns, state.ticket.booted});
     roster.follows = rules_.follows;
+    roster.soak = roster.fabric && settings_.soaks();
     store_.save(roster);
 }
 
@@ -90,6 +91,8 @@ MaybeText Collector::boot(const std::vector<std::string>& macs) {
     state.ticket = ticket;
     state.doing.clear();
     state.problem.clear();
+    state.burning = false;
+    state.left_soak = campaign_.soak.group.has_value();
     if (crashed || is_new) save_roster();
     if (ticket.crashes.size() >= most_crashes) return std::nullopt;
     by_nonce_[ticket.nonce] = &state;
@@ -125,6 +128,9 @@ NodeSettings Collector::admit_node(const std::string& nonce, const NodeKeys& key
     state.ticket = ticket;
 
     NodeSettings node_settings = settings_.for_node(state.listed, campaign_.id);
+    // Not in `for_node`, whose result must stay the same for the campaigns that were started without a soak.
+    node_settings.soaks = is_soaking() && !campaign_.soak.group;
+    if (node_settings.soaks) node_settings.settings.insert(node_settings.settings.begin(), "soak=yes");
     node_settings.start_in = std::max(0.0, next_start_ - now());
     next_start_ = now() + node_settings.start_in + rules_.stagger;
     return node_settings;
@@ -139,17 +145,18 @@ void Collector::note(const std::string& nonce, const StatusUpdate& status) {
 
 void Collector::allow(const NodeState& state, UploadKind kind) const {
     if (state.ticket.keys.signer.empty()) throw Refusal(403, "this boot has not joined");
-    const bool leads =
-        campaign_.group && !campaign_.group->empty() && campaign_.group->front() == state.listed.name;
-    if (kind == UploadKind::fabric && !leads) throw Refusal(403, "this node does not lead the pair tests");
+    const auto& group = kind == UploadKind::soak ? campaign_.soak.group : campaign_.group;
+    if (is_from_leader(kind) && (!group || group->empty() || group->front() != state.listed.name))
+        throw Refusal(403, kind == UploadKind::soak ? "this node does not lead the soak"
+                                                    : "this node does not lead the pair tests");
     if (kind == UploadKind::interim && state.report) throw Refusal(403, "this node has finished");
 }
 
 std::size_t Collector::upload_limit(const std::string& nonce, UploadKind kind) {
     const std::scoped_lock lock(mutex_);
     allow(node_with_nonce(nonce), kind);
-    // The pair tests' report holds a folder for each node, in base64.
-    return 64 * mib + (kind == UploadKind::fabric ? 8 * mib * states_.size() : 0);
+    // A leader's report holds a folder for each node, in base64.
+    return 64 * mib + (is_from_leader(kind) ? 8 * mib * states_.size() : 0);
 }
 
 bool Collector::upload(const std::string& nonce, UploadKind kind, const std::string& body) {
@@ -159,7 +166,8 @@ bool Collector::upload(const std::string& nonce, UploadKind kind, const std::str
     if (state.uploading) throw Refusal(503, "this node's previous upload is still being stored");
     std::optional<StoredReport>& stored = kind == UploadKind::fabric ? fabric_ : state.report;
     const std::string stored_id = stored ? stored->run_id : "";
-    const bool has_one = stored.has_value();
+    const bool has_one = stored.has_value() && kind != UploadKind::soak;
+    const int term = campaign_.term;
     const BootTicket ticket = state.ticket;
     state.uploading = true;
     // Verifying and storing are slow, so they run without the lock.
@@ -174,8 +182,15 @@ bool Collector::upload(const std::string& nonce, UploadKind kind, const std::str
     if (has_one && stored_id == report.run.id) return false;
     if (has_one) throw Refusal(403, "another report of this boot is stored already");
     const bool is_own = report.members.empty() && report.node.name == state.listed.name;
-    if (kind == UploadKind::fabric ? report.members.empty() : !is_own)
+    if (is_from_leader(kind) ? report.members.empty() : !is_own)
         throw Refusal(403, "the report does not belong to this node");
+    if (kind == UploadKind::soak) {
+        store_.put_soak(term, std::move(files));
+        lock.lock();
+        campaign_.soak.over = campaign_.soak.over || (!report.run.interim && term == campaign_.term);
+        store_.save(campaign_);
+        return true;
+    }
     store_.put(kind, state.listed.name, ticket, std::move(files));
     lock.lock();
     if (kind != UploadKind::interim) {
@@ -183,27 +198,6 @@ bool Collector::upload(const std::string& nonce, UploadKind kind, const std::str
         state.doing.clear();
     }
     return true;
-}
-
-NextStep Collector::next(const std::string& nonce) {
-    const std::scoped_lock lock(mutex_);
-    const NodeState& state = node_with_nonce(nonce);
-    if (!rules_.fabric || fabric_ || !state.report || state.report->result == Result::reject)
-        return {Action::finish};
-    if (!campaign_.group) return {Action::wait};
-    const std::vector<std::string>& group = *campaign_.group;
-    if (group.size() < 2 || std::ranges::count(group, state.listed.name) == 0) return {Action::finish};
-
-    NextStep next{group.front() == state.listed.name ? Action::lead : Action::serve};
-    std::vector<const ListedNode*> members;
-    for (const std::string& name : group) {
-        const NodeState& member = *by_name_.at(name);
-        const bool needs_key = next.action == Action::lead || members.empty();
-        next.peers.push_back({name, member.ticket.address, needs_key ? member.ticket.keys.ssh_key : ""});
-        members.push_back(&member.listed);
-    }
-    if (next.action == Action::lead) next.settings = settings_.for_leader(members, campaign_.id);
-    return next;
 }
 
 // Until it joins, a node may be waiting behind the downloads of others, which share the collector's one link.
@@ -260,9 +254,11 @@ std::vector<NodeStatus> Collector::statuses() {
         if (state.ticket.nonce.empty()) shown = "not seen";
         if (state.ticket.crashes.size() >= most_crashes) shown = "given up";
         if (state.report) shown = name_of(state.report->result);
-        const bool leads = state.report && !state.doing.empty();
-        statuses.push_back({state.listed.name, shown, leads ? "(pair tests: " + state.doing + ")" : state.doing,
-                            static_cast<int>(state.ticket.crashes.size()), state.problem});
+        std::string detail =
+            state.report && !state.doing.empty() ? "(pair tests: " + state.doing + ")" : state.doing;
+        if (is_soaking() && leads(state)) detail = trim(state.doing + " (leads the soak)");
+        statuses.push_back(
+            {state.listed.name, shown, detail, static_cast<int>(state.ticket.crashes.size()), state.problem});
     }
     return statuses;
 }
@@ -281,23 +277,15 @@ bool Collector::is_over() {
         std::ranges::all_of(states_, [](const NodeState& state) { return state.ticket.nonce.empty(); }))
         return false;
     const bool more_may_come = rules_.any_mac && now() - last_boot_ < rules_.wait;
-    if (more_may_come ||
+    if (more_may_come) return false;
+    if (is_soaking() && !campaign_.soak.group) begin_soak_when_ready();
+    replace_lost_leader();
+    if (is_soaking() ||
         std::ranges::any_of(states_, [&](const NodeState& state) { return state.held || is_awaited(state); }))
         return false;
     if (!rules_.fabric) return true;
-    if (!campaign_.group) {
-        CampaignState campaign{campaign_.id, std::vector<std::string>(), campaign_.settings};
-        for (const NodeState& state : states_) {
-            if (state.report && state.report->result != Result::reject &&
-                now() - state.last_heard < silent_after)
-                campaign.group->push_back(state.listed.name);
-        }
-        store_.save(campaign);
-        campaign_ = campaign;
-    }
-    const std::vector<std::string>& group = *campaign_.group;
-    return fabric_ || group.size() < 2 ||
-           now() - by_name_.at(group.front())->last_heard > std::max(rules_.wait, 3 * silent_after);
+    if (!campaign_.group) begin_pair_tests();
+    return working_group() == nullptr;
 }
 
 }  // namespace assay::suite

@@ -52,7 +52,7 @@ public:
     std::size_t upload_limit(const std::string& nonce, UploadKind kind);
     // Returns false if the same report is already stored.
     bool upload(const std::string& nonce, UploadKind kind, const std::string& body);
-    NextStep next(const std::string& nonce);
+    NextStep next(const std::string& nonce, const NextRequest& request);
 
     // Writes the roster again, with the time of each boot. That would take too long at every boot.
     void record_boots();
@@ -66,10 +66,13 @@ public:
     NodeProgress progress(const std::string& name);
 
     std::vector<NodeStatus> statuses();
-    // Also starts the pair tests, once no node's own report is awaited.
+    // Also starts the soak and the pair tests when their time has come, and replaces a lost leader.
     bool is_over();
 
 private:
+    // A running node sends its status at least every 150 s.
+    static constexpr double silent_after = 200;
+
     struct NodeState {
         ListedNode listed;
         BootTicket ticket;
@@ -79,6 +82,8 @@ private:
         int boots_without_joining = 0;
         bool uploading = false;
         bool held = false;
+        bool burning = false;    // It has begun the burn-in of a fleet that soaks.
+        bool left_soak = false;  // It has rebooted since the soak began.
     };
     NodeState& add(ListedNode node);
     NodeState& node_with_nonce(const std::string& nonce);
@@ -87,6 +92,19 @@ private:
     double silence_of(const NodeState& state) const;
     bool is_silent(const NodeState& state) const;
     bool is_awaited(const NodeState& state) const;
+
+    // These are in collector_leaders.cpp.
+    bool is_soaking() const;  // From the start of the campaign until the end of its soak.
+    // The nodes of the soak or the pair tests that are under way, with the leader first. Null if none are.
+    const std::vector<std::string>* working_group() const;
+    bool leads(const NodeState& state) const;
+    bool answers(const NodeState& state) const;
+    void begin_term(CampaignState campaign, std::vector<std::string> group);
+    void begin_soak_when_ready();
+    void begin_pair_tests();
+    void replace_lost_leader();
+    void accept_resignation();
+    NextStep duty_of(const NodeState& state) const;
 
     FleetSettings settings_;
     const Store& store_;

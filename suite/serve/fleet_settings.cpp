@@ -4,6 +4,7 @@
 #include "report/catalog/probes.h"
 #include "report/cost/price_sheet.h"
 #include "report/input/workbook.h"
+#include "report/verdict/fleet/soak_parts.h"
 #include "report/verdict/node/order_scope.h"
 #include "suite/cabling/cabling_settings.h"
 #include "suite/config/boot_plan.h"
@@ -74,6 +75,10 @@ FleetSettings::FleetSettings(const fs::path& config, bool fabric) : fabric_(fabr
             "{}: cabling-plan is checked during the pair tests. Remove it, or leave out --no-fabric.",
             config.string());
     burns_in_ = plan_of(settings).burn_seconds > 0;
+    if (fabric && wants_soak(settings, plan_of(settings))) soak_seconds_ = plan_of(settings).burn_seconds;
+    if (settings.soak.value_or(false) && !soaks())
+        throw InputError("{}: a soak needs a duration and two nodes or more, and cannot go with --no-fabric.",
+                         config.string());
     for (auto& [name, value, place] : assignments) {
         if (names_a_file(name, value)) {
             // The image cannot read workbooks.
@@ -112,6 +117,26 @@ std::vector<std::string> FleetSettings::for_leader(const std::vector<const Liste
         if (!node->leaf.empty()) settings.push_back("switch=" + node->leaf + "=" + node->name);
     }
     settings.push_back(fmt::format("label={}={}", campaign_label, campaign));
+    return settings;
+}
+
+std::vector<std::string> FleetSettings::for_soak_leader(const std::vector<const ListedNode*>& members,
+                                                        const std::string& campaign, double offset,
+                                                        const std::vector<std::string>& lost_leaders) const {
+    // Even a leader that takes over at the very end must deliver a final report.
+    constexpr double least_seconds = 15;
+    const double seconds = offset > 0 ? std::max(soak_seconds_ - offset, least_seconds) : soak_seconds_;
+    std::vector<std::string> settings{"stages=soak", fmt::format("duration={:.0f}s", seconds),
+                                      fmt::format("label={}={:.0f}", soak_offset_label, offset)};
+    if (!lost_leaders.empty())
+        settings.push_back(fmt::format("label={}={}", lost_leaders_label, join(lost_leaders, " ")));
+    // The nodes' own runs have the rest, such as the tuning and the GPUs.
+    constexpr std::array<std::string_view, 8> for_the_network{
+        "hosts", "switch", "label", "interface", "ports", "traffic-class", "service-level", "soak-rate"};
+    for (const std::string& setting : for_leader(members, campaign)) {
+        if (std::ranges::count(for_the_network, setting.substr(0, setting.find('='))) > 0)
+            settings.push_back(setting);
+    }
     return settings;
 }
 

@@ -160,7 +160,7 @@ private:
         add_report(loaded.report, loaded.place, copy);
         auto host = loaded.hosts.begin();
         for (const Member& member : loaded.report.members) {
-            if (!member.folder) continue;
+            if (!member.folder || is_soak_part(loaded.report)) continue;
             const Report& own = *host++;
             loaded.report.run.between_only
                 ? add_links(own, member.host, loaded.report)

@@ -225,17 +225,17 @@ void FleetServer::add_node_routes() {
         collector_.note(request.matches[1], body_of<StatusUpdate>(request));
     });
     server_->Post("/next/([0-9a-f]{32})", [this, answer](const Request& request, Response& response) {
-        answer(request, response, to_json(collector_.next(request.matches[1])));
+        answer(request, response, to_json(collector_.next(request.matches[1], body_of<NextRequest>(request))));
     });
-    server_->Put(
-        "/(report|interim|fabric)/([0-9a-f]{32})", [this, answer](const Request& request, Response& response) {
-            const bool is_new = collector_.upload(
-                request.matches[2], enum_named<UploadKind>(request.matches[1].str()).value(), request.body);
-            // If the first answer was lost, the node retries, and learns from the 409 that its report is
-            // stored.
-            response.status = is_new ? 201 : 409;
-            answer(request, response, "stored");
-        });
+    server_->Put("/(report|interim|fabric|soak)/([0-9a-f]{32})", [this, answer](const Request& request,
+                                                                                Response& response) {
+        const bool is_new = collector_.upload(
+            request.matches[2], enum_named<UploadKind>(request.matches[1].str()).value(), request.body);
+        // If the first answer was lost, the node retries, and learns from the 409 that its report is
+        // stored.
+        response.status = is_new ? 201 : 409;
+        answer(request, response, "stored");
+    });
 }
 
 }  // namespace assay::suite

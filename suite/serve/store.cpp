@@ -24,6 +24,12 @@ bool is_report_file_name(const std::string& name) {
     return stays_inside(name) && parts.size() <= 3 && std::ranges::all_of(parts, is_plain);
 }
 
+void countersign_upload(Files& files, const Key& key) {
+    Envelope envelope = Envelope::parse(files.at(envelope_file), envelope_file);
+    envelope.add_signature(key);
+    files[envelope_file] = envelope.text();
+}
+
 }  // namespace
 
 std::pair<Files, Report> verify_upload(const std::string& body, const BootTicket& ticket) try {
@@ -64,7 +70,7 @@ Store::Store(fs::path folder, Key key) : folder_(std::move(folder)), key_(std::m
         throw InputError("{}: was started with the key {}. Give that --key, or a new --out.", folder_.string(),
                          roster->signer);
     // Remove partial writes that a killed collector left behind.
-    for (const fs::path& parent : {folder_, folder_ / "nodes"}) {
+    for (const fs::path& parent : {folder_, folder_ / "nodes", folder_ / "soak"}) {
         for (const std::string& name : Root(parent).list("")) {
             if (name.starts_with(".assay-")) fs::remove_all(parent / name);
         }
@@ -118,15 +124,24 @@ std::optional<StoredReport> Store::stored(UploadKind kind, const std::string& no
 }
 
 void Store::put(UploadKind kind, const std::string& node, const BootTicket& ticket, Files files) const {
-    Envelope envelope = Envelope::parse(files.at(envelope_file), envelope_file);
-    envelope.add_signature(key_);
-    files[envelope_file] = envelope.text();
+    countersign_upload(files, key_);
     fs::path place = place_of(kind, node);
     if (kind == UploadKind::interim)
         place /= fmt::format("boot{}-{}", ticket.crashes.size() + 1, hex(random_bytes(4)));
     write_folder(place, files);
     if (kind == UploadKind::interim) sync_folder(folder_ / "interim");
     if (kind != UploadKind::fabric) drop_interims(node, ticket, place);
+}
+
+void Store::put_soak(int term, Files files) const {
+    countersign_upload(files, key_);
+    const fs::path parts = folder_ / "soak";
+    const std::string prefix = fmt::format("leader{}-", term), latest = prefix + hex(random_bytes(4));
+    write_folder(parts / latest, files);
+    sync_folder(folder_);
+    for (const std::string& name : Root(parts).list("")) {
+        if (name.starts_with(prefix) && name != latest) fs::remove_all(parts / name);
+    }
 }
 
 void Store::drop_interims(const std::string& node, const BootTicket& ticket, const fs::path& but) const {

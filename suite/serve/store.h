@@ -23,11 +23,23 @@ struct BootTicket {
     ASSAY_FIELDS(macs, nonce, keys, address, crashes, booted)
 };
 
+struct SoakState {
+    std::optional<std::vector<std::string>> group;  // Its nodes, once chosen. The leader is first.
+    double began = 0;                               // In seconds since 1970.
+    double offset = 0;                              // From then to the choice of the present leader.
+    std::vector<std::string> lost_leaders;
+    bool over = false;
+    ASSAY_FIELDS(group, began, offset, lost_leaders, over)
+};
+
 struct CampaignState {
     std::string id;
     std::optional<std::vector<std::string>> group;  // The nodes in the pair tests, once chosen.
     std::string settings;                           // A digest of the settings.
-    ASSAY_FIELDS(id, group, settings)
+    SoakState soak;
+    int term = 0;          // How many leaders have been chosen.
+    int resignations = 0;  // Leaders of the present duty whose run ended without a report.
+    ASSAY_FIELDS(id, group, settings, soak, term, resignations)
 };
 
 struct StoredReport {
@@ -57,6 +69,8 @@ public:
     // Countersigns and stores a report. An interim report is kept until a later report of the same boot is
     // stored.
     void put(UploadKind kind, const std::string& node, const BootTicket& ticket, Files files) const;
+    // Each leader's latest report of its part of the soak is kept.
+    void put_soak(int term, Files files) const;
     void drop_interims(const std::string& node, const BootTicket& ticket, const fs::path& but = {}) const;
 
 private:

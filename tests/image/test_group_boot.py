@@ -127,6 +127,13 @@ def test_the_rail_that_carries_the_run_is_not_reset_and_the_other_is_tuned(group
         assert packets["after"] > packets["before"] + 100
 
 
+def test_a_soak_reads_and_checks_data_over_the_rdma_ports(work):
+    soak = boot_group(work, "assay.stages=soak assay.duration=3min", "nic-rings = 128\n").report["soak"]
+    assert (soak["transport"], soak["finished"]) == ("rdma", True) and soak["all_reduces"] > 0
+    assert 0 < soak["rails"][0]["checked_bytes"] < soak["rails"][0]["bytes"]
+    assert [event for event in soak["events"] if event["kind"] != "slow"] == []
+
+
 def test_the_lent_nic_gets_its_driver_back_and_ssh_is_gone(group):
     for node, checks, driver in zip(group.nodes, group.checks, ["vfio-pci", "uio_pci_generic"]):
         loans = [(c["before"], c["after"], c["restored"]) for c in node["tuning"] if c["knob"] == "dpdk-nic"]

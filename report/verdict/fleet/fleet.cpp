@@ -141,6 +141,10 @@ void Fleet::add(const Report& report, const std::string& folder, const EnclosedR
                                 "This report does not belong to this campaign, so it was ignored",
                                 "Move it out of the folder."});
     }
+    if (is_soak_part(report)) {
+        soak_origin_ = origin;
+        return soak_parts_.add(report);
+    }
     report.members.empty() ? add_node(report, origin) : add_group(report, origin);
 }
 
@@ -200,6 +204,33 @@ void Fleet::add_group(const Report& report, const RunOrigin& origin) {
     if (report.fabric) add_fabric(*report.fabric);
     contract_.add_group(report);
     if (report.cabling) cabling_ = report.cabling;
+    if (report.soak) add_soak(*report.soak);
+}
+
+// The largest soak stands for the fleet.
+void Fleet::add_soak(const Soak& soak) {
+    if (!soak_ || soak.hosts.size() >= soak_->hosts.size()) soak_ = soak;
+}
+
+// The parts of a round's soak count as one group run.
+void Fleet::end_soak() {
+    const std::optional<Soak> soak = std::exchange(soak_parts_, {}).whole();
+    const std::vector<std::string> hosts = soak ? soak->hosts : std::vector<std::string>();
+    if (soak) {
+        Report group{.run = {.id = fmt::format("soak {}", history_.round())}, .soak = soak};
+        for (const std::string& host : hosts) group.members.push_back({.host = host, .folder = host});
+        history_.add_group(group, soak_origin_);
+        for (auto& [node, finding] : soak_findings_by_node(*soak)) add_link_finding(node, std::move(finding));
+        add_soak(*soak);
+    }
+    if (!roster_ || !roster_->soak) return;
+    const std::set<std::string> soaked(hosts.begin(), hosts.end());
+    for (const RosterEntry& entry : roster_->nodes) {
+        if (soaked.contains(entry.name) || !history_.was_tested_now(entry.name)) continue;
+        history_.add_finding(entry.name, {"not-soaked", Severity::incomplete, whole_node,
+                                          "It took no part in the soak of the network",
+                                          "Fix what stopped its burn-in or the soak, and test it again."});
+    }
 }
 
 // The largest test of the pairs stands for the fleet.
@@ -272,6 +303,7 @@ void Fleet::check_retests_were_compared(FindingsByNode& findings) const {
 
 FindingsByNode Fleet::end_round() {
     if (roster_) note_absences();
+    end_soak();
     history_.settle();
     FindingsByNode findings;
     history_.find(findings);
@@ -340,6 +372,7 @@ FleetReport Fleet::conclude(const std::vector<RejectedPart>& earlier, const std:
                       .spreads = outliers_.spreads(),
                       .fabric = fabric_};
     fleet.cabling = cabling_;
+    fleet.soak = soak_;
     fleet.rounds = rounds_;
     fleet.repairs = history_.repairs();
     fleet.waivers = std::move(waivers);

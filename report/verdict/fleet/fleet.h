@@ -6,6 +6,7 @@
 #include "report/verdict/fleet/drift.h"
 #include "report/verdict/fleet/history.h"
 #include "report/verdict/fleet/port_drift.h"
+#include "report/verdict/fleet/soak_parts.h"
 #include "report/verdict/fleet/waivers.h"
 
 namespace assay::report {
@@ -34,6 +35,8 @@ private:
     void add_node(const Report& report, const RunOrigin& origin);
     void add_group(const Report& report, const RunOrigin& origin);
     void add_fabric(const Fabric& fabric);
+    void add_soak(const Soak& soak);
+    void end_soak();
     void note_absences();
     void check_node_list(FindingsByNode& findings) const;
     void check_retests_were_compared(FindingsByNode& findings) const;
@@ -54,6 +57,9 @@ private:
     int fabric_round_ = 0;
     std::optional<Fabric> fabric_;
     std::optional<Cabling> cabling_;
+    SoakParts soak_parts_;  // Of the current round.
+    RunOrigin soak_origin_;
+    std::optional<Soak> soak_;
     Outliers outliers_;
     Drift drift_;
     PortDrift port_drift_;

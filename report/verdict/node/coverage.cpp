@@ -84,7 +84,8 @@ void check_required(const Report& report, Findings& findings) {
                        "No action is needed if this is the machine that you ordered."};
         findings.push_back(finding);
     }
-    if (report.members.empty() && std::ranges::none_of(report.measurements, &Measurement::measured)) {
+    if (report.members.empty() && !report.soak &&
+        std::ranges::none_of(report.measurements, &Measurement::measured)) {
         findings.push_back({"nothing-measured", Severity::incomplete, whole_node, "Nothing was measured",
                             "See the other findings, and 'assay plan'."});
     }

@@ -8,6 +8,7 @@
 #include "report/verdict/node/limits.h"
 #include "report/verdict/node/parts.h"
 #include "report/verdict/node/rules.h"
+#include "report/verdict/node/soak.h"
 #include "report/verdict/node/transceivers.h"
 
 namespace assay::report {
@@ -109,6 +110,7 @@ void check_network(const Report& report, Findings& findings) {
     check_fabric(report, findings);
     check_cabling(report, findings);
     check_transceivers(report, findings);
+    if (report.soak) std::ranges::move(soak_findings(*report.soak), back_inserter(findings));
     note_unmeasured_ports(report, findings);
     const auto fell_back = [](const Measurement& m) {
         return says(m, "transport", "tcp") && says(m, "fabric", "rdma");

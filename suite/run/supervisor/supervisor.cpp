@@ -289,6 +289,7 @@ std::vector<Measurement> Supervisor::supervise(const std::vector<Job>& jobs,
                                      fmt::format("the worker cannot start: {}", error.what()));
         }
         if (failure) add_for_each_metric(results, job, *failure);
+        if (failure && listener) listener(job.subject, Done{});
     }
 
     const double start = now();
@@ -302,6 +303,7 @@ std::vector<Measurement> Supervisor::supervise(const std::vector<Job>& jobs,
             const bool is_over = job.advance(interrupted);
             forward_messages(job, listener);
             if (!is_over) return false;
+            if (listener) listener(job.job().subject, Done{});
             hung_disks_.merge(job.hung_disks());
             for (Measurement& m : job.close()) results.push_back(std::move(m));
             return true;

@@ -29,7 +29,8 @@ public:
 
     using HostListener = std::function<void(const std::string& host, HostMessage message)>;
     // Sends the requests at the same time, each through an mpirun of its own, and passes on what the hosts say
-    // as it arrives. Returns a record for each host: how long it took, or why it failed.
+    // as it arrives, and then `Done`, however the request ended. Returns a record for each host: how long it
+    // took, or why it failed.
     std::vector<Measurement> ask(const std::vector<HostRequest>& requests, const Group& group,
                                  const HostListener& listener);
     // As if a signal had come, but for this supervisor's jobs alone. Any thread may call it.

@@ -23,7 +23,8 @@ struct NodeSettings {
     std::vector<std::string> settings;  // NAME=VALUE
     std::map<std::string, std::string> files;
     double start_in = 0;
-    ASSAY_FIELDS(settings, files, start_in)
+    bool soaks = false;  // It is to ask for its duty as soon as its burn-in begins.
+    ASSAY_FIELDS(settings, files, start_in, soaks)
 };
 
 // POST /status/NONCE.
@@ -33,16 +34,21 @@ struct StatusUpdate {
     ASSAY_FIELDS(stage, problems)
 };
 
-// PUT /report/NONCE, /interim/NONCE and /fabric/NONCE.
-enum class UploadKind { report, interim, fabric };
-constexpr auto names(UploadKind) { return std::array{"report", "interim", "fabric"}; }
+// PUT /report/NONCE, /interim/NONCE, /fabric/NONCE and /soak/NONCE.
+enum class UploadKind { report, interim, fabric, soak };
+constexpr auto names(UploadKind) { return std::array{"report", "interim", "fabric", "soak"}; }
 
 struct Upload {
     std::map<std::string, std::string> files;  // In base64.
     ASSAY_FIELDS(files)
 };
 
-// POST /next/NONCE, after the node has uploaded its report.
+// POST /next/NONCE, every few seconds from the start of a soak's burn-in, or else from the node's report.
+struct NextRequest {
+    int term_led = -1;  // The last term in which this node led a run. That run is over.
+    ASSAY_FIELDS(term_led)
+};
+
 enum class Action { wait, finish, lead, serve };
 constexpr auto names(Action) { return std::array{"wait", "finish", "lead", "serve"}; }
 
@@ -53,9 +59,11 @@ struct Peer {
 
 struct NextStep {
     Action action = Action::wait;
-    std::vector<Peer> peers;            // The leader first.
-    std::vector<std::string> settings;  // For the leader's group run.
-    ASSAY_FIELDS(action, peers, settings)
+    std::vector<Peer> peers;               // The leader first.
+    std::vector<std::string> settings;     // For the leader's group run.
+    UploadKind duty = UploadKind::fabric;  // What the leader's run is, and is uploaded as.
+    int term = 0;                          // It rises with each new leader.
+    ASSAY_FIELDS(action, peers, settings, duty, term)
 };
 
 inline constexpr const char* roster_file = "roster.json";

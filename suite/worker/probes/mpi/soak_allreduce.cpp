@@ -55,12 +55,14 @@ void probe_soak_allreduce(Bench& bench) {
         int salt = 0;
         while (items.back() == 0) {
             Measurement result{.metric = "bus-bandwidth", .unit = Unit::bytes_per_second};
-            for (const double end = now() + seconds_per_result; items.back() == 0 && now() < end;) {
+            const double start = now();
+            while (items.back() == 0 && now() < start + seconds_per_result) {
+                expect_progress_in(bench.job(), 0);
                 const double seconds = checked_all_reduce(ranks, items, ++salt);
                 result.samples.push_back(bus_bytes / seconds);
                 sleep_seconds(std::clamp(9 * seconds, 0.1, 1.0));
             }
-            result.details["at"] = now();
+            result.details["seconds"] = now() - start;
             ranks.emit(result);
         }
     });

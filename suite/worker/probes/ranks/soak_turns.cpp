@@ -1,6 +1,9 @@
 #include "suite/worker/probes/ranks/soak_turns.h"
 
+#include <unistd.h>
+
 #include <cmath>
+#include <csignal>
 
 #include "report/base/json.h"
 #include "suite/worker/harness/team.h"
@@ -63,7 +66,19 @@ void take_turn(const Ranks& pair, const ConnectFlow& connect, int turn, int seco
                    .samples = {trace.end - trace.start}});
 }
 
+void give_up_waiting(int /*signal*/) {
+    constexpr std::string_view why = "the ranks stopped making progress\n";
+    std::ignore = write(STDERR_FILENO, why.data(), why.size());
+    _exit(1);
+}
+
 }  // namespace
+
+void expect_progress_in(const Job& job, int seconds) {
+    const auto margin = static_cast<unsigned>(30 + job.group.hosts.size() / 10);
+    std::signal(SIGALRM, give_up_waiting);
+    alarm(static_cast<unsigned>(seconds) + margin * (job.resources.emulated ? 8 : 1));
+}
 
 void launch_beside_loads(Bench& bench, const std::function<void(const Ranks&)>& body) {
     setenv("OMPI_MCA_mpi_yield_when_idle", "1", 0);
@@ -81,6 +96,7 @@ void soak_in_turns(Bench& bench, const ConnectFlow& connect) {
             const double left = ranks.agree(bench.seconds_left());
             if (turn > 0 && left < shortest_turn / 2) break;
             const int seconds = static_cast<int>(std::clamp(left, shortest_turn, longest_turn));
+            expect_progress_in(job, seconds);
             ranks.with_partner(partner_in_turn(job.host_place, turn, hosts),
                                [&](const Ranks& pair) { take_turn(pair, connect, turn, seconds); });
         }

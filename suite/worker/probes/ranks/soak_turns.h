@@ -27,6 +27,10 @@ public:
 // As `launch`, for ranks that share their CPUs with a burn-in.
 void launch_beside_loads(Bench& bench, const std::function<void(const Ranks&)>& body);
 
+// Open MPI waits for ever for a message that it lost while a link was down. So this rank ends its job, and the
+// leader starts a new round, unless this is called again within `seconds` and a margin.
+void expect_progress_in(const Job& job, int seconds);
+
 // Gives every host a new partner every few seconds, on all rails at once, and reports a SoakTrace for each end
 // of each turn. `connect` is collective, and throws ProbeFailure on both ends.
 using ConnectFlow = std::function<std::unique_ptr<SoakFlow>(const Ranks& pair)>;
