@@ -92,7 +92,7 @@ std::vector<Cost> job_unit_costs(const Report& report, const Price& price) {
         const double each = 1 / job.rate->value.value_or(1);
         const auto* known = std::ranges::find(priced_units, job.unit, &PricedUnit::unit);
         const bool has_millions = counted_by_plan.contains(job.rate->params);
-        if (known != priced_units.end() && !(has_millions && known->amount == 1e6)) {
+        if (known != priced_units.end() && (!has_millions || known->amount != 1e6)) {
             costs.push_back(cost_for_seconds(*second, known->metric, each * known->amount, known->shown));
         } else if (job.rate->headline && !has_millions) {
             costs.push_back(cost_for_seconds(*second, "per-million-units", each * 1e6, "million " + job.unit));

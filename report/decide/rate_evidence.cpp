@@ -165,7 +165,7 @@ std::string as_shell_word(const std::string& text) {
 std::string command_to_measure(const OfferEvidence& offer, const Workload& workload, const WorkloadRun* example,
                                int hosts) {
     std::vector<std::string> words{"assay", "run", "--plan",
-                                   example ? example->report->report.run.plan : "PLAN.toml"};
+                                   example != nullptr ? example->report->report.run.plan : "PLAN.toml"};
     if (example != nullptr && example->job.rate->has(Mark::imported)) {
         words = {"assay", "import", "LOG", "--job", example->job.job, "--hosts", std::to_string(hosts)};
     } else if (hosts > 1) {

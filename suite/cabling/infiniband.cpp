@@ -89,14 +89,10 @@ void InfinibandSurvey::discover(const PortFlags& port, const std::string& name) 
 // GUID 0x2c5eab0300b87b40 port 7: [SymbolErrorCounter == 1200 (1.172K)] [LinkDownedCounter == 1]
 bool InfinibandSurvey::add_errors(const PortFlags& port, ErrorReading& reading) {
     // With no thresholds, every counter above 0 is listed. Those that are suppressed count congestion.
-    PortFlags arguments{
-        "--switch",
-        "--skip-sl",
-        "--threshold-file",
-        "/dev/null",
-        "--suppress",
+    constexpr const char* suppressed =
         "PortXmitWait,PortXmitDiscards,PortRcvSwitchRelayErrors,VL15Dropped,PortRcvRemotePhysicalErrors,"
-        "PortXmitConstraintErrors,PortRcvConstraintErrors"};
+        "PortXmitConstraintErrors,PortRcvConstraintErrors";
+    PortFlags arguments{"--switch", "--skip-sl", "--threshold-file", "/dev/null", "--suppress", suppressed};
     arguments.insert(arguments.end(), port.begin(), port.end());
     try {
         const FabricToolRun run("ibqueryerrors", arguments);

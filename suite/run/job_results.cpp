@@ -17,7 +17,7 @@ constexpr const char* reason_is_on_terminal = "; standard error says more";
 void show_job_problem(const JobRecipe& recipe, const std::string& problem, const std::string& output) {
     constexpr std::size_t most_bytes = 2048;
     const std::string end = output.substr(output.size() - std::min(output.size(), most_bytes));
-    for (const std::string& line : split(end + "\n" + problem, "\r\n"))
+    for (const std::string& line : split(fmt::format("{}\n{}", end, problem), "\r\n"))
         write_to_stderr(fmt::format("{}: {}\n", recipe.name, printable(line)));
 }
 
@@ -125,7 +125,7 @@ void read_rates(std::vector<Measurement>& results, const JobRecipe& recipe, cons
 void name_job_results(std::vector<Measurement>& results, const JobRecipe& recipe, const Job& job) {
     if (!results.empty() && std::ranges::none_of(results, &Measurement::measured) &&
         std::ranges::count(results, job_metric::rate, &Measurement::metric) == 0)
-        results.emplace_back(Measurement(results.front())).metric = job_metric::rate;
+        results.emplace_back(results.front()).metric = job_metric::rate;
     const std::int64_t ranks = std::int64_t{host_count_of(job)} * job.group.ranks_per_host;
     for (Measurement& m : results) {
         m.params.erase("program");

@@ -21,7 +21,7 @@ Collector::Collector(std::vector<ListedNode> nodes, FleetSettings settings, cons
                      CollectorRules rules)
     : settings_(std::move(settings)),
       store_(store),
-      rules_(rules),
+      rules_(std::move(rules)),
       campaign_(store.campaign()),
       fabric_(store.stored(UploadKind::fabric, "")) {
     for (ListedNode& node : nodes) add(std::move(node));

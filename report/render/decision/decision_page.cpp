@@ -170,6 +170,7 @@ Section DecisionPage::spending(const Purchase& purchase) const {
     parts.header.emplace_back("Total");
     parts.rows[0].push_back(sum_text(purchase.total));
     std::vector<std::string> years;
+    years.reserve(purchase.years.size());
     for (const double cost : purchase.years)
         years.push_back(fmt::format("{} in year {}", sum_text(cost), years.size() + 1));
     Section section{.title = "Where the money goes, in " + decision_->currency, .tables = {parts}};
@@ -207,12 +208,13 @@ void DecisionPage::add_offer_row(Table& table, const OfferCost& offer, bool with
     for (const Workload& workload : decision_->workloads) {
         const SizedRate* run = run_to_show(offer, workload.name);
         if (with_rates)
-            add_linked_cell(table, run ? work_rate_text(*run, workload, *decision_) : "-",
-                            run ? *run : SizedRate());
+            add_linked_cell(table, run != nullptr ? work_rate_text(*run, workload, *decision_) : "-",
+                            run != nullptr ? *run : SizedRate());
         if (run != nullptr) reports.insert(run->reports.begin(), run->reports.end());
         if (first == nullptr && !reports.empty()) first = run;
     }
-    if (!with_rates) add_linked_cell(table, std::to_string(reports.size()), first ? *first : SizedRate());
+    if (!with_rates)
+        add_linked_cell(table, std::to_string(reports.size()), first != nullptr ? *first : SizedRate());
     if (offer.alone && reports.size() == 1)
         table.links[{table.rows.size() - 1, 2}] = path_to_report(*reports.begin(), beside_);
 }
@@ -252,6 +254,7 @@ Section DecisionPage::gaps() const {
         lines.push_back(gap.message + (gap.command ? " To measure it: " + *gap.command : ""));
     lines = first_lines(lines, decision_->recommended ? 3 : 20);
     std::vector<std::string> unused;
+    unused.reserve(decision_->left_out.size());
     for (const UnusedReport& out : decision_->left_out)
         unused.push_back(fmt::format("{} was left out, because {}.", out.folder, out.reason));
     std::ranges::copy(first_lines(unused, 2), back_inserter(lines));

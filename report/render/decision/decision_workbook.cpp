@@ -226,8 +226,9 @@ Formula DecisionBook::add_costs(const std::string& name, const NodePool& pool,
         const Formula nodes = costs_.formula(formula_max(usable, prices.min_nodes));
         const Formula billed = costs_.formula(is_committed ? nodes * (cells.hours + past)
                                                            : (services + cells.batch) * cells.hours);
-        const Formula excess =
-            on_demand ? costs_.formula(formula_max(0, cells.demand - usable) * cells.hours) : costs_.number(0);
+        const Formula excess = on_demand != nullptr
+                                   ? costs_.formula(formula_max(0, cells.demand - usable) * cells.hours)
+                                   : costs_.number(0);
         const auto at = [&](const Formula PriceCells::* price) {
             return on_demand ? billed * prices.*price + excess * on_demand->*price : billed * prices.*price;
         };

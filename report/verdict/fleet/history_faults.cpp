@@ -1,6 +1,8 @@
 // Opens a fault for each reject, and closes it after a repair and a retest.
 #include <fmt/core.h>
 
+#include <ranges>
+
 #include "report/base/text.h"
 #include "report/input/dates.h"
 #include "report/verdict/fleet/history.h"
@@ -98,13 +100,13 @@ void FleetHistory::settle_fault(const std::string& name, OpenFault& fault, const
 void FleetHistory::settle() {
     find_shared_serials();
     // The faults between nodes have the first name, and must come last: a node's repair may have cured them.
-    for (auto entry = nodes_.rbegin(); entry != nodes_.rend(); ++entry) {
-        std::vector<OpenFault>& faults = entry->second.faults;
+    for (auto& entry : std::views::reverse(nodes_)) {
+        std::vector<OpenFault>& faults = entry.second.faults;
         std::vector<Asset> faulty;
         faulty.reserve(faults.size());
         for (const OpenFault& fault : faults) faulty.push_back(fault.part);
         for (const bool exact : {true, false}) {
-            for (OpenFault& fault : faults) settle_fault(entry->first, fault, faulty, exact);
+            for (OpenFault& fault : faults) settle_fault(entry.first, fault, faulty, exact);
         }
         std::erase_if(faults, [](const OpenFault& fault) { return fault.findings.empty(); });
     }

@@ -109,7 +109,7 @@ const Repair* RepairLog::take_related(const Asset& faulty, const std::vector<Ass
             retest.parts, [&](const FittedPart& part) { return is_serial_of(row.part, part.asset); });
         const bool is_for_another = std::ranges::any_of(
             others, [&](const Asset& other) { return holds_its_fault(other) && row_names(row, other); });
-        return !is_for_another && !(is_there && row.action == RepairAction::replaced);
+        return !is_for_another && (!is_there || row.action != RepairAction::replaced);
     });
 }
 

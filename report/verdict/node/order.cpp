@@ -73,7 +73,7 @@ void check_order_scope(const Report& report, Findings& findings) {
     }
     for (const std::string& probe : order.probes) {
         if (!probes.contains(probe) &&
-            !(probe_named(probe).reach == Reach::group && awaits_its_cluster(report)))
+            (probe_named(probe).reach != Reach::group || !awaits_its_cluster(report)))
             lacks(whole_node, fmt::format("The order requires {}, which was not measured", probe),
                   "Run a plan that includes this probe.");
     }

@@ -213,6 +213,14 @@ void forward_messages(RunningJob& job, const Supervisor::HostListener& listener)
     for (HostMessage& message : job.take_host_messages()) listener(job.job().subject, std::move(message));
 }
 
+// Returns whether the job is over. The listener gets its messages, and then its end.
+bool advance_to_end(RunningJob& job, bool interrupted, const Supervisor::HostListener& listener) {
+    const bool is_over = job.advance(interrupted);
+    forward_messages(job, listener);
+    if (is_over && listener) listener(job.job().subject, Done{});
+    return is_over;
+}
+
 }  // namespace
 
 Descriptor open_channel(const fs::path& path) {
@@ -299,11 +307,8 @@ std::vector<Measurement> Supervisor::supervise(const std::vector<Job>& jobs,
         const auto descriptors = wait_for_any(running, interrupts_, silent ? 3600 : 1);
         const bool interrupted = is_stopping();
         running.remove_if([&](RunningJob& job) {
-            if (!job.is_due(descriptors, interrupted)) return false;
-            const bool is_over = job.advance(interrupted);
-            forward_messages(job, listener);
-            if (!is_over) return false;
-            if (listener) listener(job.job().subject, Done{});
+            if (!job.is_due(descriptors, interrupted) || !advance_to_end(job, interrupted, listener))
+                return false;
             hung_disks_.merge(job.hung_disks());
             for (Measurement& m : job.close()) results.push_back(std::move(m));
             return true;
