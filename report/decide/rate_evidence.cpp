@@ -90,6 +90,13 @@ MaybeText why_run_is_unusable(const WorkloadRun& run, const Workload& workload) 
 // Rates of different models or inputs cannot be compared, and only the user knows which one is meant.
 void check_work_is_the_same(const std::vector<std::vector<WorkloadRun>>& by_offer, const Workload& workload) {
     std::map<std::string, std::pair<WorkParams, const VerifiedReport*>> first_of_job;
+    const bool counts_atom_steps = same_work_unit(workload.unit, work_unit::atom_steps);
+    // Such a rate may come from an input that grew with the machine, and says nothing of one job's time.
+    if (counts_atom_steps && workload.deadline_hours)
+        throw InputError(
+            "{}: '{}' has a deadline, which atom-steps cannot show. Measure your own input, and count it in "
+            "steps or ns.",
+            workload.place, workload.name);
     for (const std::vector<WorkloadRun>& runs : by_offer) {
         for (const WorkloadRun& run : runs) {
             WorkParams own = params_of_run(run);
@@ -102,6 +109,11 @@ void check_work_is_the_same(const std::vector<std::vector<WorkloadRun>>& by_offe
             for (const auto& param : own) others.try_emplace(param.first, "nothing");
             const auto [ours, theirs] = std::ranges::mismatch(own, others);
             if (ours == own.end()) continue;
+            if ((ours->first == "atoms" || ours->first == "ranks") && !counts_atom_steps)
+                throw InputError(
+                    "{0}: '{1}' was measured at several sizes. Count it in atom-steps, or choose one size with "
+                    "where.{2} = \"{3}\".",
+                    workload.place, workload.name, ours->first, ours->second);
             throw InputError(
                 R"({0}: the work of '{1}' is ambiguous: its {2} is {3} in {4}, and {5} in {6}. Choose one with )"
                 R"(where.{2} = "{3}". If a unit of work is the same in both, add may-differ = ["{2}"].)",

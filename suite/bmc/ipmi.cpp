@@ -25,7 +25,8 @@ bool has_flag(const IpmiBytes& flags, int flag) { return (flags[0] & flag) != 0;
 // FreeIPMI reads the login from a file that exists only in memory, so it is on no command line and no disk.
 Descriptor login_file(const BmcLogin& login) {
     const auto quoted = [](std::string text) {
-        for (const std::string special : {"\\", "\"", "#"}) text = replace_all(text, special, "\\" + special);
+        for (const char* special : {"\\", "\"", "#"})
+            text = replace_all(text, special, fmt::format("\\{}", special));
         return "\"" + text + "\"";
     };
     if (login.user.empty() || login.user.size() > 16 || login.password.size() > 20 ||

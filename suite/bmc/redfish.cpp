@@ -224,7 +224,7 @@ private:
                                    : "refused the boot override, with " + answer.describe();
             if (!answer.ok() && answer.status != 503) break;
             sleep_seconds(1);  // Supermicro can answer 200, and revert the override a moment later.
-            const BootOverride held = override_in(client_.get(path));
+            BootOverride held = override_in(client_.get(path));
             if (is_right(held)) return held;
         }
         return std::nullopt;

@@ -73,9 +73,14 @@ void make_independent_of_size(std::vector<Measurement>& results) {
 MaybeText wrong_rank_count(const std::vector<Measurement>& results, const JobRecipe& recipe, const Job& job) {
     const int started = recipe.ranks_per_host * host_count_of(job);
     for (const Measurement& m : results) {
-        if (started > 1 && number_in(m.details, job_detail::ranks) == 1)
+        const std::optional<double> ranks = number_in(m.details, job_detail::ranks);
+        if (started > 1 && ranks == 1)
             return fmt::format("it was started on {} ranks, but ran on one; use a build of it with Open MPI",
                                started);
+        if (ranks && *ranks < host_count_of(job))
+            return fmt::format(
+                "it had {} hosts, but fewer ranks; set ranks-per-host, or start it on every host",
+                host_count_of(job));
     }
     return std::nullopt;
 }
@@ -100,6 +105,19 @@ std::vector<Measurement> results_by_reader(const JobRecipe& recipe, const Job& j
     return results;
 }
 
+// What a reader found out about the whole run, such as the model. Runs that differ in it did other work.
+Scalars params_of_all(const std::vector<Measurement>& results) {
+    Scalars shared = results.empty() ? Scalars() : results.front().params;
+    shared.erase(job_param::unit);
+    for (const Measurement& m : results) {
+        std::erase_if(shared, [&](const auto& param) {
+            const auto own = m.params.find(param.first);
+            return own == m.params.end() || own->second != param.second;
+        });
+    }
+    return shared;
+}
+
 }  // namespace
 
 void read_rates(std::vector<Measurement>& results, const JobRecipe& recipe, const Job& job,
@@ -110,6 +128,7 @@ void read_rates(std::vector<Measurement>& results, const JobRecipe& recipe, cons
     time.params.clear();
     results = recipe.reader.empty() ? std::vector{rate_by_pattern(recipe, job, outputs)}
                                     : results_by_reader(recipe, job, outputs);
+    if (!recipe.reader.empty()) time.params = params_of_all(results);
     const bool has_failed =
         std::ranges::any_of(results, [](const Measurement& m) { return m.outcome != Outcome::measured; });
     for (Measurement& m : results) {

@@ -2,8 +2,6 @@
 
 #include <fmt/chrono.h>
 
-#include <set>
-
 #include "report/base/clock.h"
 #include "report/base/json.h"
 #include "report/input/sheet.h"
@@ -99,7 +97,17 @@ void BmcControl::launch(Node& node, BmcTask task) {
                              .power_source = node.power_source};
     if (task == BmcTask::restore) node.undo = Undo::nothing;
     node.call = std::make_unique<BmcCall>(request, node.login);
-    ++calls_;
+    calling_.insert(node.address.authority());
+}
+
+// Nodes that share a BMC take turns, so that it refuses a wrong password only once.
+bool BmcControl::may_call(const Node& node) const {
+    return calling_.size() < most_bmc_calls && !calling_.contains(node.address.authority());
+}
+
+void BmcControl::end_call(Node& node) {
+    node.call.reset();
+    calling_.erase(node.address.authority());
 }
 
 void BmcControl::note_problem(Node& node, const std::string& problem) const {
@@ -113,9 +121,12 @@ std::optional<BmcResponse> BmcControl::collect(Node& node) {
     std::optional<BmcResponse> response = node.call ? node.call->response() : std::nullopt;
     if (!response) return response;
     const BmcTask task = node.call->task();
-    node.call.reset();
-    --calls_;
-    node.refused = response->refused;
+    end_call(node);
+    for (auto& [name, other] : nodes_) {
+        if (response->refused && other.address.authority() == node.address.authority() &&
+            other.login.user == node.login.user && other.login.password == node.login.password)
+            other.refused = true;
+    }
     for (const std::string& action : response->actions) {
         rules_.say(fmt::format("{}: BMC: {}", node.record.node, action));
         node.record.bmc.actions.push_back(utc_now() + " " + action);
@@ -155,12 +166,17 @@ void BmcControl::find_macs(std::vector<ListedNode>& nodes) {
     }
     if (!waiting.empty())
         rules_.say(fmt::format("Asking {} for MAC addresses.", counted(waiting.size(), "BMC")));
-    for (; !waiting.empty() || calls_ > 0; await_any()) {
+    for (; !waiting.empty() || !calling_.empty(); await_any()) {
         for (auto& [name, node] : nodes_) {
             if (const auto response = collect(node)) found[name] = response->inventory.system.macs;
         }
-        for (; !waiting.empty() && calls_ < most_bmc_calls; waiting.pop_back())
-            launch(nodes_.at(waiting.back()), BmcTask::macs);
+        std::erase_if(waiting, [&](const std::string& name) {
+            Node& node = nodes_.at(name);
+            if (node.refused) found[name] = {};
+            if (node.refused || !may_call(node)) return node.refused;
+            launch(node, BmcTask::macs);
+            return true;
+        });
     }
     for (const auto& [name, macs] : found) {
         for (const std::string& mac : macs) ++owners[mac];
@@ -278,10 +294,10 @@ void BmcControl::poll(Collector& collector) {
     for (const std::string& name : order_) follow(nodes_.at(name), collector.progress(name));
     if (!std::exchange(begun_, true) && rules_.power_on) collector.note_power_on("");
     // Nodes take turns, so that slow BMCs early in the list do not starve the others.
-    for (std::size_t tried = 0; tried < order_.size() && calls_ < most_bmc_calls; ++tried) {
+    for (std::size_t tried = 0; tried < order_.size() && calling_.size() < most_bmc_calls; ++tried) {
         Node& node = nodes_.at(order_[turn_]);
         turn_ = (turn_ + 1) % order_.size();
-        if (const auto task = node.call ? std::nullopt : next_task(node)) launch(node, *task);
+        if (const auto task = may_call(node) ? next_task(node) : std::nullopt) launch(node, *task);
     }
     for (const auto& [name, node] : nodes_) {
         const bool is_starting =
@@ -297,21 +313,24 @@ void BmcControl::finish(Collector& collector, const std::function<bool()>& is_st
         node.wants_start = false;
     }
     std::set<std::string> restored;
-    do {
+    for (bool some_wait = true; some_wait || !calling_.empty();) {
         await_any();
+        some_wait = false;
         for (auto& [name, node] : nodes_) {
             if (is_stopped()) node.wants_snapshot = node.wants_identity = false;
             if (node.call && !changes_bmc(node.call->task()) && is_stopped()) {
-                node.call.reset();
-                --calls_;
+                end_call(node);
             }
             const BmcTask task = node.call ? node.call->task() : BmcTask::inventory;
             if (const auto response = collect(node)) take(node, task, *response, collector);
-            if (node.call || calls_ >= most_bmc_calls) continue;
+            if (!may_call(node)) {
+                some_wait = true;
+                continue;
+            }
             if (restored.insert(name).second) node.undo = Undo::all;
             if (const auto next = next_task(node)) launch(node, *next);
         }
-    } while (calls_ > 0);
+    }
     warn_of_leftovers();
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "suite/bmc/protocol/call.h"
 #include "suite/serve/collector.h"
 
@@ -53,7 +55,9 @@ private:
     bool may_cycle(const Node& node) const;
     void follow(Node& node, const NodeProgress& progress) const;
     std::optional<BmcTask> next_task(Node& node);
+    bool may_call(const Node& node) const;
     void launch(Node& node, BmcTask task);
+    void end_call(Node& node);
     std::optional<BmcResponse> collect(Node& node);
     void take(Node& node, BmcTask task, const BmcResponse& response, Collector& collector);
     void note_problem(Node& node, const std::string& problem) const;
@@ -65,7 +69,8 @@ private:
     const Store& store_;
     std::map<std::string, Node> nodes_;
     std::vector<std::string> order_;  // Of the node list.
-    std::size_t calls_ = 0, turn_ = 0;
+    std::set<std::string> calling_;   // The BMCs that have a call in progress.
+    std::size_t turn_ = 0;
     double next_start_ = 0;
     bool begun_ = false, ending_ = false;
 };

@@ -210,6 +210,16 @@ def test_work_that_no_offer_was_measured_on_gets_no_recommendation(tmp_path):
     assert "its job counts steps" in done.stdout and "assay run --plan" in " ".join(done.stdout.split())
 
 
+def test_inputs_of_several_sizes_compare_only_in_atom_steps_which_show_no_deadline(tmp_path):
+    offers = {name: job_results("cfd", "steps", 1, 1, params={"atoms": atoms}) + job_results("cfd", "atom-steps", 1, atoms)
+              for name, atoms in [("a", 8000), ("b", 1000)]}
+    message = refusal(*arguments(tmp_path, CFD, hourly(a=1, b=1), **offers))
+    assert "Count it in atom-steps" in message and "may-differ" not in message
+    needs = CFD.replace("steps", "atom-steps")
+    assert decided(tmp_path, needs, hourly(a=1, b=1))["recommended"]["offers"] == ["a"]
+    assert "cannot show" in refusal(*arguments(tmp_path, needs + 'job-size = "9000 atom-steps"\ndeadline = "1h"\n', hourly(a=1, b=1)))
+
+
 def test_different_work_is_never_compared_unless_the_buyer_says_that_it_is_the_same(tmp_path):
     offers = {name: job_results("cfd", "steps", 1, rate, params={"cells": cells}) for name, rate, cells in [("a", 1, 8000), ("b", 9, 1000)]}
     assert re.search(r"needs.toml:3: .* ambiguous: its cells is 8000 .* where.cells = .* may-differ", refusal(*arguments(tmp_path, CFD, hourly(a=1, b=1), **offers)))

@@ -71,6 +71,25 @@ units = 7
 
 
 @pytest.mark.measures
+def test_a_jobs_time_keeps_the_size_of_its_work_and_its_command_gets_no_bmc_login(work):
+    (work / "melt.txt").write_text(MELT.format(ranks=1))
+    report, _ = run_jobs(work, f'[jobs.melt]\n{shell("env >env.txt; cat melt.txt")}reader = "lammps"\n', env={"ASSAY_BMC_PASSWORD": "hunter2"})
+    assert results_of(report, "melt", "wall-time")[0]["params"]["atoms"] == 32000
+    assert "hunter2" not in (work / "env.txt").read_text()
+
+
+@pytest.mark.measures
+@needs_root
+def test_a_job_that_ran_on_the_leader_alone_is_not_priced_for_all_hosts(work):
+    (work / "melt.txt").write_text(MELT.format(ranks=1))
+    plan = plan_with(work, '[jobs.melt]\ncommand = ["cat", "melt.txt"]\nreader = "lammps"\n')
+    with Cluster(work, 2) as cluster:
+        assay("run", "--plan", plan, "--hosts", "n1,n2", "--remote-shell", cluster.shell, "--price", 1, "--out", "r", cwd=work, under=cluster.on("n1"))
+    (rate,) = results_of(load_report(work / "r"), "melt")
+    assert rate["outcome"] == "failed" and "fewer ranks" in rate["reason"]
+
+
+@pytest.mark.measures
 def test_a_job_without_a_rate_fails_alone_and_is_not_priced(work):
     (work / "old.log").write_text("rate 5\n")
     (work / "cut.txt").write_text("LAMMPS (2 Aug 2023)\nERROR: hunter2 (src/input.cpp:1)\n")

@@ -201,6 +201,14 @@ def test_without_power_on_a_silent_nodes_bmc_is_only_read(work, stack):
     assert json.loads(json.loads((collector.out / "roster.json").read_text())["text"])["nodes"][0]["columns"] == {"Rack": "R4"}
 
 
+@pytest.mark.measures
+def test_nodes_that_share_a_bmc_send_it_a_refused_password_once(work, stack):
+    bmc = stack.enter_context(Redfish(made_up_tree(), password="another"))
+    (work / "list.csv").write_text("name,mac,bmc\n" + "".join(f"n{i},{mac_of(i)},{bmc.url}{V1}/Systems/{i}\n" for i in range(4)))
+    collector = stack.enter_context(Collector(work, 0, "--no-fabric", "--stagger", "0s", "--power-on", "--wait", "1s", nodes=work / "list.csv"))
+    assert collector.process.wait(120) == 3 and len(bmc.logins) == 1
+
+
 @pytest.mark.parametrize("rows, words", [
     ("n1,,ipmi://BMC", "list.csv:2: IPMI cannot give a node's MAC"), (f"n1,{mac_of(1)},", "--power-on needs the nodes' BMCs"),
     (f"n1,{mac_of(1)},BMC\nn2,{mac_of(2)},https://BMC/", "list.csv:3: this BMC is at"),

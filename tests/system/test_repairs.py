@@ -169,6 +169,38 @@ def test_an_old_good_report_a_copy_a_strangers_and_a_changed_one_are_no_retest(r
     assert rack.judge() == {"gpu01": {"tampered"}} and assay("judge", rack.out).returncode == 3
 
 
+def test_a_changed_report_does_not_count_as_a_node_that_may_be_out(rack):
+    (rack.work / "order.toml").write_text("[cluster]\nnodes = 5\nmay-be-out = 1\n")
+    (rack.rounds[0] / "gpu01").rename(rack.rounds[0] / "other-name")
+    (rack.rounds[0] / "other-name/report.html").write_text("changed")
+    rack.test("gpu01")
+    assert "tampered" in rack.judge("--expect", "order.toml")[""]
+
+
+def soak_report(rack, hosts, seconds):
+    soak = {"planned_seconds": seconds, "seconds": seconds, "loaded_seconds": seconds, "finished": True, "alone": True, "hosts": hosts}
+    return {**rack[hosts[0]].report(f"soak-{hosts[0]}", 5), "soak": soak, "members": [{"host": host} for host in hosts]}
+
+
+def test_separate_soaks_are_not_added_up_and_each_needs_a_known_signer(work):
+    rack = Rack(work, 5, gpus=2)
+    rack.test()
+    rack.signer.write(rack.rounds[0] / "long", soak_report(rack, ["gpu01", "gpu02", "gpu03"], 7200))
+    Signer().write(rack.rounds[0] / "short", soak_report(rack, ["gpu04", "gpu05"], 60))
+    assert "signer-unknown" in rack.judge()[""]
+    assert (rack.fleet["soak"]["seconds"], len(rack.fleet["soak"]["hosts"])) == (7200, 3)
+
+
+def test_a_node_that_missed_the_soak_is_not_accepted_by_a_retest_without_one(work):
+    rack = Rack(work, 5, gpus=2)
+    rack.test()
+    roster = {"soak": True, "nodes": [{"name": name} for name in rack.servers]}
+    (rack.rounds[0] / "roster.json").write_text(rack.signer.message("roster", roster))
+    assert rack.judge()["gpu01"] == {"not-soaked"}
+    rack.test("gpu01")
+    assert rack.judge()["gpu01"] == {"not-soaked"}
+
+
 def test_a_report_that_was_removed_from_its_round_is_missed(rack):
     rack.judge()
     rack.out.rename(rack.rounds[0] / "fleet")

@@ -246,6 +246,11 @@ void ContractCheck::conclude(FleetReport& fleet) const {
     for (const TermSummary& term : summarize_terms(readings_for(key, out)))
         fleet.contract->terms.push_back(term.term(order.kinds.size() > 1));
     if (!order.nodes) return;
+    // A changed report could hide the reject of any node, so it cannot count as one that is out.
+    for (const FleetNode& node : fleet.nodes) {
+        std::ranges::copy_if(node.findings, back_inserter(fleet.verdict.findings),
+                             [](const Finding& finding) { return finding.rule == "tampered"; });
+    }
     std::ranges::stable_sort(fleet.verdict.findings, {}, &Finding::severity);
     fleet.verdict.result = result_of(fleet.verdict.findings);
 }

@@ -141,10 +141,7 @@ void Fleet::add(const Report& report, const std::string& folder, const EnclosedR
                                 "This report does not belong to this campaign, so it was ignored",
                                 "Move it out of the folder."});
     }
-    if (is_soak_part(report)) {
-        soak_origin_ = origin;
-        return soak_parts_.add(report);
-    }
+    if (is_soak_part(report)) return add_soak_part(report, origin);
     report.members.empty() ? add_node(report, origin) : add_group(report, origin);
 }
 
@@ -203,33 +200,54 @@ void Fleet::add_group(const Report& report, const RunOrigin& origin) {
     }
     if (report.fabric) add_fabric(*report.fabric);
     contract_.add_group(report);
-    if (report.cabling) cabling_ = report.cabling;
+    // A retest of a few hosts may have seen little of the fabric.
+    if (report.cabling && (!cabling_ || 2 * report.cabling->links.size() > cabling_->links.size()))
+        cabling_ = report.cabling;
     if (report.soak) add_soak(*report.soak);
 }
 
 // The largest soak stands for the fleet.
 void Fleet::add_soak(const Soak& soak) {
     if (!soak_ || soak.hosts.size() >= soak_->hosts.size()) soak_ = soak;
+    for (const std::string& host : soak.hosts) need_soak_.erase(host);
 }
 
-// The parts of a round's soak count as one group run.
-void Fleet::end_soak() {
-    const std::optional<Soak> soak = std::exchange(soak_parts_, {}).whole();
-    const std::vector<std::string> hosts = soak ? soak->hosts : std::vector<std::string>();
-    if (soak) {
-        Report group{.run = {.id = fmt::format("soak {}", history_.round())}, .soak = soak};
-        for (const std::string& host : hosts) group.members.push_back({.host = host, .folder = host});
-        history_.add_group(group, soak_origin_);
-        for (auto& [node, finding] : soak_findings_by_node(*soak)) add_link_finding(node, std::move(finding));
-        add_soak(*soak);
+void Fleet::add_soak_part(const Report& report, const RunOrigin& origin) {
+    for (const Finding& finding : report.verdict.findings) {
+        if (finding.rule == "signer-unknown" || finding.rule == "stray-file") add_finding("", finding);
     }
-    if (!roster_ || !roster_->soak) return;
-    const std::set<std::string> soaked(hosts.begin(), hosts.end());
-    for (const RosterEntry& entry : roster_->nodes) {
-        if (soaked.contains(entry.name) || !history_.was_tested_now(entry.name)) continue;
-        history_.add_finding(entry.name, {"not-soaked", Severity::incomplete, whole_node,
-                                          "It took no part in the soak of the network",
-                                          "Fix what stopped its burn-in or the soak, and test it again."});
+    if (report.run.labels.contains(soak_offset_label)) {
+        soak_origin_ = origin;
+        return soak_parts_.add(report);
+    }
+    // No collector started it, so it continues no other leader's soak.
+    SoakParts alone;
+    alone.add(report);
+    add_whole_soak(alone, report.run.id, origin);
+}
+
+// The parts count as one group run.
+void Fleet::add_whole_soak(const SoakParts& parts, const std::string& id, const RunOrigin& origin) {
+    const std::optional<Soak> soak = parts.whole();
+    if (!soak) return;
+    Report group{.run = {.id = id}, .soak = soak};
+    for (const std::string& host : soak->hosts) group.members.push_back({.host = host, .folder = host});
+    history_.add_group(group, origin);
+    for (auto& [node, finding] : soak_findings_by_node(*soak)) add_link_finding(node, std::move(finding));
+    add_soak(*soak);
+}
+
+// A node that missed a soak needs one in a later round too, even if that round has none.
+void Fleet::end_soak() {
+    if (roster_ && roster_->soak) {
+        for (const RosterEntry& entry : roster_->nodes) need_soak_.insert(entry.name);
+    }
+    add_whole_soak(std::exchange(soak_parts_, {}), fmt::format("soak {}", history_.round()), soak_origin_);
+    for (const std::string& name : need_soak_) {
+        if (!history_.was_tested_now(name)) continue;
+        history_.add_finding(
+            name, {"not-soaked", Severity::incomplete, whole_node, "It took no part in the soak of the network",
+                   "Fix what stopped its burn-in or the soak, and test it again."});
     }
 }
 

@@ -36,6 +36,8 @@ private:
     void add_group(const Report& report, const RunOrigin& origin);
     void add_fabric(const Fabric& fabric);
     void add_soak(const Soak& soak);
+    void add_soak_part(const Report& report, const RunOrigin& origin);
+    void add_whole_soak(const SoakParts& parts, const std::string& id, const RunOrigin& origin);
     void end_soak();
     void note_absences();
     void check_node_list(FindingsByNode& findings) const;
@@ -48,7 +50,7 @@ private:
     std::map<std::string, RosterEntry> listed_;   // By any round.
     std::map<std::string, std::int64_t> booted_;  // In the current round.
     bool has_node_list_ = false, all_need_pairs_ = false;
-    std::set<std::string> need_pairs_;
+    std::set<std::string> need_pairs_, need_soak_;
     std::vector<FleetRound> rounds_;
     std::map<std::string, FleetNode> nodes_;
     std::map<std::string, std::string> plans_;

@@ -80,6 +80,8 @@ Command command_for(Job job, const std::optional<HostRequest>& request, const fs
         command.hidden_variables = {"OMPI_", "PMIX_", "PMI_",       "PRTE_", "SLURM_",
                                     "PBS_",  "LSB_",  "BENCHMARK_", "FIO_"};
     }
+    // The user's command must not get a BMC's login.
+    command.hidden_variables.emplace_back("ASSAY_BMC_");
     return command;
 }
 
