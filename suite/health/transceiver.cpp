@@ -34,11 +34,12 @@ std::vector<double> checked_lanes(const std::string& what, const std::string& te
     for (const std::string& word : split(parts.empty() ? "" : parts[0], ", ")) {
         if (const auto value = parse_number<double>(word)) values.push_back(*value);
     }
-    const auto low = parts.size() == 3 ? parse_number<double>(parts[1]) : std::nullopt;
-    const auto high = parts.size() == 3 ? parse_number<double>(parts[2]) : std::nullopt;
-    for (int lane = 0; low && high && low < high && lane < std::ssize(values); ++lane) {
-        if (values[lane] < *low || values[lane] > *high)
-            module.alarms.push_back({what + (values[lane] < *low ? " low alarm" : " high alarm"),
+    if (parts.size() != 3) return values;
+    const double low = parse_number<double>(parts[1]).value_or(NAN);
+    const double high = parse_number<double>(parts[2]).value_or(NAN);
+    for (int lane = 0; low < high && lane < std::ssize(values); ++lane) {
+        if (values[lane] < low || values[lane] > high)
+            module.alarms.push_back({what + (values[lane] < low ? " low alarm" : " high alarm"),
                                      what.starts_with("Module") ? 0 : lane + 1});
     }
     return values;
