@@ -96,6 +96,7 @@ def test_a_certificates_sheet_prints_on_one_page_however_much_it_has_to_say(driv
     (tmp_path / "page.pdf").write_bytes(base64.b64decode(pdf["data"]))
     first, second = sh("pdftotext", tmp_path / "page.pdf", "-").stdout.split("\f")[:2]
     assert "For the provider" in first and "listed behind this sheet" in first and second.startswith("Nodes")
+    assert other_requests(driver, tmp_path / "page.html") == set()
 
 
 def test_the_browser_would_notice_a_request_and_an_error(driver, tmp_path):
