@@ -172,7 +172,7 @@ void BmcControl::find_macs(std::vector<ListedNode>& nodes) {
         }
         std::erase_if(waiting, [&](const std::string& name) {
             Node& node = nodes_.at(name);
-            if (node.refused) found[name] = {};
+            found.try_emplace(name);
             if (node.refused || !may_call(node)) return node.refused;
             launch(node, BmcTask::macs);
             return true;

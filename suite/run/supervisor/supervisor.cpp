@@ -215,6 +215,11 @@ void forward_messages(RunningJob& job, const Supervisor::HostListener& listener)
     for (HostMessage& message : job.take_host_messages()) listener(job.job().subject, std::move(message));
 }
 
+// Each host of a group job watches itself, and an emulated machine's speed means nothing.
+bool needs_disturbance_watch(const std::vector<Job>& jobs) {
+    return !jobs.empty() && !jobs.front().is_remote() && !jobs.front().resources.emulated;
+}
+
 // Returns whether the job is over. The listener gets its messages, and then its end.
 bool advance_to_end(RunningJob& job, bool interrupted, const Supervisor::HostListener& listener) {
     const bool is_over = job.advance(interrupted);
@@ -282,9 +287,8 @@ std::vector<Measurement> Supervisor::supervise(const std::vector<Job>& jobs,
     const Scale scale(jobs);
     std::vector<Measurement> results;
     std::list<RunningJob> running;
-    // Each host of a group job watches itself, and an emulated machine's speed means nothing.
     std::optional<DisturbanceWatch> neighbours;
-    if (!jobs.empty() && !jobs.front().is_remote() && !jobs.front().resources.emulated)
+    if (needs_disturbance_watch(jobs))
         neighbours.emplace(Root(), own_cpus(), !jobs.front().user_job.command.empty());
     const double launched = now();
     for (const Job& job : gpus_.begin(jobs, results)) {
