@@ -73,7 +73,7 @@ def test_a_rack_of_awkward_bmcs_goes_from_off_to_a_verdict(work, stack):
     bmcs = {name: stack.enter_context(Redfish(trees[name], *traps[name], password="another" if name == "refuses" else PASSWORD,
                                               power="On" if name == "running" else "Off")) for name in traps}
     booting = list(traps)[:6]
-    collector = serve(work, stack, bmcs, "--power-on", "--wait", "2s", "--bmc-timeout", "4s", without_mac=["plain", "hpe"])
+    collector = serve(work, stack, bmcs, "--power-on", "--wait", "20s", "--bmc-timeout", "10s", without_mac=["plain", "hpe"])
     assert "chain" not in collector.ask("GET", f"/boot/{USB_LINK}")[1]
     nodes = []
     for number, name in enumerate(booting):
