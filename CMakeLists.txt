@@ -3,6 +3,7 @@ project(assay VERSION 0.2.0 LANGUAGES CXX)
 
 option(ASSAY_TESTS "Build the tests" OFF)
 option(ASSAY_SANITIZE "Build with Clang's sanitizers, and build the fuzzers" OFF)
+set(ASSAY_CUDA_TOOLKITS "" CACHE STRING "Folders of ci/packaging/cuda-toolkit, for the tarball's GPU workers")
 set(ASSAY_COMMIT "unknown" CACHE STRING "The commit that reports name")
 
 set(CMAKE_CXX_STANDARD 20)
@@ -79,11 +80,11 @@ add_subdirectory(kernels/cpu)
 add_subdirectory(kernels/cuda)
 add_subdirectory(tuning)
 add_subdirectory(suite)
-# Little time is spent in these, and -O1 compiles a fifth faster.
+# Little time is spent in these, and they compile a third faster so.
 foreach(target assay assay_boot assay_cabling assay_catalog assay_cluster assay_compare assay_config assay_console assay_export assay_health
-    assay_import assay_inventory assay_knobs assay_plan assay_profiles assay_render assay_run assay_serve assay_supervisor assay_trust)
+    assay_decision_render assay_import assay_inventory assay_knobs assay_plan assay_profiles assay_render assay_run assay_serve assay_supervisor assay_trust)
   if(TARGET ${target} AND NOT CMAKE_BUILD_TYPE)
-    target_compile_options(${target} PRIVATE -O1)
+    target_compile_options(${target} PRIVATE -O1 $<$<CXX_COMPILER_ID:GNU>:-fno-inline-functions-called-once>)
   endif()
 endforeach()
 add_executable(fleet_bench EXCLUDE_FROM_ALL ci/peer_tools/fleet_bench.cpp)  # For ci/fleet-bench.

@@ -33,3 +33,24 @@ apt_mirror() {
 }
 
 commit() { git describe --always --dirty --abbrev=12 2>/dev/null || echo unknown; }
+
+# The time of the commit, which stands for "now" in everything that must be reproducible.
+commit_time() { git log -1 --format=%ct 2>/dev/null || echo 1; }
+
+# Debian's name for an architecture.
+architecture_named() {
+    case ${1,,} in
+    amd64 | x86_64 | x86-64) echo amd64 ;;
+    arm64 | aarch64) echo arm64 ;;
+    *) die "there is no architecture '$1'. Give x86-64 or arm64." ;;
+    esac
+}
+
+# conda_packages FOLDER [OPTION]... PACKAGE...: installs them from conda-forge, unless that was done before.
+conda_packages() {
+    [[ ! -e $1/.complete ]] || return 0
+    command -v micromamba >/dev/null || die "this needs micromamba, for packages of conda-forge that Debian lacks."
+    rm -rf "$1"
+    micromamba create --yes --quiet --override-channels --channel conda-forge --prefix "$@" >&2
+    touch "$1/.complete"
+}

@@ -54,17 +54,16 @@ prepare_release() {
         echo "$collector_url" >"$given/tree/usr/lib/assay/collector.url"
     fi
     # shellcheck disable=SC2034 # image/build passes them on.
-    release_options=(--build-sources "$ASSAY_SIGNING:signing" --extra-tree "$given/tree" --manifest-format json)
+    release_options=(--extra-tree "$given/tree" --manifest-format json)
 }
 
 # sign_release FOLDER: before the disk is made.
 sign_release() {
-    rm -f "$1/ipxe.efi"
     [[ $signing_key ]] || return 0
     ci/install secure-boot
     say "Signing for Secure Boot"
     # This build of iPXE uses the firmware's own driver for the NIC.
-    install -m 644 /usr/lib/ipxe/snponly.efi "$1/ipxe.efi"
+    [[ -e $1/ipxe.efi ]] || install -m 644 /usr/lib/ipxe/snponly.efi "$1/ipxe.efi"
     image/sign "$ASSAY_SIGNING/db.key" "$ASSAY_SIGNING/db.crt" "$1/assay.efi" "$1/ipxe.efi"
 }
 

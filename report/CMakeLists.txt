@@ -13,7 +13,7 @@ assay_module(trust DIRECTORY trust USES sign LINKS PkgConfig::tss2_mu)
 assay_module(console DIRECTORY console USES catalog sign LINKS LibLZMA::LibLZMA)
 
 assay_module(baselines DIRECTORY verdict/baselines USES catalog input record)
-foreach(name cpus drives gpus)
+foreach(name accelerators cpus drives gpus)
   file(READ verdict/baselines/${name}.toml baselines_${name})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS verdict/baselines/${name}.toml)
   install(FILES verdict/baselines/${name}.toml DESTINATION share/assay/baselines)

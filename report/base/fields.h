@@ -8,11 +8,12 @@
 #include <utility>
 
 // Lists the members that a record has in JSON. They keep their C++ names there, so renaming one breaks
-// users' scripts and old reports.
-#define ASSAY_FIELDS(...)                                         \
-    static constexpr std::string_view field_names = #__VA_ARGS__; \
-    auto fields() { return std::tie(__VA_ARGS__); }               \
-    auto fields() const { return std::tie(__VA_ARGS__); }
+// users' scripts and old reports. The functions are templates, so that only the files that use them compile
+// them.
+#define ASSAY_FIELDS(...)                                                    \
+    static constexpr std::string_view field_names = #__VA_ARGS__;            \
+    auto with_fields(const auto& function) { return function(__VA_ARGS__); } \
+    auto with_fields(const auto& function) const { return function(__VA_ARGS__); }
 
 namespace assay::report {
 
@@ -49,9 +50,16 @@ constexpr bool has_members(std::index_sequence<index...> /*count*/) {
     return requires { Record{(void(index), AnyMember{})...}; };
 }
 
+struct FieldCounter {
+    template <class... Fields>
+    std::make_index_sequence<sizeof...(Fields) + 1> operator()(const Fields&... /*fields*/) const {
+        return {};
+    }
+};
+
 // For a static_assert on a message: a member that ASSAY_FIELDS leaves out would silently not be sent.
 template <class Record>
-inline constexpr bool lists_every_member = !has_members<Record>(
-    std::make_index_sequence<std::tuple_size_v<decltype(std::declval<Record>().fields())> + 1>());
+inline constexpr bool lists_every_member =
+    !has_members<Record>(decltype(std::declval<Record>().with_fields(FieldCounter())){});
 
 }  // namespace assay::report

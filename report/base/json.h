@@ -31,7 +31,7 @@ template <class Record, class Visit>
 void for_each_field(Record& record, const Visit& visit) {
     static const std::vector<std::string> keys = split(Record::field_names, ", ");
     std::size_t next = 0;
-    std::apply([&](auto&... field) { (visit(keys[next++], field), ...); }, record.fields());
+    record.with_fields([&](auto&... field) { (visit(keys[next++], field), ...); });
 }
 
 template <class T>

@@ -189,8 +189,14 @@ std::optional<fs::path> find_program(const std::string& name) {
 }
 
 std::optional<fs::path> find_mpirun() {
+    if (const char* chosen = std::getenv(mpirun_variable)) return chosen;
     const auto debians = find_program("mpirun.openmpi");
     return debians ? debians : find_program("mpirun");
+}
+
+std::optional<fs::path> users_mpirun() {
+    const auto first = find_program("mpirun");
+    return first && !fs::exists(first->string() + ".openmpi") ? first : find_mpirun();
 }
 
 fs::path libexec_folder() {

@@ -77,8 +77,12 @@ Finished run_command(const Command& command, double seconds,
 std::size_t raise_descriptor_limit();
 
 std::optional<fs::path> find_program(const std::string& name);
+// The supervisor sets it for a worker, where it has chosen among several.
+inline constexpr const char* mpirun_variable = "ASSAY_MPIRUN";
 // Prefers Open MPI's launcher: on Debian, plain mpirun may be MPICH's.
 std::optional<fs::path> find_mpirun();
+// Prefers the one that comes with the user's module or environment, whichever MPI that is.
+std::optional<fs::path> users_mpirun();
 fs::path this_program();
 // Where the workers of this installation are.
 fs::path libexec_folder();

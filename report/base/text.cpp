@@ -171,4 +171,10 @@ std::string wrap(std::string_view text, std::size_t indent) {
     return lines.append(text) + '\n';
 }
 
+std::string shell_word(const std::string& word) {
+    const bool is_plain =
+        lower(word).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-.,:/=@+") == std::string::npos;
+    return is_plain && !word.empty() ? word : "'" + replace_all(word, "'", R"('\'')") + "'";
+}
+
 }  // namespace assay::report

@@ -57,4 +57,7 @@ inline constexpr std::size_t terminal_columns = 100;
 // the first start with `indent` spaces. A word that is longer than a line, such as a path, stays whole.
 std::string wrap(std::string_view text, std::size_t indent = 0);
 
+// Quoted, if a shell would not read it as one plain word.
+std::string shell_word(const std::string& word);
+
 }  // namespace assay::report

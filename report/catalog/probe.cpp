@@ -16,7 +16,7 @@ bool Probe::is_selected_by(const std::string& glob) const {
 }
 
 bool Probe::runs_in_pairs() const {
-    return !all_cores && reach != Reach::node && needs != Needs::gpu && needs != Needs::command;
+    return !all_cores && reach != Reach::node && !measures_accelerators() && needs != Needs::command;
 }
 
 Family family_of(std::string_view probe) {
@@ -29,13 +29,18 @@ bool uses_nccl(std::string_view probe) {
     return family_of(probe) == Family::nccl || probe == probes::burn_nccl;
 }
 
+bool uses_xla(std::string_view probe) { return family_of(probe) == Family::xla; }
+
+bool names_xla(const std::string& glob) { return lower(trim(glob)).starts_with(name_of(Family::xla)); }
+
 bool is_gpu_probe(std::string_view probe) {
     return family_of(probe) == Family::gpu || uses_nccl(probe) || probe == probes::burn_gpu;
 }
 
 bool crosses_network(std::string_view probe) {
     using enum Family;
-    return std::ranges::count(std::array{mpi, nccl, tcp, udp, rdma, fabric, dpdk}, family_of(probe)) > 0;
+    return std::ranges::count(std::array{mpi, nccl, tcp, udp, rdma, fabric, dpdk}, family_of(probe)) > 0 ||
+           probe == probes::xla_allreduce;
 }
 
 bool needs_all_cpus(std::string_view probe) {

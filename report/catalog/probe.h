@@ -8,7 +8,20 @@
 namespace assay::report {
 
 // What a machine must have for a probe to run on it.
-enum class Needs { one_cpu, two_cpus, two_cores, disk, shared_path, peer, rdma, fabric, dpdk, command, gpu };
+enum class Needs {
+    one_cpu,
+    two_cpus,
+    two_cores,
+    disk,
+    shared_path,
+    peer,
+    rdma,
+    fabric,
+    dpdk,
+    command,
+    gpu,
+    xla
+};
 
 // Whether a probe runs within each node, between the hosts of a group, or both.
 enum class Reach { node, group, both };
@@ -60,6 +73,7 @@ struct Probe {
     std::vector<std::string> metric_names() const;
     // Given that the glob matches its name.
     bool is_selected_by(const std::string& glob) const;
+    bool measures_accelerators() const { return needs == Needs::gpu || needs == Needs::xla; }
     // Whether it measures each host of a group with its two neighbours.
     bool runs_in_pairs() const;
 };
@@ -82,17 +96,21 @@ enum class Family {
     fs,
     gpu,
     nccl,
+    xla,
     burn,
     group
 };
 constexpr auto names(Family) {
-    return std::array{"",     "system", "cpu", "memory", "disk", "tcp",  "udp",  "rdma", "fabric",
-                      "dpdk", "mpi",    "job", "fs",     "gpu",  "nccl", "burn", "group"};
+    return std::array{"",     "system", "cpu", "memory", "disk", "tcp",  "udp", "rdma", "fabric",
+                      "dpdk", "mpi",    "job", "fs",     "gpu",  "nccl", "xla", "burn", "group"};
 }
 Family family_of(std::string_view probe);
 
 bool is_gpu_probe(std::string_view probe);
 bool uses_nccl(std::string_view probe);
+bool uses_xla(std::string_view probe);
+// Whether the glob asks for XLA probes by name, and does not match them by chance as "*.gemm" does.
+bool names_xla(const std::string& glob);
 // Whether its result depends on whether the two ends are on one host.
 bool crosses_network(std::string_view probe);
 // Whether its result falls when the run has only some of the CPUs.

@@ -38,7 +38,7 @@ inline constexpr Probe memory_latency{
     .passes = {.headline = "dram", .least_seconds = 0.15, .seconds_per_gib_of_cache = 6}};
 inline constexpr Probe memory_latency_curve{
     .name = "memory.latency-curve", .metrics = "load",
-    .summary = "Latency from L1 to DRAM, with 4 KiB and huge pages",
+    .summary = "Latency from L1 to DRAM, with base and huge pages",
     .worker = "cpu", .seconds = {.quick = 2.5, .standard = 14}};
 inline constexpr Probe memory_loaded_latency{
     .name = "memory.loaded-latency", .metrics = "dram",
@@ -239,6 +239,30 @@ inline constexpr Probe nccl_halves{
     .name = "nccl.halves", .metrics = "step-loss allreduce-loss",
     .summary = "What two halves of the GPUs lose when they run together",
     .worker = "nccl", .seconds = {.quick = 8, .standard = 16}, .needs = Needs::gpu, .takes_all_gpus = true};
+inline constexpr Probe xla_gemm{
+    .name = "xla.gemm", .metrics = "bf16 fp8",
+    .summary = "GEMM through JAX on each TPU, AMD GPU or Trainium, in bursts and sustained",
+    .worker = "xla", .seconds = {.quick = 12, .standard = 60}, .needs = Needs::xla,
+    .measures_each = PartType::gpu, .essential = true, .is_burn_in_load = true};
+inline constexpr Probe xla_memory_bandwidth{
+    .name = "xla.memory-bandwidth", .metrics = "copy",
+    .summary = "Bandwidth of each such device's memory",
+    .worker = "xla", .seconds = {.quick = 2, .standard = 6}, .needs = Needs::xla,
+    .measures_each = PartType::gpu, .essential = true};
+inline constexpr Probe xla_transfer{
+    .name = "xla.transfer", .metrics = "to-device to-host",
+    .summary = "Copies between the host and each such device",
+    .worker = "xla", .seconds = {.quick = 6, .standard = 16}, .needs = Needs::xla,
+    .measures_each = PartType::gpu, .essential = true};
+inline constexpr Probe xla_allreduce{
+    .name = "xla.allreduce", .metrics = "time algorithm-bandwidth bus-bandwidth",
+    .summary = "All-reduce over all such devices",
+    .worker = "xla", .seconds = {.quick = 4, .standard = 12}, .needs = Needs::xla, .reach = Reach::both,
+    .essential = true, .is_collective = true};
+inline constexpr Probe xla_step{
+    .name = "xla.step", .metrics = "rate share-of-peak",
+    .summary = "A transformer's training step on all such devices, in tokens a second",
+    .worker = "xla", .seconds = {.quick = 6, .standard = 20}, .needs = Needs::xla};
 inline constexpr Probe burn_cpu{
     .name = "burn.cpu", .metrics = "checked clock",
     .summary = "The same computation on every core, compared",
@@ -316,7 +340,8 @@ inline constexpr std::array in_plans{
     &mpi_allreduce, &mpi_collectives, &job_lu, &job_cg, &job_command, &fs_bandwidth, &fs_metadata,
     &gpu_flops, &gpu_gemm, &gpu_fft, &gpu_memory_bandwidth, &gpu_memory_latency, &gpu_memory_test,
     &gpu_launch, &gpu_transfer, &gpu_peer, &gpu_power, &nccl_allreduce, &nccl_collectives, &nccl_rails,
-    &nccl_gpudirect, &nccl_step, &nccl_halves, &burn_cpu, &burn_memory, &burn_gpu, &burn_nccl, &burn_disk};
+    &nccl_gpudirect, &nccl_step, &nccl_halves, &xla_gemm, &xla_memory_bandwidth, &xla_transfer,
+    &xla_allreduce, &xla_step, &burn_cpu, &burn_memory, &burn_gpu, &burn_nccl, &burn_disk};
 inline constexpr std::array outside_plans{
     &tuning_trial, &tuning_network, &campaign_tcp, &campaign_rdma, &group_host, &group_settings,
     &soak_tcp, &soak_rdma, &soak_allreduce, &group_links, &group_health};

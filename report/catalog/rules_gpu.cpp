@@ -6,6 +6,10 @@ std::vector<RuleInfo> gpu_rule_table() {
     using enum Topic;
     // clang-format off
     return {
+        {.id = "c2c-down", .topic = gpus, .severity = "warning or reject",
+         .meaning = "A link of NVLink-C2C between this GPU and its Grace CPU is down. This rejects if it went "
+                    "down during the run, or if an identical GPU has more links up. Otherwise it warns.",
+         .action = "Power-cycle the node. If a link stays down, have the module replaced."},
         {.id = "gpu-clique", .topic = gpus, .severity = "incomplete",
          .meaning = "This GPU is in a different NVLink clique from at least half of the node's GPUs. Clique 0 "
                     "is not a fault in itself.",
@@ -27,8 +31,8 @@ std::vector<RuleInfo> gpu_rule_table() {
         {.id = "gpu-ecc", .topic = gpus, .severity = "warning, incomplete or reject",
          .meaning = "An uncorrectable GPU memory error during the run rejects, and an earlier one since the "
                     "GPU's last reset is incomplete. New corrected errors warn, and are incomplete from "
-                    "10,000; old ones are ignored. For an AMD GPU, an uncorrected error in the kernel log "
-                    "rejects during the run, and is incomplete if earlier.",
+                    "10,000; old ones are ignored. For an AMD GPU, these are read from its RAS counters "
+                    "and from the kernel log.",
          .action = "After a new uncorrectable error, have the GPU replaced. After an old one, reset the GPU or "
                    "reboot, and run again. After corrected errors, run a burn-in, and have the GPU replaced if "
                    "they continue."},
@@ -46,6 +50,11 @@ std::vector<RuleInfo> gpu_rule_table() {
                     "rejects, and any other fault is incomplete. If the switches belong to the rack and not to "
                     "the node, every fault is incomplete.",
          .action = "Look in Fabric Manager's log for the switch or link at fault."},
+        {.id = "gpu-hot", .topic = gpus, .severity = "incomplete or reject",
+         .meaning = "A sensor of an AMD GPU was at its critical temperature. One or two readings are incomplete, "
+                    "and three in an hour reject. So does the driver's message that the GPU passed the "
+                    "temperature at which it shuts down, which is incomplete if it was logged before the run.",
+         .action = "Check the fans, the airflow and the heat sink."},
         {.id = "gpu-inforom", .topic = gpus, .severity = "reject",
          .meaning = "This GPU's InfoROM, which stores its error history, is corrupt.",
          .action = "Have the InfoROM reflashed, or the GPU replaced."},
@@ -57,7 +66,7 @@ std::vector<RuleInfo> gpu_rule_table() {
         {.id = "gpu-memory-history", .topic = gpus, .severity = "warning or incomplete",
          .meaning = "In its lifetime, this GPU has had 100 or more uncorrectable memory errors, or has "
                     "remapped or retired 60 or more rows and pages, which is incomplete. Fewer uncorrectable "
-                    "errors warn, and fewer old remapped rows are ignored.",
+                    "errors warn, and fewer old remapped rows are ignored. On an AMD GPU, any retired page warns.",
          .action = "Ask for NVIDIA's field diagnostic, or for another GPU.",
          .can_be_intended = true},
         {.id = "gpu-memory-hot", .topic = gpus, .severity = "incomplete",
@@ -162,6 +171,12 @@ std::vector<RuleInfo> gpu_rule_table() {
          .action = "To measure them all, unset CUDA_VISIBLE_DEVICES and remove --gpus. If the others belong to "
                    "somebody else and you give --price, add --label gpus=N with the number of GPUs that the "
                    "price covers."},
+        {.id = "imex-not-ready", .topic = gpus, .severity = "warning",
+         .meaning = "NVLink joins this host's GPUs to those of other hosts, but NVIDIA's IMEX service is not "
+                    "ready, or this user has no IMEX channel. The host's own tests do not need it. In a group, "
+                    "the tests over NVLink between hosts are skipped, which makes the group incomplete.",
+         .action = "Start nvidia-imex with all the hosts in its nodes_config.cfg, and create a channel in "
+                   "/dev/nvidia-caps-imex-channels."},
         {.id = "nccl-socket-fallback", .topic = gpus, .severity = "incomplete",
          .meaning = "NCCL used sockets, although the hosts have RDMA, EFA or TCPX. The finding gives the "
                     "cause.",
@@ -205,6 +220,11 @@ std::vector<RuleInfo> gpu_rule_table() {
         {.id = "sxid-non-fatal", .topic = gpus, .severity = "warning",
          .meaning = "The kernel logged a non-fatal NVSwitch error (SXid) during the run.",
          .action = "If this happens again, run a burn-in."},
+        {.id = "xgmi-errors", .topic = gpus, .severity = "warning, incomplete or reject",
+         .meaning = "An AMD GPU counted errors on its XGMI links to the other GPUs. A new uncorrected error "
+                    "rejects, and an earlier one is incomplete. New corrected errors warn, and are incomplete "
+                    "from 100 an hour.",
+         .action = "Reseat the GPU, and have its baseboard checked. After an old error, reboot and run again."},
         {.id = "xid-application", .topic = gpus, .severity = "warning",
          .meaning = "During the run, the NVIDIA driver reported an error that an application usually causes. "
                     "These are Xid 8, 11, 13, 25, 31, 43, 45, 68, 69, 137 and 141, and the errors of the copy, "
@@ -240,6 +260,10 @@ std::vector<RuleInfo> gpu_rule_table() {
                     "Any Xid errors therefore went unseen.",
          .action = "Run as root, or set kernel.dmesg_restrict=0. In a container, pass in /dev/kmsg.",
          .can_be_intended = true},
+        {.id = "xla-on-cpu", .topic = gpus, .severity = "incomplete",
+         .meaning = "The xla probes were asked for, but JAX found no accelerator and ran them on the CPU. The "
+                    "results are marked cpu-device, and are not judged, priced or ranked.",
+         .action = "Install JAX's plug-in for your accelerator, and check that JAX_PLATFORMS is not set."},
     };
     // clang-format on
 }

@@ -107,8 +107,8 @@ std::vector<RuleInfo> run_rule_table() {
                     "have been missed.",
          .action = "Run where all of /sys is mounted and readable."},
         {.id = "untestable-accelerator", .topic = run, .severity = "warning or incomplete",
-         .meaning = "The machine has an accelerator that no probe can test, such as a TPU or an AMD GPU. This "
-                    "is incomplete, but only a warning with --waive or --only.",
+         .meaning = "The machine has an accelerator that no probe can test, such as a Gaudi, or one that you "
+                    "waived. This is incomplete, but only a warning with --waive or --only.",
          .action = "Test it with its vendor's tools. For a verdict on the rest of the machine, add --waive "
                    "with its kind, its PCI address or 'all'."},
         {.id = "unwritten-blocks", .topic = run, .severity = "warning",

@@ -53,7 +53,7 @@ std::vector<RuleInfo> speed_rule_table() {
                     "cpu-bound or shared-link.",
          .action = "Check the drive's firmware, temperature and bay. If they are correct, replace the drive."},
         {.id = "slow-gpu", .topic = pass_marks, .severity = "incomplete or reject",
-         .meaning = "A result of gpu.gemm or gpu.flops was below the baseline for this GPU model. It rejects "
+         .meaning = "A result of gpu.gemm, gpu.flops or xla.gemm was below the baseline for this model. It rejects "
                     "after two misses, but is incomplete if the miss was not measured again, if a setting "
                     "limited the GPU's clock or power, or on a MIG slice.",
          .action = "Check the GPU's power limit, clocks and cooling. If they are correct, replace the GPU."},
@@ -117,7 +117,8 @@ std::vector<RuleInfo> speed_rule_table() {
          .meaning = "A result of gpu.gemm, gpu.flops or gpu.memory-bandwidth was lower than on the node's best "
                     "GPU of the same model. It warns below 93% of the best, and rejects after two results "
                     "below 85%; a miss is incomplete instead if it was not measured again, or if a setting "
-                    "limited the GPU's clock or power.",
+                    "limited the GPU's clock or power. For xla.gemm and xla.memory-bandwidth, the shares are 90% "
+                    "and 80%, as XLA may choose a different kernel for each device.",
          .action = "Check the GPU's cooling and power limit. If they match those of the other GPUs, replace "
                    "it."},
         {.id = "odd-peer", .topic = peers, .severity = "warning, incomplete or reject",

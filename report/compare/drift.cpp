@@ -24,7 +24,7 @@ constexpr std::array drifts{UsualDrift{Family::gpu, 0.03, 0.02},  UsualDrift{Fam
                             UsualDrift{Family::job, 0.10, 0.03},  UsualDrift{Family::memory, 0.16, 0.03},
                             UsualDrift{Family::disk, 0.16, 0.06}, UsualDrift{Family::fs, 0.25, 0.15},
                             UsualDrift{Family::nccl, 0.06, 0.03}, UsualDrift{Family::rdma, 0.10, 0.03},
-                            UsualDrift{Family::other, 0.35, 0.06}};
+                            UsualDrift{Family::xla, 0.06, 0.03},  UsualDrift{Family::other, 0.35, 0.06}};
 
 bool is_too_close(const RankingEntry& one, const RankingEntry& other, const std::string& unit) {
     const double distance = std::abs(one.value - other.value);

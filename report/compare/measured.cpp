@@ -29,10 +29,12 @@ double measured_speed(const VerifiedReport& report, const VerifiedReport& refere
     pair.add_one(reference.source, true);
     pair.add_one(report.source);
     const OfferComparison comparison = compare_offers(pair, {.priced = false});
-    const std::vector<std::string> wanted =
-        result.empty() ? std::vector<std::string>{"job.command rate", "job.command wall-time", "gpu.gemm bf16",
-                                                  "cpu.gemm fp64"}
-                       : std::vector{join(split(lower(result), " :/"), " ")};
+    std::vector<std::string> wanted{"job.command rate", "job.command wall-time", "gpu.gemm bf16",
+                                    "xla.gemm bf16"};
+    // The speed of the CPUs says nothing of the accelerators beside them.
+    if (std::ranges::none_of(comparison.offers, [](const Offer& offer) { return offer.gpus > 0; }))
+        wanted.emplace_back("cpu.gemm fp64");
+    if (!result.empty()) wanted = {join(split(lower(result), " :/"), " ")};
     const auto name = std::ranges::find_if(
         wanted, [&](const std::string& n) { return ranking_for(comparison.figures, n) != nullptr; });
     if (name == wanted.end()) {
@@ -52,8 +54,9 @@ double measured_speed(const VerifiedReport& report, const VerifiedReport& refere
             throw InputError("Only one of {} and {} says how many GPUs it has. Label both with gpus=N.",
                              report.folder, reference.folder);
         // A whole node's work is shared among its GPUs, and a whole job's among its hosts too.
-        const bool adds_up = entry.parts == 0 && contains(" cpu gpu job memory disk ",
-                                                          " " + name->substr(0, name->find('.')) + " ");
+        const bool adds_up =
+            entry.parts == 0 && !crosses_network(ranking.probe) &&
+            contains(" cpu gpu job memory disk xla ", " " + name->substr(0, name->find('.')) + " ");
         const double hosts = number_in(ranking.params, job_param::hosts).value_or(offer.hosts);
         const double sharers =
             adds_up ? offer.gpus.value_or(1) * (family_of(*name) == Family::job ? hosts : 1) : 1;

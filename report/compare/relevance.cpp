@@ -13,8 +13,9 @@ std::string probe_ranked(const Ranking& ranking) { return ranking.probe.substr(0
 Relevance relevance_of(const Ranking& ranking) {
     const std::string probe = probe_ranked(ranking);
     if (probe == probes::job_command.name) return Relevance::own_job;
-    return family_of(probe) == Family::gpu || family_of(probe) == Family::nccl ? Relevance::gpu
-                                                                               : Relevance::other;
+    const bool is_of_gpus =
+        family_of(probe) == Family::gpu || family_of(probe) == Family::nccl || uses_xla(probe);
+    return is_of_gpus ? Relevance::gpu : Relevance::other;
 }
 
 void put_most_relevant_first(std::vector<Ranking>& rankings) {

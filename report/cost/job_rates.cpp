@@ -14,7 +14,9 @@ std::optional<int> hosts_of_job(const Measurement& m, const Report& report) {
 std::vector<JobRate> job_rates(const Report& report) {
     std::vector<JobRate> rates;
     std::map<Scalars, std::size_t> places;
-    for (const Measurement* m : report.results(probes::job_command, job_metric::rate)) {
+    std::vector<const Measurement*> results = report.results(probes::job_command, job_metric::rate);
+    std::ranges::copy(report.results(probes::xla_step, job_metric::rate), back_inserter(results));
+    for (const Measurement* m : results) {
         // A host's copy of a group's job has another subject, and counts in the group's report.
         if (m->subject != whole_node || m->value <= 0) continue;
         const auto param = [&](const char* name, const std::string& otherwise) {
@@ -44,8 +46,8 @@ std::vector<JobRate> job_rates(const Report& report) {
 }
 
 MaybeText shown_job_rate(std::string_view probe, std::string_view metric, const Scalars& params, double value) {
-    if (probe != probes::job_command || metric != job_metric::rate || !params.contains(job_param::unit))
-        return std::nullopt;
+    const bool is_job = probe == probes::job_command || probe == probes::xla_step;
+    if (!is_job || metric != job_metric::rate || !params.contains(job_param::unit)) return std::nullopt;
     const std::string unit = to_text(params.at(job_param::unit));
     if (unit == work_unit::flop || unit == work_unit::bytes) return std::nullopt;
     if (unit == work_unit::nanoseconds) return significant(value * 86400, 3) + " ns/day";

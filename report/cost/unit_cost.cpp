@@ -34,6 +34,9 @@ constexpr std::array priced_gpu_work{
     PricedWork{"per-pflop-fp8", probes::gpu_gemm.name, "fp8", 1e15, "FP8 PFLOP"},
     PricedWork{"per-pflop-fp64", probes::gpu_gemm.name, "fp64", 1e15, "GPU FP64 PFLOP"},
     PricedWork{"per-tb-moved-gpu", probes::gpu_memory_bandwidth.name, "copy", 1e12, "TB of GPU memory"},
+    PricedWork{"per-pflop-bf16", probes::xla_gemm.name, "bf16", 1e15, "BF16 PFLOP"},
+    PricedWork{"per-pflop-fp8", probes::xla_gemm.name, "fp8", 1e15, "FP8 PFLOP"},
+    PricedWork{"per-tb-moved-gpu", probes::xla_memory_bandwidth.name, "copy", 1e12, "TB of GPU memory"},
 };
 
 // The result for the whole node, or else for the best disk. Of imported runs at several queue depths, the best
@@ -67,7 +70,7 @@ std::optional<double> gpus_bought(const Report& report, const Price& price) {
 
 void add_cost_over_gpus(const Report& report, const PricedWork& work, double per_second, const Price& price,
                         std::vector<Cost>& costs) {
-    const bool is_gemm = work.probe == probes::gpu_gemm;
+    const bool is_gemm = work.probe == probes::gpu_gemm || work.probe == probes::xla_gemm;
     std::map<std::string, const Measurement*> gpus;  // A GPU that was measured again counts once.
     for (const Measurement* m : report.results(work.probe, work.source_metric)) {
         // Neither a burst nor another tool's variant of the test counts.
@@ -115,7 +118,7 @@ bool is_basis_of_a_cost(const Measurement& m) {
     };
     if (std::ranges::any_of(priced_gpu_work, is_source)) return true;
     if (m.subject != whole_node && family_of(m.probe) != Family::disk) return false;
-    return m.probe == probes::job_command || m.probe == probes::nccl_step ||
+    return m.probe == probes::job_command || m.probe == probes::nccl_step || m.probe == probes::xla_step ||
            std::ranges::any_of(priced_work, is_source);
 }
 

@@ -167,12 +167,6 @@ std::vector<SizedRate> rates_by_size(const std::vector<WorkloadRun>& runs) {
     return rates;
 }
 
-std::string as_shell_word(const std::string& text) {
-    constexpr const char* plain = "abcdefghijklmnopqrstuvwxyz0123456789_-=./:,+";
-    if (lower(text).find_first_not_of(plain) == std::string::npos) return text;
-    return "'" + replace_all(text, "'", R"('\'')") + "'";
-}
-
 // It follows `example`, a run of the workload on any offer, if there is one.
 std::string command_to_measure(const OfferEvidence& offer, const Workload& workload, const WorkloadRun* example,
                                int hosts) {
@@ -180,6 +174,8 @@ std::string command_to_measure(const OfferEvidence& offer, const Workload& workl
                                    example != nullptr ? example->report->report.run.plan : "PLAN.toml"};
     if (example != nullptr && example->job.rate->has(Mark::imported)) {
         words = {"assay", "import", "LOG", "--job", example->job.job, "--hosts", std::to_string(hosts)};
+    } else if (example != nullptr && example->job.rate->probe == probes::xla_step) {
+        words.insert(words.end(), {"--only", probes::xla_step.name});
     } else if (hosts > 1) {
         words.insert(words.end(), {"--hosts", fmt::format("node[1-{}]", hosts)});
     }
@@ -191,7 +187,7 @@ std::string command_to_measure(const OfferEvidence& offer, const Workload& workl
     }
     words.insert(words.end(), {"--out", fmt::format("reports/{}-{}-{}", file_safe(offer.candidate.name),
                                                     file_safe(workload.name), hosts)});
-    std::ranges::transform(words, words.begin(), as_shell_word);
+    std::ranges::transform(words, words.begin(), shell_word);
     return join(words, " ");
 }
 

@@ -1,6 +1,6 @@
 // How an application's result stands in a Measurement. A plan's job and `assay import` write the same form.
 //
-// probe    "job.command", whichever application it was.
+// probe    "job.command", whichever application it was. The built-in "xla.step" has the same form.
 // subject  "node", for the whole job on all its hosts.
 // metric   "rate": units of work a second, by the whole job, without its start-up. The unit is op/s, and
 //          `params.unit` says what is counted. One run can have a rate in each of several units, such as steps

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
+#include <vector>
 
 #include "report/base/fields.h"
 
@@ -17,12 +19,17 @@ struct Instance {
     ASSAY_FIELDS(source, id, type, zone, spot)
 };
 
-// An accelerator that no probe can test.
+// An accelerator that no probe can test, or that the user waived.
 struct Untestable {
     std::string address;
     std::string kind;  // The name that waives it, such as tpu.
     std::string pci_id;
     ASSAY_FIELDS(address, kind, pci_id)
+
+    bool is_among(const std::vector<std::string>& waived) const {
+        return std::ranges::any_of(
+            waived, [&](const std::string& name) { return name == "all" || name == kind || name == address; });
+    }
 };
 
 }  // namespace assay::report

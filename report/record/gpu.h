@@ -2,7 +2,8 @@
 
 #include "report/record/measurement.h"
 
-// What NVIDIA's driver reports about a GPU. Anything that it does not report is null.
+// What a driver reports about a GPU, or about an accelerator such as a TPU. Anything that it does not report is
+// null.
 namespace assay::report {
 
 struct NvLink {
@@ -15,6 +16,14 @@ struct NvLink {
     std::optional<double> bit_error_rate;    // After correction.
     bool asleep = false;                     // It is up, and saves power while idle.
     ASSAY_FIELDS(link, up, remote, retries, recoveries, bytes_per_second, crc_errors, bit_error_rate, asleep)
+};
+
+// One of the links of NVLink-C2C, which joins a GPU to a Grace CPU in place of PCIe.
+struct C2cLink {
+    int link = 0;
+    bool up = false;
+    std::optional<double> bytes_per_second;  // One way.
+    ASSAY_FIELDS(link, up, bytes_per_second)
 };
 
 // Read before a run, and again after it.
@@ -37,10 +46,11 @@ struct GpuHealth {
     std::vector<std::string> fabric_faults;
     std::optional<std::int64_t> clique;
     std::optional<std::string> cluster;  // Null unless NVLink leaves the node.
+    std::vector<C2cLink> c2c_links;
     ASSAY_FIELDS(ecc, corrected, uncorrected, lifetime_corrected, lifetime_uncorrected, remapped_rows,
                  remap_pending, remap_failed, pcie_replays, nvlinks, fabric, unread, remapped_uncorrected,
                  retired_pages, recovery_action, unrepairable_memory, sram_threshold_exceeded, inforom_corrupt,
-                 fabric_faults, clique, cluster)
+                 fabric_faults, clique, cluster, c2c_links)
 };
 
 struct GpuPcie {
@@ -92,13 +102,20 @@ struct Gpu {
     std::vector<MigSlice> mig_slices;  // Those that this user can see.
     std::optional<MigSlice> slice;     // The slice that the run measures instead of the whole GPU.
     std::optional<GpuLeftOut> left_out;
+    // If only the XLA probes can measure it, JAX's name for its platform: rocm, tpu or neuron.
+    std::optional<std::string> xla_platform;
     ASSAY_FIELDS(address, vendor, device_id, driver, numa_node, uuid, model, serial, vbios, memory_bytes,
                  driver_version, cuda_version, compute_capability, virtualization, mig, power_limit_watts,
                  default_power_limit_watts, max_sm_hz, max_memory_hz, memory_bus_bits, pcie, paths, health,
-                 problem, memory_celsius_limit, mig_slices, slice, left_out)
+                 problem, memory_celsius_limit, mig_slices, slice, left_out, xla_platform)
 
     bool is_nvidia() const { return vendor == "NVIDIA"; }
     bool is_blackwell_or_later() const { return is_nvidia() && device_id.size() == 4 && device_id >= "2900"; }
+    // GH200, GB200, GB300 and GB10.
+    bool is_on_grace() const {
+        const auto is_its = [&](const char* id) { return device_id == id; };
+        return is_nvidia() && std::ranges::any_of(std::array{"2342", "2348", "2941", "31c2", "2e12"}, is_its);
+    }
     bool is_in_scope() const { return is_nvidia() && !left_out; }
     bool is_usable() const { return uuid && !problem && !left_out; }
     // The subject of results over the NVLinks that join it to other hosts, if there are any.

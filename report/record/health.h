@@ -12,7 +12,7 @@ enum class ReadStatus { read, absent, unread };
 constexpr auto names(ReadStatus) { return std::array{"read", "absent", "unread"}; }
 
 inline constexpr std::array health_sources{"kernel-log", "pcie", "aer",  "edac", "machine-checks", "throttling",
-                                           "memory-map", "nvme", "rdma", "bmc",  "transceivers"};
+                                           "memory-map", "nvme", "rdma", "bmc",  "transceivers",   "amdgpu"};
 
 struct HealthSource {
     std::string name;
@@ -42,8 +42,11 @@ struct MemoryModule {
     std::int64_t bytes = 0;
     std::optional<int> megatransfers;  // As configured.
     std::optional<int> rated_megatransfers;
-    MaybeText type;  // DDR4, DDR5
+    MaybeText type;  // DDR4, DDR5, LPDDR5
     ASSAY_FIELDS(slot, bank, serial, part_number, bytes, megatransfers, rated_megatransfers, type)
+
+    // Such memory is listed as a few large modules, which say nothing about its channels.
+    bool is_soldered() const { return type.value_or("").starts_with("LP"); }
 };
 
 struct MemoryChannel {

@@ -48,9 +48,12 @@ struct Processor {
     MaybeText smt;
     std::vector<Cache> caches;
     std::vector<std::string> features;
-    MaybeText signature;  // Vendor, family, model and stepping: "GenuineIntel-6-143-8".
+    MaybeText signature;  // Vendor, family, model and stepping: "GenuineIntel-6-143-8". On Arm, the
+                          // implementer, part and revision: "Arm-0x41-0xd4f-0".
     ASSAY_FIELDS(model, vendor, architecture, microcode, packages, cores, threads, hidden_threads, core_kinds,
                  smt, caches, features, signature)
+
+    bool is_arm() const { return architecture == "aarch64"; }
 };
 
 struct NumaNode {
@@ -125,7 +128,8 @@ struct FileSystem {
 
 struct Kernel {
     MaybeText release, command_line, clock_source, cpufreq_driver;
-    ASSAY_FIELDS(release, command_line, clock_source, cpufreq_driver)
+    std::optional<std::int64_t> page_bytes;
+    ASSAY_FIELDS(release, command_line, clock_source, cpufreq_driver, page_bytes)
 };
 
 struct Bios {
@@ -137,6 +141,20 @@ struct Iommu {
     bool enabled = false;
     MaybeText mode;
     ASSAY_FIELDS(enabled, mode)
+};
+
+// NVIDIA's service that lets GPUs of different hosts use each other's memory over NVLink.
+struct Imex {
+    bool has_channel = false;  // This user can open one.
+    std::string service;       // ready, running, not-ready, not-seen, or unknown in a container.
+    ASSAY_FIELDS(has_channel, service)
+
+    MaybeText problem() const {
+        if (service == "not-ready") return "the nvidia-imex service is not ready";
+        if (service == "not-seen") return "the nvidia-imex service is not running";
+        return has_channel ? MaybeText()
+                           : "there is no channel in /dev/nvidia-caps-imex-channels for this user";
+    }
 };
 
 struct Inventory {
@@ -156,8 +174,10 @@ struct Inventory {
         unread;  // Lists of devices that could not be read, and so are not known to be empty.
     std::vector<std::string> fabrics;
     std::vector<Untestable> untestable;
+    std::vector<NumaNode> gpu_numa_nodes;  // GPU memory. It is in neither `numa_nodes` nor `memory_bytes`.
+    std::optional<Imex> imex;              // Only where NVLink leaves the node.
     ASSAY_FIELDS(cpu, memory_bytes, numa_nodes, gpus, nics, rdma_ports, disks, file_systems, pci, kernel, bios,
-                 iommu, fabrics, untestable, unread)
+                 iommu, fabrics, untestable, unread, gpu_numa_nodes, imex)
 };
 
 // A disk's name in measurements and findings: its serial, if that is unique.

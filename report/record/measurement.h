@@ -65,12 +65,13 @@ enum class Mark {
     unchecked,
     disturbed,
     short_run,
+    cpu_device,
     unknown  // A mark that this release does not know.
 };
 constexpr auto names(Mark) {
     return std::array{"emulated",  "unwritten-blocks", "buffered",     "fits-cache", "shared-link",
                       "cpu-quota", "cpu-bound",        "short-stroke", "imported",   "unchecked",
-                      "disturbed", "short-run",        "unknown"};
+                      "disturbed", "short-run",        "cpu-device",   "unknown"};
 }
 constexpr Mark if_unknown(Mark) { return Mark::unknown; }
 

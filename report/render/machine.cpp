@@ -52,6 +52,7 @@ Table system_table(const Machine& machine) {
              {"Caches", join(caches, ", ")},
              {"Memory", scaled_bytes(inventory.memory_bytes)},
              {"Kernel", cell(inventory.kernel.release)},
+             {"Page size", inventory.kernel.page_bytes ? scaled_bytes(*inventory.kernel.page_bytes) : "-"},
              {"BIOS", known_parts({inventory.bios.vendor, inventory.bios.version, inventory.bios.date})},
              {"IOMMU", inventory.iommu.enabled ? known_parts({"on", inventory.iommu.mode}) : "none seen"},
              {"Fabrics", inventory.fabrics.empty() ? "-" : join(inventory.fabrics, ", ")},
@@ -78,6 +79,10 @@ std::vector<Table> machine_tables(const Machine& machine) {
     for (const NumaNode& n : inventory.numa_nodes) {
         numa.rows.push_back(
             {std::to_string(n.id), n.cpus.empty() ? "none" : n.cpus, scaled_bytes(n.memory_bytes)});
+    }
+    for (const NumaNode& n : inventory.gpu_numa_nodes) {
+        if (n.memory_bytes > 0)
+            numa.rows.push_back({std::to_string(n.id), "none: a GPU's", scaled_bytes(n.memory_bytes)});
     }
     Table gpus{"GPUs", {"Address", "Vendor", "Model", "Driver", "NUMA", "Serial", "VBIOS", "UUID"}, {}};
     for (const Gpu& g : inventory.gpus) {

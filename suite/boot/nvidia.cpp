@@ -8,6 +8,7 @@
 #include "report/base/error.h"
 #include "report/base/retry.h"
 #include "report/sign/encoding.h"
+#include "report/verdict/node/gpus.h"
 #include "suite/boot/fabric.h"
 #include "suite/inventory/inventory.h"
 
@@ -163,6 +164,14 @@ std::pair<int, int> manifest_version(const Root& root, const char* part) {
 
 std::optional<std::string> why_gpus_are_unsupported(const Root& root, const Inventory& inventory) {
     if (std::ranges::none_of(inventory.gpus, &Gpu::is_nvidia)) return std::nullopt;
+    if (inventory.cpu.is_arm()) {
+        return fmt::format(
+            "nvidia: {}. {}",
+            std::ranges::any_of(inventory.gpus, &Gpu::is_on_grace)
+                ? "Debian's kernel cannot drive the GPUs of a Grace machine, such as a GH200 or a GB200"
+                : "The arm64 image has no driver for NVIDIA's GPUs",
+            use_the_vendors_system);
+    }
     const auto lacks = [&](const char* part) { return !root.field(nvidia_manifest, part); };
     const Switches switches = nvswitches_of(root, inventory);
     MaybeText why;

@@ -55,7 +55,7 @@ std::vector<PlannedJob> planned_jobs(const std::vector<Step>& steps) {
             for (const Cpu& cpu : job.resources.cpus) row.cpus.push_back(cpu.id);
             if (step.recipe) describe_named_job(step, row);
             if (!job.has_worker()) continue;
-            if (!lacks.contains(job.worker)) lacks[job.worker] = missing_software_of(job.worker);
+            if (!lacks.contains(job.worker)) lacks[job.worker] = missing_software_of(job);
             if (const std::optional<MissingSoftware>& lack = lacks.at(job.worker)) {
                 row.skipped = lack->what;
                 row.remedy = lack->remedy;
@@ -106,15 +106,6 @@ std::vector<std::string> launch_line(const std::vector<Step>& steps) {
     return shown == nullptr ? std::vector<std::string>() : group_command(*shown, "/tmp").arguments;
 }
 
-std::string for_a_shell(const std::string& word) {
-    const bool is_plain =
-        lower(word).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-.,:/=@+") == std::string::npos;
-    if (is_plain && !word.empty()) return word;
-    std::string quoted = "'";
-    for (const char letter : word) quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
-    return quoted + "'";
-}
-
 // In sbatch's format. A burn-in takes a fixed time. The rest can take twice as long, because of retests and
 // extra campaign rounds.
 std::string slurm_time_limit(const PlannedRun& planned) {
@@ -136,12 +127,14 @@ ExitCode plan(const PlanOptions& options) {
     if (group) std::ranges::transform(planned.network_trials, back_inserter(trials), &Candidate::name);
     warn_of_small_neighbour_table(settings, planned);
     std::vector<std::string> launch = launch_line(planned.steps);
+    const MaybeText mpi = describe_mpi(planned);
     if (options.json) {
         print_json({{"plan", planned.plan.name},
                     {"tune", planned.profile.name},
                     {"predicted_seconds", planned.predicted_seconds()},
                     {"slurm_time", slurm_time_limit(planned)},
                     {"launch", encode(launch)},
+                    {"mpi", encode(mpi)},
                     {"trials", encode(trials)},
                     {"resources", encode(planned.resources)},
                     {"jobs", encode(jobs)}});
@@ -155,13 +148,14 @@ ExitCode plan(const PlanOptions& options) {
     }
     print(as_text(table, terminal_columns));
     print_remedies(jobs);
+    if (mpi) print(wrap(printable("The probes use " + *mpi + "."), 2));
     if (planned.selection.tuning) {
         print(wrap(printable(fmt::format("The run then tunes the machine ({}; trials: {}), repeats the steps "
                                          "if that changed anything, and restores the settings.",
                                          planned.profile.name, trials.empty() ? "none" : join(trials, ", "))),
                    2));
     }
-    std::ranges::transform(launch, launch.begin(), for_a_shell);
+    std::ranges::transform(launch, launch.begin(), shell_word);
     if (group)
         print("If the hosts are like this machine, MPI starts with:\n  " + printable(join(launch, " ")) + "\n");
     print(wrap(fmt::format("Plan {} takes about {} on {}. Under Slurm, allow --time={}.",

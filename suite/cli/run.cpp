@@ -5,9 +5,11 @@
 #include <set>
 
 #include "report/render/render.h"
+#include "report/verdict/node/rules.h"
 #include "report/verdict/node/verdict.h"
 #include "suite/cli/commands.h"
 #include "suite/cluster/group.h"
+#include "suite/cluster/host_copies.h"
 #include "suite/config/hosts.h"
 #include "suite/config/prices.h"
 #include "suite/run/events.h"
@@ -79,12 +81,20 @@ ExitCode run_all(const RunOptions& options, const EventWriter& events) {
     if (!group && settings.soak.value_or(false) && !joins_soak(settings, plan_of(settings), Stage::alone))
         throw InputError("--soak is for the burn-in of a group. Name its hosts with --hosts.");
     const Key key = settings.key.empty() ? Key::generate() : Key::load_private(settings.key);
-    const PlannedRun planned = group ? plan_group_run(settings) : plan_run(settings);
+    PlannedRun planned = group ? plan_group_run(settings) : plan_run(settings);
     for (const std::string& note : apply_price_sheet(settings, planned.machine)) warn(note);
     warn_of_small_neighbour_table(settings, planned);
     const fs::path folder =
         settings.out.empty() ? default_folder(planned.machine.node) : fs::path(settings.out);
     check_destination(folder);
+    const HostCopies copies(settings);
+    if (!copies.path().empty()) {
+        warn(fmt::format("Assay is not on {}, so this run uses a copy in {} on every host.",
+                         some_of(copies.lacking()), copies.path()));
+        settings.group.copy = copies.path();
+        planned = plan_group_run(settings);
+    }
+    if (const MaybeText mpi = describe_mpi(planned)) warn("Using " + *mpi + ".");
 
     Interrupts interrupts;
     if (options.repeat == 1) return run_once(settings, planned, interrupts, key, folder, options.json, events);

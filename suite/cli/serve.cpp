@@ -14,7 +14,8 @@ struct ServeOptions {
     bool json = false, any_mac = false, no_fabric = false, snippet = false;
     std::string interface, nodes, config, key, dhcp, stagger, wait = "15min";
     PowerFlags power;
-    fs::path out = "assay-campaign", images;
+    fs::path out = "assay-campaign";
+    std::vector<fs::path> images;
     int port = 8629;
     RetestFlags retest;
 };
@@ -31,12 +32,13 @@ BootNetwork boot_network(const ServeOptions& options) {
     const fs::path beside = this_program().parent_path().parent_path() / "image";
     // A site that boots from virtual media may allow no PXE.
     const std::string usual_dhcp = options.power.virtual_media ? "off" : "proxy";
-    return {*interface,
-            options.port,
-            options.images.empty() ? beside : options.images,
-            options.dhcp.empty() ? usual_dhcp : lower(options.dhcp),
-            options.any_mac,
-            options.power.virtual_media};
+    BootNetwork network{.interface = *interface,
+                        .port = options.port,
+                        .dhcp = options.dhcp.empty() ? usual_dhcp : lower(options.dhcp),
+                        .any_mac = options.any_mac,
+                        .virtual_media = options.power.virtual_media};
+    use_images(options.images.empty() ? std::vector{beside} : options.images, network);
+    return network;
 }
 
 // A collector that is started again must have the same key, so one that is made here is kept.
@@ -158,8 +160,12 @@ void add_serve(CLI::App& app, int& status) {
         ->type_name("FILE");
     command->add_option("--out", options->out, "The campaign's folder (default: assay-campaign)")
         ->type_name("DIR");
-    command->add_option("--image", options->images, "The output folder of image/build (default: build/image)")
-        ->type_name("DIR");
+    command
+        ->add_option("--image", options->images,
+                     "The output folder of image/build; one for each architecture (default: build/image and "
+                     "build/image-arm64)")
+        ->type_name("DIR")
+        ->allow_extra_args(false);
     command->add_option("--dhcp", options->dhcp, "proxy (the default), off, or the addresses to hand out")
         ->type_name("proxy|off|FIRST-LAST");
     command->add_option("--port", options->port, "The HTTP port (default: 8629)")->check(CLI::Range(1, 65535));

@@ -103,6 +103,7 @@ PlannedRun plan_group_run(const Settings& settings) {
     planned.selection = group_selection(settings, alone);
     Selection& selection = planned.selection;
     selection.gpus = alone.selection.gpus;
+    selection.xla_devices = alone.selection.xla_devices;
     selection.group.ranks_per_host = static_cast<int>(one_per_core(alone.resources.cpus).size());
     use_rails(alone.selection.verbs, alone.selection.efa, settings, selection);
     const std::vector<Step> between = schedule(planned.plan, selection, planned.resources, {});

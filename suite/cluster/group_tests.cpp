@@ -12,6 +12,7 @@
 #include "suite/cluster/rounds.h"
 #include "suite/cluster/scale_steps.h"
 #include "suite/run/dpdk_nics.h"
+#include "suite/run/job_results.h"
 #include "suite/run/measure_loop.h"
 #include "tuning/knobs/gpu.h"
 #include "tuning/knobs/nic.h"
@@ -39,6 +40,7 @@ void add_gpus_of(const std::string& host, const std::vector<Gpu>& gpus, Selectio
     std::vector<std::string> used;
     std::set<MaybeText> cliques;
     for (const Gpu& gpu : gpus) {
+        if (gpu.xla_platform) selection.xla_devices.push_back(gpu);
         if (!gpu.is_in_scope()) continue;
         selection.gpus.push_back(gpu);
         used.push_back(gpu.subject());
@@ -101,6 +103,9 @@ private:
         for (const std::string& host : hosts_) {
             const Report& report = run_.reports.at(host);
             add_gpus_of(host, report.inventory.gpus, selection);
+            if (const MaybeText problem =
+                    report.inventory.imex ? report.inventory.imex->problem() : std::nullopt)
+                selection.imex_problems[host] = *problem;
             ranks = std::clamp(report.run.cores_used, 1, ranks);
         }
         std::erase_if(selection.cliques, [](const auto& clique) { return clique.second.size() < 2; });
@@ -109,7 +114,7 @@ private:
         std::vector<Step> steps =
             schedule(planned_.plan, selection, {.emulated = any_emulated(run_.reports)}, {});
         for (Step& step : steps) {
-            if (!uses_nccl(step.probe)) continue;
+            if (!probe_named(step.probe).measures_accelerators()) continue;
             for (Job& job : step.jobs)
                 std::erase_if(job.group.hosts, [&](const std::string& host) {
                     return is_sold_without_gpus(run_.reports.at(host));
@@ -150,6 +155,8 @@ private:
                                .has_two_phases = planned_.selection.tuning,
                                .run_step = [this](const Step& step) { return run_step(step); }};
         loop.measure(steps, phase);
+        std::ranges::move(scaling_efficiencies(run_.group.measurements, phase, planned_.plan.precision),
+                          back_inserter(run_.group.measurements));
         std::vector<Step> all = scale_steps(settings_, steps, hosts_);
         loop.measure(all, phase);
         all.insert(all.begin(), steps.begin(), steps.end());

@@ -24,9 +24,8 @@ Job scoring_job(const Settings& settings, const Plan& plan, bool emulated, std::
     hosts.resize(std::min(hosts.size() / 2 * 2, most_hosts_tried));
     job.rails =
         settings.group.interface.empty() ? std::vector<std::string>(1) : split(settings.group.interface, ",");
-    job.group = {.hosts = std::move(hosts),
-                 .remote_shell = settings.group.remote_shell,
-                 .ranks_per_host = static_cast<int>(job.rails.size())};
+    job.group = settings.group.of(std::move(hosts), static_cast<int>(job.rails.size()));
+    job.group.interface.clear();
     return job;
 }
 

@@ -17,6 +17,7 @@
 #include "suite/run/supervisor/disturbance.h"
 #include "suite/run/supervisor/mpirun.h"
 #include "suite/run/supervisor/supervisor.h"
+#include "suite/run/supervisor/worker_start.h"
 #include "tuning/host/network.h"
 
 namespace assay::suite {
@@ -39,7 +40,9 @@ fs::path shared_job_link() { return fs::path(launcher_variable("PMIX_SERVER_TMPD
         file = fs::canonical(link, error);
     dup2(STDERR_FILENO, STDOUT_FILENO);  // Libraries print there, and it is the leader's channel.
     std::signal(SIGPIPE, SIG_DFL);
-    const fs::path program = worker_program(job.worker);
+    const WorkerStart start = worker_start(job, StartedBy::mpirun);
+    for (const auto& [name, value] : start.variables) setenv(name.c_str(), value.c_str(), 1);
+    const fs::path& program = start.program;
     if (!file.empty()) execl(program.c_str(), program.c_str(), file.c_str(), nullptr);
     throw InputError("{}: cannot be started. Install the same Assay on every host.", program.string());
 }
@@ -127,6 +130,12 @@ private:
             const std::jthread heartbeat = agent_.start_heartbeat();
             xids.emplace(gpus_of_job(), nvml_timeout);
         }
+        WorkerStart start = [&] {
+            const std::jthread heartbeat = agent_.start_heartbeat();
+            return worker_start(job_, StartedBy::mpirun);
+        }();
+        if (start.words.empty()) throw InputError("{}", missing_python(job_.options));
+        start.words.push_back(folder / "job.json");
         job_.channel = folder / "channel";
         job_.started = now();
         Descriptor channel = open_channel(job_.channel);
@@ -138,7 +147,7 @@ private:
         // A soak shares the CPUs with the host's burn-in by design.
         std::optional<DisturbanceWatch> neighbours;
         if (!job_.resources.emulated && !job_.crowded) neighbours.emplace(Root(), own_cpus(), false);
-        Process worker({.arguments = {worker_program(job_.worker), folder / "job.json"}});
+        Process worker({.arguments = start.words, .variables = start.variables});
 
         std::string output;
         for (double next_heartbeat = now() + 1; !agent_.interrupts().requested();) {

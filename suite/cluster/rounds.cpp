@@ -18,8 +18,8 @@ Job round_job(const Settings& settings, const Plan& plan, const RdmaUse& rdma, b
     job.rdma = rdma;
     job.rails = rdma.ports.empty() ? split(settings.group.interface, ",") : rdma.ports;
     if (job.rails.empty()) job.rails.emplace_back();
-    job.group = {.remote_shell = settings.group.remote_shell,
-                 .ranks_per_host = static_cast<int>(job.rails.size())};
+    job.group = settings.group.of({}, static_cast<int>(job.rails.size()));
+    job.group.interface.clear();
     return job;
 }
 

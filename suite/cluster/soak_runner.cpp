@@ -126,8 +126,7 @@ std::vector<Job> SoakRunner::round_among(const std::vector<std::string>& hosts, 
             jobs.emplace_back(soak_job(probe_named(load->probe), seconds, plan_, {.emulated = emulated_}));
         job.rails = load->rails;
         job.rdma = load->rdma;
-        job.group = {hosts, group_.remote_shell, group_.interface,
-                     std::max(1, static_cast<int>(load->rails.size()))};
+        job.group = group_.of(hosts, std::max(1, static_cast<int>(load->rails.size())));
     }
     // An all-reduce would wait for a lost link until its deadline, and so delay the pairs' next round.
     std::vector<std::string>& reducing = jobs.back().group.hosts;

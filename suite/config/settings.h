@@ -31,6 +31,7 @@ struct Settings {
     MaybeText nonce;
     StorageRequest storage;
     Group group;
+    std::string copy_to = "/var/tmp";  // Empty for no copy.
     std::vector<std::string> ports;
     std::vector<std::string> gpus;
     std::optional<int> traffic_class, service_level;

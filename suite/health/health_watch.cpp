@@ -22,6 +22,7 @@ constexpr std::array source_readers{SourceReader{"pcie", read_device_presence},
                                     SourceReader{"throttling", read_throttling},
                                     SourceReader{"nvme", read_nvme_health},
                                     SourceReader{"rdma", read_rdma_health},
+                                    SourceReader{"amdgpu", read_amd_gpus},
                                     SourceReader{"bmc", read_bmc, 200}};
 
 // A large node has thousands of counters at 0, and of devices that stayed where they were.
@@ -49,7 +50,8 @@ HealthWatch::HealthWatch(Root root, const Machine& machine)
     : root_(std::move(root)),
       node_{.node = machine.node, .inventory = machine.inventory},
       before_(read_all_sources()),
-      kernel_log_(root_) {
+      kernel_log_(root_),
+      amd_temperatures_(root_, machine.inventory.gpus) {
     add_records(kernel_log_.earlier_records(), false);
     start_.sources.push_back(read_memory_map(root_, machine, start_));
     if (is_metal(machine)) start_.hops = read_hops(root_, machine.inventory);
@@ -93,6 +95,7 @@ void HealthWatch::add_records(const std::vector<std::string>& records, bool duri
 void HealthWatch::tick() {
     add_records(kernel_log_.new_records(), true);
     for (PcieHop& hop : start_.hops) sample_hop(root_, hop);
+    amd_temperatures_.sample();
 }
 
 Health HealthWatch::read() {
@@ -114,6 +117,7 @@ Health HealthWatch::read() {
             add_event(events, origin, line, is_new || origin == LogOrigin::bmc_sensor);
         }
     }
+    std::ranges::move(amd_temperatures_.gauges(), back_inserter(health.gauges));
     for (const auto& [key, event] : events) health.events.push_back(event);
     return health;
 }

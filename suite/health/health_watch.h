@@ -1,5 +1,6 @@
 #pragma once
 
+#include "suite/health/amd_gpus.h"
 #include "suite/health/kernel_log.h"
 #include "suite/health/sources.h"
 
@@ -29,6 +30,7 @@ private:
     std::map<std::string, HealthReading> before_;
     Health start_;
     KernelLog kernel_log_;
+    AmdTemperatures amd_temperatures_;
     Events kernel_events_;
 };
 

@@ -51,12 +51,12 @@ std::string smbios_table(const Root& root) {
 
 // Nothing for an empty slot, or for flash, persistent memory or HBM.
 std::optional<MemoryModule> module_in(const SmbiosRecord& record) {
-    constexpr std::array<std::int64_t, 3> ddr3_4_5{0x18, 0x1a, 0x22};
+    static const std::map<std::int64_t, const char*> types{
+        {0x18, "DDR3"}, {0x1a, "DDR4"}, {0x1e, "LPDDR4"}, {0x22, "DDR5"}, {0x23, "LPDDR5"}};
     constexpr std::int64_t non_volatile = 0x1000;
     const std::int64_t size = record.number(0x0c, 2);
     if (record.number(0, 1) != 17 || size == 0 || size > 0x7fff) return std::nullopt;
-    if (std::ranges::count(ddr3_4_5, record.number(0x12, 1)) == 0 ||
-        (record.number(0x13, 2) & non_volatile) != 0)
+    if (!types.contains(record.number(0x12, 1)) || (record.number(0x13, 2) & non_volatile) != 0)
         return std::nullopt;
     MemoryModule module{.slot = record.text(0x10).value_or("unnamed"),
                         .bank = record.text(0x11),
@@ -67,8 +67,7 @@ std::optional<MemoryModule> module_in(const SmbiosRecord& record) {
         module.megatransfers = static_cast<int>(speed);
     if (const auto speed = record.number(0x15, 2); speed > 0 && speed < 0xffff)
         module.rated_megatransfers = static_cast<int>(speed);
-    module.type =
-        fmt::format("DDR{}", 3 + (std::ranges::find(ddr3_4_5, record.number(0x12, 1)) - ddr3_4_5.begin()));
+    module.type = types.at(record.number(0x12, 1));
     return module;
 }
 

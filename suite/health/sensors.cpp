@@ -22,10 +22,12 @@ std::string chip_subject(const Root& root, const fs::path& folder, const std::st
     return std::ranges::count(inventory.pci, device, &PciDevice::address) > 0 ? device : name + ":" + device;
 }
 
-// The first input is the package's, or a drive's composite. AMD's has an offset where there is a Tdie too.
+// The first input is the package's, or a drive's composite. AMD's has an offset where there is a Tdie too, and
+// its GPUs are hottest at the junction.
 std::vector<SensorReading> read_chip(const Root& root, const fs::path& folder, const std::string& subject) {
     std::vector<SensorReading> readings;
-    const std::string input = root.text(folder / "temp2_label") == "Tdie" ? "temp2" : "temp1";
+    const MaybeText second = root.text(folder / "temp2_label");
+    const std::string input = second == "Tdie" || second == "junction" ? "temp2" : "temp1";
     const auto celsius = [&](const char* suffix, double least, double most) {
         const double value = root.number<double>(folder / (input + suffix)).value_or(-1) / 1000;
         return value > least && value < most ? std::optional(value) : std::nullopt;

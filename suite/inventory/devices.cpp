@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "report/catalog/accelerators.h"
 #include "suite/inventory/parts.h"
 #include "tuning/host/block.h"
 #include "tuning/host/network.h"
@@ -34,30 +35,6 @@ std::optional<int> numa_node_at(const Root& root, const MaybeText& address) {
     const auto node =
         address ? root.number<int>("sys/bus/pci/devices/" + *address + "/numa_node") : std::nullopt;
     return node >= 0 ? node : std::nullopt;
-}
-
-std::vector<PciDevice> read_pci(const Root& root) {
-    std::vector<PciDevice> devices;
-    for (const std::string& address : root.list("sys/bus/pci/devices")) {
-        const fs::path folder = "sys/bus/pci/devices/" + address;
-        const auto id = [&](const char* file) {
-            const std::string text = root.text(folder / file).value_or("");
-            return text.starts_with("0x") ? text.substr(2, 4) : text;
-        };
-        const auto path = pci_path(root, folder);
-        devices.push_back({.address = address,
-                           .vendor_id = id("vendor"),
-                           .device_id = id("device"),
-                           .class_id = id("class"),
-                           .driver = root.link_name(folder / "driver"),
-                           .root_port = path.size() > 1 ? path.front() : MaybeText(),
-                           .link_speed = root.text(folder / "current_link_speed"),
-                           .max_link_speed = root.text(folder / "max_link_speed"),
-                           .link_width = root.number<int>(folder / "current_link_width"),
-                           .max_link_width = root.number<int>(folder / "max_link_width"),
-                           .numa_node = numa_node_at(root, address)});
-    }
-    return devices;
 }
 
 MaybeText nic_firmware(const std::string& name) {
@@ -176,6 +153,30 @@ std::vector<Disk> read_disks(const Root& root) {
 
 }  // namespace
 
+std::vector<PciDevice> read_pci(const Root& root) {
+    std::vector<PciDevice> devices;
+    for (const std::string& address : root.list("sys/bus/pci/devices")) {
+        const fs::path folder = "sys/bus/pci/devices/" + address;
+        const auto id = [&](const char* file) {
+            const std::string text = root.text(folder / file).value_or("");
+            return text.starts_with("0x") ? text.substr(2, 4) : text;
+        };
+        const auto path = pci_path(root, folder);
+        devices.push_back({.address = address,
+                           .vendor_id = id("vendor"),
+                           .device_id = id("device"),
+                           .class_id = id("class"),
+                           .driver = root.link_name(folder / "driver"),
+                           .root_port = path.size() > 1 ? path.front() : MaybeText(),
+                           .link_speed = root.text(folder / "current_link_speed"),
+                           .max_link_speed = root.text(folder / "max_link_speed"),
+                           .link_width = root.number<int>(folder / "current_link_width"),
+                           .max_link_width = root.number<int>(folder / "max_link_width"),
+                           .numa_node = numa_node_at(root, address)});
+    }
+    return devices;
+}
+
 std::vector<Gpu> gpus_among(const std::vector<PciDevice>& devices) {
     const std::map<std::string, std::string> vendors{
         {"10de", "NVIDIA"}, {"1002", "AMD"}, {"8086", "Intel"}, {"1da3", "Intel"}};
@@ -185,7 +186,15 @@ std::vector<Gpu> gpus_among(const std::vector<PciDevice>& devices) {
         const bool draws_only = (device.vendor_id == "8086" && device.class_id != "0380") ||
                                 (device.vendor_id == "1002" && device.device_id == "515e");
         const bool computes = device.class_id.starts_with("03") || device.class_id == "1200";
-        if (computes && !draws_only && vendors.contains(device.vendor_id)) {
+        if (const XlaModel* model = xla_model(device.vendor_id + ":" + device.device_id)) {
+            gpus.push_back({.address = device.address,
+                            .vendor = model->vendor,
+                            .device_id = device.device_id,
+                            .driver = device.driver,
+                            .numa_node = device.numa_node,
+                            .model = model->name,
+                            .xla_platform = model->platform});
+        } else if (computes && !draws_only && vendors.contains(device.vendor_id)) {
             gpus.push_back({device.address, vendors.at(device.vendor_id), device.device_id, device.driver,
                             device.numa_node});
         }

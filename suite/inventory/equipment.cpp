@@ -2,6 +2,7 @@
 #include <set>
 
 #include "report/base/json.h"
+#include "report/catalog/accelerators.h"
 #include "suite/inventory/parts.h"
 
 namespace assay::suite {
@@ -83,11 +84,9 @@ std::vector<std::string> fabrics_of(const Inventory& inventory) {
 }
 
 MaybeText untestable_kind(const PciDevice& device, const Inventory& inventory) {
+    if (xla_model(pci_id_of(device)) != nullptr) return std::nullopt;
     for (const auto& [kind, ids] :
-         {std::pair{"tpu", "1ae0:0027 1ae0:0056 1ae0:005e 1ae0:0062 1ae0:0063 1ae0:006f 1ae0:0076"},
-          {"inferentia", "1d0f:706 1d0f:7264"},
-          {"trainium", "1d0f:7164 1d0f:7364"},
-          {"gaudi", "1da3:"}}) {
+         {std::pair{"tpu", "1ae0:0056"}, {"inferentia", "1d0f:706"}, {"gaudi", "1da3:"}}) {
         if (is_listed(&device, ids)) return kind;
     }
     if (device.vendor_id == "10de") return std::nullopt;

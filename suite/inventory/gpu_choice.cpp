@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "report/base/text.h"
+#include "report/catalog/accelerators.h"
 #include "tuning/host/root.h"
 
 namespace assay::suite {
@@ -119,6 +120,17 @@ std::vector<std::string> choose_gpus(const std::vector<std::string>& names, std:
         if (gpu.slice && gpu.problem && gpu.problem->cause == Cause::misconfigured) gpu.problem.reset();
     }
     return problems;
+}
+
+void waive_accelerators(const std::vector<std::string>& waived, Inventory& inventory) {
+    for (Gpu& gpu : inventory.gpus) {
+        const XlaModel* model = xla_model(gpu.vendor, gpu.device_id);
+        if (model == nullptr) continue;
+        const Untestable device{gpu.address, model->kind, model->pci_id};
+        if (!device.is_among(waived)) continue;
+        gpu.xla_platform.reset();
+        inventory.untestable.push_back(device);
+    }
 }
 
 }  // namespace assay::suite

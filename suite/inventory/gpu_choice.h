@@ -9,4 +9,7 @@ namespace assay::suite {
 // `names` are those of --gpus. Returns what is wrong with them.
 std::vector<std::string> choose_gpus(const std::vector<std::string>& names, std::vector<Gpu>& gpus);
 
+// Moves the accelerators that --waive names to those that are not tested.
+void waive_accelerators(const std::vector<std::string>& waived, Inventory& inventory);
+
 }  // namespace assay::suite

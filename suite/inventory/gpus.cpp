@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "report/catalog/probes.h"
-#include "tuning/host/root.h"
+#include "suite/inventory/imex.h"
 
 namespace assay::suite {
 namespace {
@@ -87,6 +87,7 @@ void describe_gpus(Inventory& inventory, double seconds) {
         if (!gpu.uuid && !gpu.problem) gpu.problem = why_undescribed(gpu, survey);
         note_slot(inventory, gpu);
         trace_paths(inventory, gpu);
+        if (gpu.is_on_grace() && gpu.clique_subject() && !inventory.imex) inventory.imex = read_imex(Root());
     }
 }
 

@@ -56,10 +56,13 @@ Machine read_machine(const Source& source) {
         if (const auto topology = Topology::from_root(root)) topology->describe(inventory);
         describe_system(root, machine);
         describe_devices(root, inventory);
+        describe_arm(root, machine);
+        separate_gpu_memory(root, inventory);
         describe_instance(root, machine.node.platform);
         find_rails(&root, machine);
     }
     inventory.gpus = gpus_among(inventory.pci);
+    if (source.topology.empty()) describe_amd_gpus(root_of(source), inventory.gpus);
     describe_equipment(machine);
     return machine;
 }
@@ -71,13 +74,16 @@ Resources read_resources(const Source& source) {
     if (!topology)
         throw InputError("{}: describes no CPUs. Use a complete snapshot, with /sys mounted.",
                          (root / "sys").string());
-    Resources resources = topology->resources();
+    const std::vector<NumaNode> of_gpus = gpu_numa_nodes(root);
+    Resources resources = topology->resources(of_gpus);
     if (root.is_live()) {
         const Limits limits = read_limits(root);
         resources.memory_bytes = limits.memory_bytes.value_or(resources.memory_bytes);
+        if (const auto free = of_gpus.empty() ? std::nullopt : free_host_memory(root, of_gpus); free > 0)
+            resources.memory_bytes = std::min(resources.memory_bytes, free.value_or(0));
         if (limits.cpus) obey_quota(resources, *limits.cpus);
         topology->size_caches(resources);
-        resources.emulated = hypervisor_from_cpuid() == "tcg";
+        resources.emulated = hypervisor_from_cpuid() == "tcg" || is_emulated_arm(root);
     }
     return resources;
 }

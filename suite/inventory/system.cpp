@@ -2,7 +2,11 @@
 #include <fmt/core.h>
 #if defined(__x86_64__)
 #include <cpuid.h>
+#else
+#include <asm/hwcap.h>
+#include <sys/auxv.h>
 #endif
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -76,6 +80,11 @@ void describe_kernel(const Root& root, Inventory& inventory) {
         .release = root.text("proc/sys/kernel/osrelease"),
         .command_line = public_command_line(root),
         .clock_source = root.text("sys/devices/system/clocksource/clocksource0/current_clocksource")};
+    // hwloc's snapshots note the page size.
+    inventory.kernel.page_bytes =
+        root.is_live()
+            ? sysconf(_SC_PAGESIZE)
+            : parse_number<std::int64_t>(root.field("proc/hwloc-nofile-info", "PageSize").value_or(""));
     for (const std::string& cpu : root.numbered(cpus, "cpu")) {
         if (!inventory.kernel.cpufreq_driver)
             inventory.kernel.cpufreq_driver = root.text(cpus / cpu / "cpufreq/scaling_driver");
@@ -121,7 +130,11 @@ MaybeText hypervisor_from_cpuid() {
     }
     return "unknown";
 #else
-    return std::nullopt;
+    // Under qemu-user, /proc/cpuinfo is the host's. The implementer 0 is reserved for software.
+    if ((getauxval(AT_HWCAP) & HWCAP_CPUID) == 0) return std::nullopt;
+    std::uint64_t id = 0;
+    asm("mrs %0, midr_el1" : "=r"(id));
+    return (id >> 24U & 0xffU) == 0 ? MaybeText("tcg") : std::nullopt;
 #endif
 }
 

@@ -182,7 +182,7 @@ Cpu Topology::cpu_of(hwloc_obj_t thread, const std::vector<hwloc_obj_t>& memorie
     return cpu;
 }
 
-Resources Topology::resources() const {
+Resources Topology::resources(const std::vector<NumaNode>& left_out) const {
     hwloc_topology_t topology = topology_.get();
     const Bitmap allowed(hwloc_bitmap_dup(hwloc_topology_get_allowed_cpuset(topology)), hwloc_bitmap_free);
     const Bitmap bound(hwloc_bitmap_alloc(), hwloc_bitmap_free);
@@ -194,6 +194,7 @@ Resources Topology::resources() const {
     const bool sizes_known = std::ranges::any_of(memories, memory_of);
     std::erase_if(memories, [&](hwloc_obj_t node) {
         return (sizes_known && memory_of(node) == 0) ||
+               std::ranges::count(left_out, static_cast<int>(node->os_index), &NumaNode::id) > 0 ||
                hwloc_bitmap_isset(hwloc_topology_get_allowed_nodeset(topology), node->os_index) == 0;
     });
     Resources resources;

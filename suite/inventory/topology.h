@@ -17,7 +17,7 @@ public:
     static Topology from_xml(const fs::path& file);
 
     void describe(Inventory& inventory) const;
-    Resources resources() const;
+    Resources resources(const std::vector<NumaNode>& left_out = {}) const;
     // Sets the cache sizes from its CPUs.
     void size_caches(Resources& resources) const;
     std::vector<hwloc_obj_t> objects(hwloc_obj_type_t type) const;

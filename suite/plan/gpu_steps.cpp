@@ -46,6 +46,18 @@ std::vector<Job> jobs_between_hosts(const Probe& probe, Job job, const Selection
     return jobs;
 }
 
+// Without IMEX, NCCL fails over NVLink with an error that names neither the service nor the host.
+void skip_without_imex(Step& step, const Selection& selection) {
+    std::erase_if(step.jobs, [&](const Job& job) {
+        const auto host = std::ranges::find_if(
+            job.group.hosts, [&](const std::string& name) { return selection.imex_problems.contains(name); });
+        if (job.nccl_path != NcclPath::nvlink || host == job.group.hosts.end()) return false;
+        skip_on(step, job, job.subject,
+                {Cause::misconfigured, fmt::format("on {}, {}", *host, selection.imex_problems.at(*host))});
+        return true;
+    });
+}
+
 }  // namespace
 
 MaybeText unmet_gpu_need(const Probe& probe, const Selection& selection) {
@@ -74,6 +86,7 @@ Step gpu_step(const Probe& probe, Job job, const Selection& selection) {
     if (probe.name == probes::gpu_gemm) job.deadline += least_sustained_seconds;
     if (selection.stage == Stage::group) {
         step.jobs = jobs_between_hosts(probe, job, selection);
+        skip_without_imex(step, selection);
         step.repeats = static_cast<int>(step.jobs.size());  // They take turns.
         if (step.jobs.empty())
             skip_on(step, job, whole_node, {Cause::peer_lost, "fewer than two hosts answered"});

@@ -87,6 +87,7 @@ Plan parse_plan(const std::string& text, const std::string& source) {
                 "them, as name = value.",
                 entry.place);
         } else if (key == "probes") {
+            plan.asks_for_xla = plan.asks_for_xla || names_xla(entry.value);
             std::ranges::copy_if(
                 probes_at(entry, entry.value), back_inserter(chosen),
                 [&](const std::string& probe) { return probe_named(probe).is_selected_by(entry.value); });

@@ -26,6 +26,7 @@ struct Plan {
     std::int64_t lu_order = 0;  // If 0, `lu_memory` sets the size; if both are 0, the time budget does.
     double lu_memory = 0;
     bool essentials_when_tuning = false;
+    bool asks_for_xla = false;      // Its file names XLA probes.
     bool names_its_probes = false;  // Then each is required, as with --only.
     double burn_seconds = 0;        // Under all loads at once, after the probes.
     ProbeOptions options;

@@ -8,6 +8,7 @@
 #include "report/catalog/probes.h"
 #include "suite/plan/gpu_steps.h"
 #include "suite/plan/job_steps.h"
+#include "suite/plan/xla_steps.h"
 
 namespace assay::suite {
 namespace {
@@ -41,6 +42,8 @@ Job job_for(const Probe& probe, double seconds, const Plan& plan, const Resource
     }
     // NCCL can take a minute to start on Blackwell.
     if (uses_nccl(probe)) job.startup_seconds = 6 * grace;
+    // JAX starts its devices and compiles before it measures, which takes minutes on Trainium.
+    if (uses_xla(probe)) job.startup_seconds = 20 * grace;
     job.deadline = 2 * job.seconds + grace + job.startup_seconds;
     fit_to_burn_in(job);
     return job;
@@ -169,6 +172,7 @@ std::vector<Step> disk_steps(const Probe& probe, double seconds, const Plan& pla
 bool runs_by_default(const Probe& probe, const Plan& plan, const Selection& selection, const Storage& storage) {
     if (plan.names_its_probes) return true;
     if (probe.needs == Needs::gpu && unmet_gpu_need(probe, selection)) return false;
+    if (probe.name == probes::xla_allreduce && selection.xla_devices.size() == 1) return false;
     if (is_added_by_burn_in(probe.name, plan, selection.has_rdma() || !selection.fabric_provider.empty()))
         return true;
     if (probe.only_for_burn_in) return false;
@@ -213,7 +217,10 @@ std::vector<const Probe*> selected_probes(const Plan& plan, const Selection& sel
         const bool by_default = runs_by_default(probe, plan, selection, storage);
         const bool wanted =
             named.contains(probe.name) || (by_default && (selection.only.empty() || all_by_wildcard));
-        if (wanted && plan.seconds.contains(probe.name) && belongs_to(selection.stage, probe))
+        const bool has_device = probe.needs != Needs::xla || !selection.xla_devices.empty() ||
+                                selection.asks_for_xla || plan.asks_for_xla ||
+                                std::ranges::any_of(selection.only, names_xla);
+        if (wanted && has_device && plan.seconds.contains(probe.name) && belongs_to(selection.stage, probe))
             probes.push_back(&probe);
     }
     if (probes.empty() && selection.stage == Stage::alone) {
@@ -314,9 +321,9 @@ std::vector<Step> schedule(const Plan& plan, const Selection& selection, const R
                         probe.seconds.per_numa_node * static_cast<double>(resources.memory_nodes.size()));
     };
     double wanted = 0;
-    // GPU probes add to a plan's time, and take none from the others.
+    // The probes of accelerators add to a plan's time, and take none from the others.
     for (const Probe* probe : probes)
-        wanted += probe->needs == Needs::gpu ? 0 : budget(*probe) * (selection.tuning ? 2 : 1);
+        wanted += probe->measures_accelerators() ? 0 : budget(*probe) * (selection.tuning ? 2 : 1);
     const double room = plan.total ? std::max(*plan.total - selection.trial_seconds, *plan.total / 2) : wanted;
     const double scale = wanted > room ? room / wanted : 1;
 
@@ -325,6 +332,10 @@ std::vector<Step> schedule(const Plan& plan, const Selection& selection, const R
         const double seconds = budget(*probe) * scale;
         if (probe->needs == Needs::gpu) {
             steps.push_back(gpu_step(*probe, job_for(*probe, budget(*probe), plan, resources), selection));
+            continue;
+        }
+        if (probe->needs == Needs::xla) {
+            steps.push_back(xla_step(*probe, job_for(*probe, budget(*probe), plan, resources), selection));
             continue;
         }
         if (probe->needs == Needs::disk) {

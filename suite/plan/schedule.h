@@ -36,6 +36,10 @@ struct Selection {
     bool needs_gpudirect = false;
     std::map<std::string, std::vector<std::string>> gpus_of_host;  // For the hosts that leave some out.
     std::map<std::string, std::vector<std::string>> cliques;       // The hosts that NVLink joins, by subject.
+    std::map<std::string, std::string> imex_problems;              // By host.
+    // The accelerators that only the XLA probes can measure; in a group, those of every host.
+    std::vector<Gpu> xla_devices;
+    bool asks_for_xla = false;  // The order needs those probes, which then run on whatever JAX finds.
 
     bool has_rdma() const { return !verbs.ports.empty(); }
     // The fabric that MPI and NCCL are to use.

@@ -63,6 +63,9 @@ std::vector<Job> burn_jobs(const std::vector<Step>& steps, const Plan& plan) {
         job.deadline = 2 * job.deadline + 3 * round;
         job.precision = 0;  // Never reached, so no load ends its round early.
         job.crowded = has_devices;
+        if (job.probe != probes::xla_gemm) continue;
+        job.headline_only = true;
+        job.metrics.resize(1);
     }
     return jobs;
 }

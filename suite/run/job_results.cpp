@@ -188,12 +188,6 @@ std::vector<Measurement> scaling_efficiencies(const std::vector<Measurement>& re
             }
         }
     }
-    // A group's run has several stages, and an earlier one may have added these.
-    std::erase_if(efficiencies, [&](const Measurement& added) {
-        return std::ranges::any_of(results, [&](const Measurement& m) {
-            return m.metric == added.metric && m.phase == added.phase && m.params == added.params;
-        });
-    });
     return efficiencies;
 }
 

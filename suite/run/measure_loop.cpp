@@ -2,7 +2,6 @@
 
 #include "report/catalog/probe.h"
 #include "suite/plan/passes.h"
-#include "suite/run/job_results.h"
 #include "suite/run/named_job.h"
 #include "suite/run/pass_results.h"
 #include "suite/run/retest.h"
@@ -38,8 +37,6 @@ void MeasureLoop::measure(const std::vector<Step>& steps, Phase phase) const {
         if (advanced && pass.is_full()) advanced(report);
     }
     results.finish(precision);
-    std::ranges::move(scaling_efficiencies(report.measurements, phase, precision),
-                      back_inserter(report.measurements));
 }
 
 void MeasureLoop::retest(const std::vector<Step>& steps) const {

@@ -83,8 +83,7 @@ std::vector<std::string> missing_for_job(const Step& step) {
         std::error_code ignored;
         if (contains(name, "/") ? !fs::exists(name, ignored) : !find_program(name)) missing.push_back(name);
     }
-    if (starts_with_mpirun(*step.recipe, step.jobs.front()) && !application_mpirun())
-        missing.emplace_back("mpirun");
+    if (starts_with_mpirun(*step.recipe, step.jobs.front()) && !users_mpirun()) missing.emplace_back("mpirun");
     return missing;
 }
 

@@ -9,6 +9,8 @@
 #include "suite/inventory/gpus.h"
 #include "suite/inventory/rails.h"
 #include "suite/plan/passes.h"
+#include "suite/run/supervisor/mpi_choice.h"
+#include "suite/run/supervisor/worker_start.h"
 #include "tuning/host/network.h"
 #include "tuning/knobs/gpu.h"
 #include "tuning/profiles/trial.h"
@@ -72,6 +74,16 @@ void sort_out_trials(const Source& source, PlannedRun& planned) {
     planned.may_change = !profile.trials.empty() || would_change(root, profile.settings);
 }
 
+void select_for_xla(const Settings& settings, const Inventory& inventory, Selection& selection) {
+    std::ranges::copy_if(inventory.gpus, back_inserter(selection.xla_devices),
+                         [](const Gpu& gpu) { return gpu.xla_platform.has_value(); });
+    // An order for several kinds of node may have XLA floors for only one of them.
+    selection.asks_for_xla = settings.order && !selection.gpus.empty() && settings.order->kinds.empty() &&
+                             std::ranges::any_of(catalog(), [&](const Probe& probe) {
+                                 return uses_xla(probe) && asks_for(*settings.order, probe.name);
+                             });
+}
+
 // A short run reports these where it meets them. A burn-in must not take days to do so.
 void add_burn_in_problems(const Settings& settings, PlannedRun& planned) {
     if (planned.plan.burn_seconds <= 0) return;
@@ -124,6 +136,7 @@ PlannedRun plan_run(const Settings& settings, const Source& source, Stage stage)
         describe_gpus(inventory, 2 * planned.plan.grace);
         std::ranges::copy(choose_gpus(settings.gpus, inventory.gpus), back_inserter(planned.problems));
     }
+    waive_accelerators(settings.waived, inventory);
     restrict_to_gpus(inventory.gpus, planned.profile.settings);
     for (Candidate& trial : planned.profile.trials) restrict_to_gpus(inventory.gpus, trial.settings);
     sort_out_trials(source, planned);
@@ -144,6 +157,7 @@ PlannedRun plan_run(const Settings& settings, const Source& source, Stage stage)
                          .fabric_provider = settings.probe_options.fabric_provider,
                          .dpdk = settings.dpdk};
     std::ranges::copy_if(inventory.gpus, back_inserter(planned.selection.gpus), &Gpu::is_in_scope);
+    select_for_xla(settings, inventory, planned.selection);
     planned.selection.needs_gpudirect =
         needs_gpudirect(inventory, planned.machine.node.platform.kind, std::nullopt) ||
         (settings.order && asks_for(*settings.order, probes::nccl_gpudirect.name));
@@ -160,6 +174,15 @@ PlannedRun plan_run(const Settings& settings, const Source& source, Stage stage)
         planned.selection.tuning = false;
     }
     return planned;
+}
+
+MaybeText describe_mpi(const PlannedRun& planned) {
+    const auto needs_mpi = [](const Step& step) {
+        return std::ranges::any_of(
+            step.jobs, [](const Job& job) { return job.is_remote() || worker_uses_mpi(job.worker); });
+    };
+    if (!movable_installation() || std::ranges::none_of(planned.steps, needs_mpi)) return std::nullopt;
+    return chosen_mpi().description;
 }
 
 std::optional<ImageIdentity> image_identity() {

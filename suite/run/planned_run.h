@@ -32,6 +32,9 @@ bool joins_soak(const Settings& settings, const Plan& plan, Stage stage);
 // Gives the probes these rails, with the settings for their traffic.
 void use_rails(RdmaUse verbs, RdmaUse efa, const Settings& settings, Selection& selection);
 
+// Which Open MPI the run takes, and why. Nothing if it needs none, or if this installation brings none.
+MaybeText describe_mpi(const PlannedRun& planned);
+
 // Nothing outside Assay's own image.
 std::optional<ImageIdentity> image_identity();
 

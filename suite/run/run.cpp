@@ -151,6 +151,7 @@ Run describe_run(const Settings& settings, const PlannedRun& planned) {
             .versions = {{"assay", assay_version()},
                          {"hwloc", HWLOC_VERSION},
                          {"openssl", OpenSSL_version(OPENSSL_VERSION_STRING)}}};
+    if (const MaybeText mpi = describe_mpi(planned)) run.versions["mpi"] = *mpi;
     run.between_only = settings.between_only;
     run.watched = Root().text("proc/stat").has_value();
     run.waived = settings.waived;

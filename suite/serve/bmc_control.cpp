@@ -122,10 +122,11 @@ std::optional<BmcResponse> BmcControl::collect(Node& node) {
     if (!response) return response;
     const BmcTask task = node.call->task();
     end_call(node);
-    for (auto& [name, other] : nodes_) {
-        if (response->refused && other.address.authority() == node.address.authority() &&
-            other.login.user == node.login.user && other.login.password == node.login.password)
-            other.refused = true;
+    if (response->refused) {
+        for (auto& [name, other] : nodes_)
+            other.refused = other.refused || (other.address.authority() == node.address.authority() &&
+                                              other.login.user == node.login.user &&
+                                              other.login.password == node.login.password);
     }
     for (const std::string& action : response->actions) {
         rules_.say(fmt::format("{}: BMC: {}", node.record.node, action));

@@ -119,7 +119,7 @@ NodeSettings Collector::admit_node(const std::string& nonce, const NodeKeys& key
     NodeState& state = node_with_nonce(nonce);
     if (keys.signer.empty() || printable(keys.ssh_key) != keys.ssh_key)
         throw Refusal(400, "the keys are missing or malformed");
-    if (!state.ticket.keys.signer.empty() && std::as_const(state.ticket.keys).fields() != keys.fields())
+    if (!state.ticket.keys.signer.empty() && encode(state.ticket.keys) != encode(keys))
         throw Refusal(403, "this nonce has been used by another machine");
     BootTicket ticket = state.ticket;
     ticket.keys = keys;

@@ -185,10 +185,13 @@ void FleetServer::add_boot_routes() {
                                    : "#!ipxe\necho Assay has nothing to do here.\nexit 1\n",
                              "text/plain");
     });
-    server_->Get(R"(/image/(?:([0-9a-f]{32})/)?(assay(\.efi|\.vmlinuz|\.initrd|-nvidia\.raw)))",
+    server_->Get(R"(/image/(?:([0-9a-f]{32})/)?(arm64/)?(assay(\.efi|\.vmlinuz|\.initrd|-nvidia\.raw)))",
                  [this](const Request& request, Response& response) {
-                     const fs::path file = network_.images / request.matches[2].str();
-                     if (!fs::exists(file)) return send_error(response, 404, "this file was not built");
+                     const fs::path& folder =
+                         request.matches[2].matched ? network_.arm_images : network_.images;
+                     const fs::path file = folder / request.matches[3].str();
+                     if (folder.empty() || !fs::exists(file))
+                         return send_error(response, 404, "this file was not built");
                      send_file(file, response,
                                [this, nonce = request.matches[1].str()] { collector_.note_download(nonce); });
                  });

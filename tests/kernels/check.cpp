@@ -1,7 +1,8 @@
-// Runs every kernel that this CPU has against plain arithmetic, and prints its name. It uses no test library,
-// so that it can be cross-compiled and run under qemu-user.
+// Runs every kernel that this CPU has against plain arithmetic, and prints its name, and the products in a
+// round. It uses no test library, so that it can be cross-compiled and run under qemu-user.
 #include <cstdio>
 #include <numeric>
+#include <string>
 
 #include "kernels/cpu/kernels.h"
 #include "report/base/fields.h"
@@ -42,7 +43,8 @@ int check_all() {
     };
     for (const auto arithmetic : {Arithmetic::fp64, Arithmetic::fp32, Arithmetic::bf16, Arithmetic::int8}) {
         for (const PeakKernel& kernel : peak_kernels(arithmetic)) {
-            note(sums_are_exact(kernel), kernel.name, report::name_of(arithmetic));
+            note(sums_are_exact(kernel), kernel.name,
+                 std::string(report::name_of(arithmetic)) + " " + std::to_string(kernel.products));
         }
     }
     using enum StreamOp;

@@ -76,6 +76,10 @@ const std::vector<BaselineKind>& baseline_kinds() {
         {"gpu", probes::gpu_transfer.name, "to-device to-host", bytes_per_second},
         {"gpu", probes::gpu_peer.name, "bandwidth", bytes_per_second},
         {"gpu", "nvlink", "one-way", bytes_per_second},  // No probe: the rate of one link, for derived marks.
+        {"gpu", probes::xla_gemm.name, "bf16 fp8", flops},
+        {"gpu", probes::xla_memory_bandwidth.name, "copy", bytes_per_second},
+        {"gpu", probes::xla_transfer.name, "to-device to-host", bytes_per_second},
+        {"gpus", probes::xla_allreduce.name, "bus-bandwidth", bytes_per_second},
         {"gpus", probes::nccl_allreduce.name, "bus-bandwidth", bytes_per_second},
         {"port", probes::rdma_verbs.name, "write-bandwidth", bytes_per_second},
         {"port", probes::fabric_messages.name, "one-way", bytes_per_second},

@@ -21,6 +21,7 @@ std::vector<CpuFamily> read_cpu_families() {
         if (key == "match") family.patterns.push_back(entry.value);
         if (key == "channels") family.channels = std::stoi(entry.value);
         if (key == "megatransfers") family.megatransfers = std::stoi(entry.value);
+        if (key == "soldered-memory") family.soldered_rate = parse_quantity(entry.value).value;
         if (key == "fp64-per-cycle") family.fp64_per_cycle = std::stoi(entry.value);
         if (key == "lowest-base-clock") family.base_hertz = parse_quantity(entry.value).value;
         if (key == "loaded-clock") family.loaded_clock = parse_quantity(entry.value).value;

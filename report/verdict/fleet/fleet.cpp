@@ -187,16 +187,8 @@ void Fleet::add_group(const Report& report, const RunOrigin& origin) {
                           "Look at its console, then run it again."});
     }
     for (const Finding& finding : report.verdict.findings) {
-        const std::string owner = Subject(finding.subject).without_port();
-        if (finding.rule != "host" && !ContractCheck::is_decided_by_fleet(finding))
-            add_link_finding(hosts.contains(owner) ? owner : "", finding);
-        // Either end may be at fault, so neither is accepted.
-        for (const std::string& end : split(owner, "~")) {
-            if (finding.rule != "corrupt-link" || end == owner || !hosts.contains(end)) continue;
-            Finding doubt = finding;
-            doubt.severity = Severity::incomplete;
-            add_link_finding(end, doubt);
-        }
+        if (finding.rule == "host" || ContractCheck::is_decided_by_fleet(finding)) continue;
+        for (auto& [node, own] : findings_by_node(finding, hosts)) add_link_finding(node, std::move(own));
     }
     if (report.fabric) add_fabric(*report.fabric);
     contract_.add_group(report);

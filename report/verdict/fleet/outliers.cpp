@@ -25,6 +25,11 @@ Limits limits_for(Severity severity, bool steady) {
     return {steady ? 0.035 : 0.125, 3.5};
 }
 
+bool runs_on_a_device(const std::string& probe) {
+    return family_of(probe) == Family::gpu || probe == probes::xla_gemm ||
+           probe == probes::xla_memory_bandwidth;
+}
+
 // The name under which a subject is compared across nodes, such as a GPU's model. Nothing if it is not
 // compared.
 MaybeText part_of(const Measurement& m, const Inventory& inventory) {
@@ -99,15 +104,17 @@ void Outliers::add(const std::string& kind, const std::string& node, const Repor
         Series& series =
             series_[fmt::format("{}\n{}\n{} {} {}", kind, title, m.method, name_of(phase), report.run.tune)];
         if (series.probe.empty()) {
-            const bool computes = family_of(m.probe) == Family::cpu || family_of(m.probe) == Family::memory ||
-                                  family_of(m.probe) == Family::gpu;
-            const bool on_metal =
-                report.node.platform.kind == PlatformKind::bare_metal || family_of(m.probe) == Family::gpu;
+            const bool on_device = runs_on_a_device(m.probe);
+            const bool computes =
+                family_of(m.probe) == Family::cpu || family_of(m.probe) == Family::memory || on_device;
+            const bool on_metal = report.node.platform.kind == PlatformKind::bare_metal || on_device;
             series = {kind,       title,     m.unit, m.better, computes && m.better == Better::higher,
                       m.headline, !on_metal, m.probe};
         }
         const Interval interval = interval_or_range(m);
-        const bool excused = is_gpu_probe(m.probe) ? gpu_excuse(report, m.subject).has_value() : cpus_excused;
+        const bool excused = is_gpu_probe(m.probe) || uses_xla(m.probe)
+                                 ? gpu_excuse(report, m.subject).has_value()
+                                 : cpus_excused;
         series.points.push_back({static_cast<float>(*m.value), static_cast<float>(interval.low),
                                  static_cast<float>(interval.high), number_of(node), number_of(m.subject),
                                  excused, repeated});

@@ -84,20 +84,29 @@ std::optional<Soak> SoakParts::whole() const {
     return whole;
 }
 
+std::vector<std::pair<std::string, Finding>> findings_by_node(Finding finding,
+                                                              const std::set<std::string>& hosts) {
+    const std::string owner = Subject(finding.subject).without_port();
+    std::vector<std::pair<std::string, Finding>> found{{hosts.contains(owner) ? owner : "", finding}};
+    const bool is_soaks =
+        finding.rule == "corrupt-link" || finding.rule == "traffic-stopped" || finding.rule == "slow-spell";
+    if (!is_soaks || finding.severity == Severity::warning) return found;
+    // Either end may be at fault, so neither is accepted.
+    finding.severity = Severity::incomplete;
+    for (const std::string& end : split(owner, "~")) {
+        if (end != owner && hosts.contains(end)) found.emplace_back(end, finding);
+    }
+    return found;
+}
+
 std::vector<std::pair<std::string, Finding>> soak_findings_by_node(const Soak& soak) {
     std::vector<std::pair<std::string, Finding>> found;
     std::set<std::string> hosts(soak.hosts.begin(), soak.hosts.end());
     for (const SoakEvent& event : soak.events) {
         if (event.host) hosts.insert(*event.host);
     }
-    for (Finding& finding : soak_findings(soak)) {
-        const std::string owner = Subject(finding.subject).without_port();
-        found.emplace_back(hosts.contains(owner) ? owner : "", finding);
-        if (!contains(owner, "~") || finding.severity == Severity::warning) continue;
-        // Either end may be at fault, so neither is accepted.
-        finding.severity = Severity::incomplete;
-        for (const std::string& end : split(owner, "~")) found.emplace_back(end, finding);
-    }
+    for (const Finding& finding : soak_findings(soak))
+        std::ranges::move(findings_by_node(finding, hosts), back_inserter(found));
     return found;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "report/record/report.h"
 #include "report/verdict/node/soak.h"
 
@@ -28,7 +30,10 @@ private:
     std::map<std::string, Part> parts_;  // By the id of the run.
 };
 
-// Each with the node that it is about, or with "".
+// Each with the node that it is about, or with "". A soak's finding about a path also counts against both its
+// ends.
+std::vector<std::pair<std::string, Finding>> findings_by_node(Finding finding,
+                                                              const std::set<std::string>& hosts);
 std::vector<std::pair<std::string, Finding>> soak_findings_by_node(const Soak& soak);
 
 }  // namespace assay::report

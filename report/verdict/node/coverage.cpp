@@ -181,6 +181,7 @@ void check_coverage(const Report& report, Findings& findings) {
     check_outcomes(report, findings);
     check_required(report, findings);
     check_gpus(report, findings);
+    check_xla_devices(report, findings);
     check_disks(report, findings);
     check_left_out(report, findings);
 }

@@ -38,6 +38,12 @@ std::map<Aspect, std::string> aspects_in_scope(const Report& report) {
             probes[{gpu->subject(), "GPU's NVLink"}] = probes::gpu_peer.name;
     }
     if (gpus.size() > 1) probes[{whole_node, "collective"}] = probes::nccl_allreduce.name;
+    const std::vector<const Gpu*> through_xla = xla_devices(report);
+    for (const Gpu* gpu : through_xla) {
+        probes[{gpu->subject(), "accelerator"}] = probes::xla_gemm.name;
+        probes[{gpu->subject(), "accelerator's memory"}] = probes::xla_memory_bandwidth.name;
+    }
+    if (through_xla.size() > 1) probes[{whole_node, "accelerators' all-reduce"}] = probes::xla_allreduce.name;
     for (const RdmaPort& port : report.inventory.rdma_ports) {
         if (port.has_link() && port.is_rail() && port.address)
             probes[{port.name(), "RDMA port"}] =

@@ -3,6 +3,7 @@
 
 #include "report/base/text.h"
 #include "report/verdict/node/acceptance.h"
+#include "report/verdict/node/limits.h"
 #include "report/verdict/node/parts.h"
 
 namespace assay::report {
@@ -35,6 +36,9 @@ const std::vector<GaugeRule>& gauge_rules() {
     constexpr const char* disk = "Replace this disk.";
     constexpr const char* airflow = "Check the fans, the airflow and the heat sink.";
     constexpr const char* cable = "Clean or replace this port's cable and transceivers.";
+    constexpr const char* gpu = "Have the GPU replaced.";
+    constexpr const char* gpu_reset = "Reboot, and run again. If it happens again, have the GPU replaced.";
+    constexpr const char* baseboard = "Reseat the GPU, and have its baseboard checked.";
     // clang-format off
     static const std::vector<GaugeRule> rules{
         {"present", fall, {0, 0, 1}, "device-vanished", "This device disappeared during the run", reseat},
@@ -65,6 +69,22 @@ const std::vector<GaugeRule>& gauge_rules() {
         {"nvme.percent-used", level, {50, 80, 100}, "disk-worn", "This drive has used much of its rated write endurance", disk},
         {"nvme.warm-minutes", rise, {1, 0, 0}, "disk-hot", "This drive ran above its warning temperature", airflow},
         {"nvme.hot-minutes", rise, {0, 0, 1}, "disk-hot", "This drive ran above its critical temperature", airflow},
+        {"amdgpu.uncorrected", rise, {0, 0, 1}, "gpu-ecc", "New uncorrected errors on this GPU", gpu},
+        {"amdgpu.uncorrected", earlier, {0, 1, 0}, "gpu-ecc", "Uncorrected errors since the driver was loaded", gpu_reset},
+        {"amdgpu.deferred", rise, {0, 0, 1}, "gpu-ecc", "New uncorrected errors, in data that was not yet used", gpu},
+        {"amdgpu.deferred", earlier, {0, 1, 0}, "gpu-ecc", "Uncorrected errors since the driver was loaded", gpu_reset},
+        {"amdgpu.corrected", rise, {1, limits::corrected_errors, 0}, "gpu-ecc", "New corrected errors on this GPU",
+         "Run a burn-in. If the count keeps rising, have the GPU replaced."},
+        {"amdgpu.bad-pages", rise, {0, 0, 1}, "gpu-row-remap", "A page of this GPU's memory went bad during the run", gpu},
+        {"amdgpu.bad-pages", earlier, {1, limits::lost_rows_or_pages, 0}, "gpu-memory-history",
+         "This GPU has retired pages of its memory", "Ask the provider for this GPU's history, and run a burn-in."},
+        {"amdgpu.pending-pages", earlier, {0, 1, 0}, "gpu-row-remap", "A bad page is waiting to be retired", gpu_reset},
+        {"amdgpu.unretired-pages", level, {0, 0, 1}, "gpu-row-remap", "The driver failed to retire a bad page", gpu},
+        {"amdgpu.xgmi-uncorrected", rise, {0, 0, 1}, "xgmi-errors", "New uncorrected errors on this GPU's XGMI links", baseboard},
+        {"amdgpu.xgmi-uncorrected", earlier, {0, 1, 0}, "xgmi-errors", "Uncorrected XGMI errors since the driver was loaded", gpu_reset},
+        {"amdgpu.xgmi-deferred", rise, {0, 0, 1}, "xgmi-errors", "New uncorrected errors on this GPU's XGMI links", baseboard},
+        {"amdgpu.xgmi-corrected", rise, {1, 100, 0, 1}, "xgmi-errors", "New corrected errors on this GPU's XGMI links", baseboard},
+        {"amdgpu.hot-readings", rise, {0, 1, 3, 1}, "gpu-hot", "This GPU reached its critical temperature", airflow},
         {"rdma.linked", fall, {0, 0, 1}, "port-lost", "This port lost its link", cable},
         {"rdma.megabits", fall, {0, 0, 1}, "port-rate", "The link came back at a lower rate", cable},
         {"rdma.link_downed", rise, {0, 1, 3, 12}, "port-flapped", "The link went down", cable, 255},

@@ -260,7 +260,7 @@ void check_gpu_links(const Report& report, const Gpu& gpu, Findings& findings) {
         rules.check_fabric();
         return;
     }
-    rules.check_pcie();
+    has_c2c(gpu) ? check_c2c_links(report, gpu, findings) : rules.check_pcie();
     if (gpu.slice) return;  // MIG switches NVLink off.
     const bool states_are_known = std::ranges::count(gpu.health->unread, "NVLink state") == 0;
     if (rules.check_fabric() && states_are_known) rules.check_nvlink_states();

@@ -224,6 +224,8 @@ MaybeText gpu_excuse(const Report& report, const std::string& subject) {
 
 std::string rebuild_or(const Report& report, bool needs_own_packages, const std::string& otherwise) {
     if (!report.run.image) return otherwise;
+    if (report.inventory.cpu.is_arm())
+        return std::string("The arm64 image cannot drive NVIDIA's GPUs. ") + use_the_vendors_system;
     return fmt::format(
         "Rebuild the image with 'image/build --nvidia{}'. For a network boot, give assay.nvidia-url.",
         needs_own_packages ? " --nvidia-packages SOURCE" : "");
@@ -243,8 +245,9 @@ void check_gpus(const Report& report, Findings& findings) {
     const bool asked = std::ranges::any_of(report.run.required, is_gpu_probe);
     const bool imported = !report.run.imported.empty();
     if (asked || imported) check_gpu_set(report, findings);
+    if (asked) check_imex(report, findings);
     for (const Gpu& gpu : report.inventory.gpus) {
-        if (gpu.left_out) continue;
+        if (gpu.left_out || gpu.xla_platform) continue;
         if (imported) {
             check_gpu_health(report, gpu, findings);
             check_gpu_links(report, gpu, findings);
@@ -269,7 +272,7 @@ void check_gpus(const Report& report, Findings& findings) {
                                 fmt::format("The {} {}was not measured", gpu_model_name(gpu),
                                             gpu.driver ? "" : "has no driver, and "),
                                 gpu.is_nvidia() ? "Run again, with the gpu probes."
-                                                : "Assay can measure only NVIDIA GPUs. For a verdict on the "
+                                                : "Assay cannot measure this GPU. For a verdict on the "
                                                   "rest of the machine, add --only '*'."});
         }
     }

@@ -11,7 +11,9 @@ namespace assay::report::limits {
 inline constexpr double cpu_peak = 0.7;
 inline constexpr double cpu_gemm = 0.53;
 inline constexpr double memory_channels = 0.5;
+inline constexpr double soldered_memory = 0.65;
 inline constexpr double host_link = 0.55;
+inline constexpr double c2c_link = 0.3;
 inline constexpr double nvlink_copy = 0.54;
 inline constexpr double nvlink_allreduce = 0.6;
 inline constexpr double nvlink_allreduce_of_few = 0.5;  // Under four GPUs.

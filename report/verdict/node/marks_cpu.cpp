@@ -17,6 +17,7 @@ bool has_feature(const Processor& cpu, const char* feature) {
 // A hypervisor may hide the family, or the wider instructions. These are the lowest values for any core with
 // the given features.
 int fp64_per_cycle_in_a_vm(const Processor& cpu) {
+    if (cpu.is_arm() && family_of(cpu) != nullptr) return 8;
     if (has_feature(cpu, "avx512f")) return 16;
     return has_feature(cpu, "fma") ? 8 : 4;
 }
@@ -83,8 +84,11 @@ PassMark cpu_gemm_mark(const PassMarkInput& q) {
     // A family whose clock falls further under vector load gives less of its base-clock peak.
     const double share = std::min(limits::cpu_gemm, limits::cpu_gemm / limits::cpu_peak * family->loaded_clock);
     PassMark mark = cores_at(q, base_clock_of(q.report, *family), per_cycle, share);
-    if (!is_wide && kernel != "haswell" && kernel != "zen")
+    if (cpu.is_arm()) {
+        mark.excuse = "no published result shows what OpenBLAS reaches on this CPU";
+    } else if (!is_wide && kernel != "haswell" && kernel != "zen") {
         mark.excuse = "OpenBLAS used the kernels for an older CPU, " + kernel;
+    }
     return mark;
 }
 
@@ -102,6 +106,13 @@ PassMark memory_mark(const PassMarkInput& q) {
         return memory_by_cores(report, limits::vcpu_memory_rate, limits::vm_memory_rate);
     const std::vector<MemoryModule>& modules = report.health.memory_modules;
     const CpuFamily* family = family_of(report.inventory.cpu);
+    if (family != nullptr && family->soldered_rate > 0) {
+        const auto sockets = static_cast<std::size_t>(report.inventory.cpu.packages);
+        return {static_cast<double>(sockets) * family->soldered_rate, limits::soldered_memory,
+                fmt::format("{} x {} of LPDDR5", counted(sockets, "socket"),
+                            scaled(family->soldered_rate, Unit::bytes_per_second))};
+    }
+    if (!modules.empty() && modules.front().is_soldered()) return unknown_family();
     std::size_t channels = report.health.memory_channels.size();
     if (channels == 0 && family != nullptr)
         channels = static_cast<std::size_t>(family->channels) * report.inventory.cpu.packages;
@@ -110,7 +121,7 @@ PassMark memory_mark(const PassMarkInput& q) {
         channels = std::min(channels, modules.size());
         speed = std::ranges::min(modules, {}, &MemoryModule::megatransfers).megatransfers;
     }
-    if (channels == 0 || (!speed && family == nullptr))
+    if (channels == 0 || (!speed && (family == nullptr || family->megatransfers == 0)))
         return no_mark("the number of memory channels or their speed is unknown");
     const double transfers = speed ? *speed : family->megatransfers * limits::unread_memory_speed;
     PassMark mark{static_cast<double>(channels) * transfers * 8e6, limits::memory_channels,

@@ -44,8 +44,17 @@ PassMark nvlinks_mark(const Report& report, const Gpu& gpu, int links, double sh
                         scaled(*rate, Unit::bytes_per_second))};
 }
 
+// NVIDIA gives 450 GB/s each way for every model but GB10.
+PcieRate c2c_rate_of(const Gpu& gpu) {
+    double rate = 0;
+    const GpuHealth health = gpu.health.value_or(GpuHealth());
+    for (const C2cLink& link : health.c2c_links) rate += link.bytes_per_second.value_or(0);
+    return {.bytes_per_second = rate > 0 ? rate : 450e9, .link = "NVLink-C2C"};
+}
+
 // A VM sees only the GPU's own link.
 std::optional<PcieRate> host_link_of(const Report& report, const Gpu& gpu) {
+    if (has_c2c(gpu)) return c2c_rate_of(gpu);
     if (auto rate = pcie_rate(report, gpu.subject())) return rate;
     const GpuTelemetry loaded = loaded_link(report, gpu);
     const std::optional<int> width = loaded.pcie_width ? loaded.pcie_width : gpu.pcie.max_width;
@@ -138,8 +147,12 @@ PassMark unlisted_gpu_mark(const PassMarkInput& /*q*/) {
 }
 
 PassMark host_link_mark(const PassMarkInput& q) {
-    const auto link = host_link_of(q.report, *find_gpu(q.report, q.m.subject));
+    const Gpu& gpu = *find_gpu(q.report, q.m.subject);
+    const auto link = host_link_of(q.report, gpu);
     if (!link) return no_mark("the speed of this GPU's PCIe link is unknown");
+    if (has_c2c(gpu))
+        return {link->bytes_per_second, limits::c2c_link, link->link, true,
+                "the CPU's memory may be the limit"};
     PassMark mark{link->bytes_per_second, limits::host_link, link->link};
     if (!pcie_rate(q.report, q.m.subject))
         mark.excuse = "the PCIe links upstream of it are not visible and may be slower";

@@ -64,7 +64,7 @@ bool orders_modules(const Report& report) {
 // Checks the modules against the number of channels in the CPU's family.
 void check_population(const Report& report, Findings& findings) {
     const CpuFamily* family = family_of(report.inventory.cpu);
-    if (family == nullptr || report.inventory.cpu.packages <= 0) return;
+    if (family == nullptr || family->channels == 0 || report.inventory.cpu.packages <= 0) return;
     const std::vector<MemoryModule>& modules = report.health.memory_modules;
     const std::size_t channels = static_cast<std::size_t>(family->channels) * report.inventory.cpu.packages;
     std::map<std::int64_t, std::size_t> by_size;
@@ -109,8 +109,9 @@ void check_numa_sizes(const Report& report, Findings& findings) {
     if (nodes.size() < 2) return;
     const std::int64_t most = std::ranges::max(nodes, {}, &NumaNode::memory_bytes).memory_bytes;
     const std::vector<MemoryModule>& modules = report.health.memory_modules;
-    const std::int64_t significant =
-        modules.empty() ? most / 5 : std::ranges::min(modules, {}, &MemoryModule::bytes).bytes / 10 * 8;
+    const std::int64_t significant = modules.empty() || modules.front().is_soldered()
+                                         ? most / 5
+                                         : std::ranges::min(modules, {}, &MemoryModule::bytes).bytes / 10 * 8;
     for (const NumaNode& node : nodes) {
         if (most - node.memory_bytes < std::max(significant, 6 * gib)) continue;
         findings.push_back({"memory-uneven", modules.empty() ? Severity::incomplete : Severity::reject,
@@ -140,7 +141,8 @@ std::vector<MemoryChannel> named_channels(const std::vector<MemoryModule>& modul
 
 void check_memory_layout(const Report& report, Findings& findings) {
     if (!is_bare_metal(report)) return;
-    if (!report.health.memory_modules.empty()) {
+    const std::vector<MemoryModule>& modules = report.health.memory_modules;
+    if (!modules.empty() && !modules.front().is_soldered()) {
         const std::size_t before = findings.size();
         check_sockets(report, findings);
         check_channels(report.health, findings);
@@ -148,7 +150,7 @@ void check_memory_layout(const Report& report, Findings& findings) {
     }
     check_numa_sizes(report, findings);
     std::int64_t fitted = 0;
-    for (const MemoryModule& module : report.health.memory_modules) fitted += module.bytes;
+    for (const MemoryModule& module : modules) fitted += module.bytes;
     if (report.inventory.memory_bytes < fitted / 10 * 9 - 4 * gib) {
         findings.push_back({"memory-hidden", Severity::incomplete, whole_node,
                             fmt::format("{} of memory is installed, but the kernel sees only {}",

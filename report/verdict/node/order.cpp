@@ -69,7 +69,7 @@ void check_order_scope(const Report& report, Findings& findings) {
     for (const Measurement& m : report.measurements) {
         if (!m.measured() || m.phase != phase) continue;
         probes.insert(m.probe);
-        if (family_of(m.probe) == Family::gpu) gpus.insert(m.subject);
+        if (family_of(m.probe) == Family::gpu || uses_xla(m.probe)) gpus.insert(m.subject);
     }
     for (const std::string& probe : order.probes) {
         if (!probes.contains(probe) &&

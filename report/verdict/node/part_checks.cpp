@@ -36,6 +36,13 @@ const std::vector<PartCheck>& part_checks() {
          "Check the NVLinks of these two GPUs, and the switches between them."},
         {probes::nccl_allreduce.name, "bus-bandwidth", "collective", needed, collective_names, collective_mark, "slow-collective",
          "Check the NVLinks, the NICs and any NCCL_* variables. gpu.peer and nccl.rails can identify the slow link."},
+        {probes::xla_gemm.name, "bf16", "accelerator", needed, xla_names, xla_native_mark, "slow-gpu", gpu},
+        {probes::xla_gemm.name, "fp8", "accelerator", extra, xla_names, xla_native_mark, "slow-gpu", gpu},
+        {probes::xla_memory_bandwidth.name, "copy", "accelerator's memory", needed, xla_names, xla_native_mark, "slow-gpu-memory", gpu},
+        {probes::xla_transfer.name, "to-device to-host", "accelerator's host link", extra, xla_names, xla_native_mark, "slow-transfer",
+         "Check the PCIe links upstream of this accelerator, and the firmware's settings for them."},
+        {probes::xla_allreduce.name, "bus-bandwidth", "accelerators' all-reduce", needed, xla_collective_names, xla_native_mark, "slow-collective",
+         "Check the links between the accelerators, and the versions of JAX and its plug-in."},
         {probes::rdma_verbs.name, "write-bandwidth", "RDMA port", needed, port_names, port_mark, "slow-port", port},
         {probes::rdma_verbs.name, "read-bandwidth send-bandwidth", "RDMA port", extra, port_names, port_mark, "slow-port", port},
         {probes::fabric_messages.name, "one-way", "RDMA port", needed_if_alone, port_names, port_mark, "slow-port", port},
@@ -63,7 +70,10 @@ PassMark pass_mark_for(const PartCheck& check, const PassMarkInput& q) {
         return no_mark("the built-in baselines are for GPUs at full power");
     const Baseline* built_in = listed(built_in_baselines());
     if (gpu != nullptr && gpu->slice && check.names == gpu_names) return mig_slice_mark(*gpu, q.m);
-    return built_in != nullptr ? mark_of(*built_in) : check.derive(q);
+    if (built_in == nullptr) return check.derive(q);
+    PassMark mark = mark_of(*built_in);
+    mark.excuse = xla_excuse(q.m);
+    return mark;
 }
 
 // Such a result is only a lower bound on the part's speed.

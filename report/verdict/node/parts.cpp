@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "report/base/text.h"
+#include "report/catalog/accelerators.h"
 #include "report/verdict/baselines/baselines.h"
 
 namespace assay::report {
@@ -70,6 +71,7 @@ std::string subject_at(const Report& report, const std::string& address) {
 std::string gpu_model_name(const Gpu& gpu) {
     if (gpu.model) return *gpu.model;
     if (gpu.device_id.empty()) return gpu.vendor + " GPU";
+    if (const XlaModel* model = xla_model(gpu.vendor, gpu.device_id)) return model->name;
     if (!gpu.is_nvidia()) return fmt::format("{} GPU with PCI device id {}", gpu.vendor, gpu.device_id);
     const std::string pci_id = "10de:" + gpu.device_id;
     return built_in_gpu_model(pci_id).value_or("NVIDIA GPU with PCI id " + pci_id);

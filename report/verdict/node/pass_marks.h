@@ -59,6 +59,13 @@ PassMark host_link_mark(const PassMarkInput& q);
 PassMark nvlink_mark(const PassMarkInput& q);
 PassMark collective_mark(const PassMarkInput& q);
 
+PartNames xla_names(const Report& report, const Measurement& m);
+PartNames xla_collective_names(const Report& report, const Measurement& m);
+// For one of NVIDIA's GPUs, the pass mark of the native probe.
+PassMark xla_native_mark(const PassMarkInput& q);
+// Why an XLA result may miss a pass mark that was published for the vendor's own library.
+MaybeText xla_excuse(const Measurement& m);
+
 PartNames port_names(const Report& report, const Measurement& m);
 PartNames nic_names(const Report& report, const Measurement& m);
 PartNames drive_names(const Report& report, const Measurement& m);

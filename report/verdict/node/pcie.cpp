@@ -7,6 +7,7 @@
 #include "report/catalog/probes.h"
 #include "report/verdict/node/acceptance.h"
 #include "report/verdict/node/comparison.h"
+#include "report/verdict/node/gpus.h"
 #include "report/verdict/node/parts.h"
 
 namespace assay::report {
@@ -32,8 +33,9 @@ bool hop_serves(const PcieHop& hop, const MaybeText& address) {
 std::set<std::string> loaded_devices(const Report& report) {
     std::set<std::string> subjects;
     for (const Measurement& m : report.measurements) {
-        if (m.measured() && (family_of(m.probe) != Family::gpu || m.probe == probes::gpu_transfer))
-            subjects.insert(m.subject);
+        const bool stays_on_device = (family_of(m.probe) == Family::gpu && m.probe != probes::gpu_transfer) ||
+                                     (uses_xla(m.probe) && m.probe != probes::xla_transfer);
+        if (m.measured() && !stays_on_device) subjects.insert(m.subject);
     }
     std::set<std::string> addresses;
     for (const std::string& subject : subjects) addresses.insert(pci_address_of(report, subject).value_or(""));
@@ -87,8 +89,10 @@ void check_hop(const Report& report, const PcieHop& hop, const std::set<std::str
     // An idle GPU slows its link to save power.
     const bool slow = hop.speed < expected_speed(hop) && (is_loaded || !to_gpu);
     // A GPU's own link is read through NVML during a transfer, and gpu_links.cpp checks it.
-    const bool seen_by_nvml = is_loaded && find_gpu(report, hop.address) != nullptr;
-    if (seen_by_nvml || (!narrow && !slow)) return;
+    // A GPU on Grace moves its data over C2C.
+    const Gpu* gpu = find_gpu(report, hop.address);
+    const bool seen_by_nvml = is_loaded && gpu != nullptr && !gpu->xla_platform;
+    if (seen_by_nvml || (gpu != nullptr && has_c2c(*gpu)) || (!narrow && !slow)) return;
 
     Severity severity = is_loaded || (narrow && !to_gpu) ? Severity::reject : Severity::incomplete;
     // An import has only one reading, taken under an unknown load, and does not give the NICs' rates.

@@ -118,6 +118,12 @@ constexpr std::array sibling_rules{
     SiblingRule{"odd-gpu", probes::gpu_flops.name, "fp64 fp32", gpu_peer_key, PartKind::gpu, {0.93, 0.85}, "GPU", odd_gpu_remedy},
     SiblingRule{"odd-gpu", probes::gpu_memory_bandwidth.name, "copy read write", gpu_peer_key, PartKind::gpu, {0.93, 0.85}, "GPU",
                 odd_gpu_remedy},
+    SiblingRule{"odd-gpu", probes::xla_gemm.name, "bf16 fp8", gpu_peer_key, PartKind::gpu, {0.9, 0.8}, "accelerator", odd_gpu_remedy},
+    SiblingRule{"odd-gpu", probes::xla_memory_bandwidth.name, "copy", gpu_peer_key, PartKind::gpu, {0.9, 0.8}, "accelerator",
+                odd_gpu_remedy},
+    // JAX does not say in which NUMA node's memory its buffers are, so a difference only warns.
+    SiblingRule{"odd-transfer", probes::xla_transfer.name, "to-device to-host", gpu_slot_peer_key, PartKind::shared_in_vm,
+                {0.6, 0}, "accelerator", "Reseat this accelerator and its riser, and check the PCIe links upstream of it."},
     SiblingRule{"odd-peer", probes::gpu_peer.name, "bandwidth read both-ways", pair_peer_key, PartKind::gpu, {0.85, 0.7}, "pair",
                 "Check the NVLinks of these two GPUs."},
     SiblingRule{"odd-rail", probes::nccl_rails.name, "bus-bandwidth", rail_peer_key, PartKind::gpu, {0.85, 0.7}, "rail",

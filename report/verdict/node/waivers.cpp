@@ -9,12 +9,11 @@ namespace assay::report {
 void check_left_out(const Report& report, Findings& findings) {
     const Run& run = report.run;
     for (const Untestable& device : report.inventory.untestable) {
-        const bool waived = std::ranges::any_of(run.waived, [&](const std::string& name) {
-            return name == "all" || name == device.kind || name == device.address;
-        });
+        const bool waived = device.is_among(run.waived);
         const std::string message =
-            fmt::format("Assay cannot test this accelerator ({}, PCI id {}){}", device.kind, device.pci_id,
-                        waived ? ", and it was waived" : "");
+            fmt::format(waived ? fmt::runtime("This accelerator ({}, PCI id {}) was waived, and not tested")
+                               : fmt::runtime("Assay cannot test this accelerator ({}, PCI id {})"),
+                        device.kind, device.pci_id);
         // With --only, the probes selected are the required ones.
         if (waived || !run.only.empty()) {
             findings.push_back({"untestable-accelerator", Severity::warning, device.address, message,

@@ -7,6 +7,8 @@
 #include "report/base/json.h"
 #include "report/sign/encoding.h"
 #include "suite/run/supervisor/disturbance.h"
+#include "suite/run/supervisor/libraries.h"
+#include "suite/run/supervisor/mpi_choice.h"
 #include "suite/run/supervisor/mpi_transport.h"
 #include "tuning/host/network.h"
 
@@ -81,8 +83,8 @@ std::vector<std::string> version_options(const std::string& mpirun) {
 std::vector<std::string> export_options(Command& command, std::vector<std::string> variables) {
     for (char** entry = environ; *entry != nullptr; ++entry) {
         const std::string_view text = *entry;
-        if (text.starts_with("NCCL_") || text.starts_with("FI_") || text.starts_with("UCX_") ||
-            text.starts_with("OFI_NCCL_"))
+        const auto is_its_start = [&](const char* start) { return text.starts_with(start); };
+        if (std::ranges::any_of(std::array{"NCCL_", "FI_", "UCX_", "OFI_NCCL_", "JAX_", "XLA_"}, is_its_start))
             variables.emplace_back(text.substr(0, text.find('=')));
     }
     // Open MPI refuses -x beside this list.
@@ -157,7 +159,14 @@ Command group_command(Job job, const fs::path& folder, const std::optional<HostR
         command.variables[pieces.back()] = encoded.substr(at, piece_bytes);
     }
 
-    const std::string mpirun = find_mpirun().value_or("mpirun");
+    const MpiChoice mpi = chosen_mpi();
+    // Every host has the copy at the same path.
+    const auto on_hosts = [&](const fs::path& path) {
+        const auto top = movable_installation();
+        return top && !job.group.copy.empty() ? job.group.copy / path.lexically_relative(*top) : path;
+    };
+    const std::string mpirun =
+        mpi.is_bundled ? on_hosts(mpi.mpirun.value_or("")) : mpi.mpirun.value_or("mpirun");
     std::vector<std::string>& words = command.arguments;
     const auto add = [&](const std::vector<std::string>& more) {
         words.insert(words.end(), more.begin(), more.end());
@@ -165,8 +174,12 @@ Command group_command(Job job, const fs::path& folder, const std::optional<HostR
     add({mpirun, "--allow-run-as-root", "--bind-to", "none", "--wdir", "/"});
     add(placement_options(job, mpirun));
     pieces.emplace_back(run_variable);
+    if (!mpi.is_bundled && !mpi.libraries.empty()) {
+        prepend_library_folder(command.variables, mpi.libraries);
+        pieces.emplace_back("LD_LIBRARY_PATH");
+    }
     add(export_options(command, pieces));
-    add({this_program(), "rank"});
+    add({on_hosts(this_program()), "rank"});
     return command;
 }
 
@@ -181,7 +194,7 @@ std::vector<std::string> application_launcher(Job job, bool has_rank_per_core) {
     for (const auto& [name, value] : command.variables) words.push_back(fmt::format("{}={}", name, value));
     // Open MPI 4 would bind ranks to cores outside this process's affinity mask.
     const bool binds = has_rank_per_core && std::ssize(own_cpus()) == sysconf(_SC_NPROCESSORS_ONLN);
-    const std::string mpirun = application_mpirun().value_or("mpirun");
+    const std::string mpirun = users_mpirun().value_or("mpirun");
     words.insert(words.end(), {mpirun, "--allow-run-as-root", "--bind-to", binds ? "core" : "none"});
     std::ranges::copy(placement_options(job, mpirun), back_inserter(words));
     std::ranges::copy(exports, back_inserter(words));
@@ -189,12 +202,6 @@ std::vector<std::string> application_launcher(Job job, bool has_rank_per_core) {
     if (const char* path = std::getenv("PATH"))
         words.insert(words.end(), {"env", fmt::format("PATH={}", path)});
     return words;
-}
-
-std::optional<fs::path> application_mpirun() {
-    // Debian's mpirun is a link that may lead to MPICH. Any other comes with the user's module or environment.
-    const auto first = find_program("mpirun");
-    return first && !fs::exists(first->string() + ".openmpi") ? first : find_mpirun();
 }
 
 RankRequest request_from_environment() {

@@ -14,7 +14,6 @@ Command group_command(Job job, const fs::path& folder,
                       const std::optional<HostRequest>& request = std::nullopt);
 // The words that start a user's MPI program on the job's hosts, or on this machine if it has none.
 std::vector<std::string> application_launcher(Job job, bool has_rank_per_core);
-std::optional<fs::path> application_mpirun();
 // What `group_command` sent to this rank. Throws InputError.
 RankRequest request_from_environment();
 

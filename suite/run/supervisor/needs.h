@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "suite/layer.h"
+#include "suite/worker/protocol/job.h"
 
 namespace assay::suite {
 
@@ -12,7 +12,7 @@ struct MissingSoftware {
     std::string remedy;
 };
 
-// The software without which that worker cannot run on this machine. It starts no probe.
-std::optional<MissingSoftware> missing_software_of(const std::string& worker);
+// The software without which the job's worker cannot run on this machine. It starts no probe.
+std::optional<MissingSoftware> missing_software_of(const Job& job);
 
 }  // namespace assay::suite

@@ -12,8 +12,10 @@
 #include "report/catalog/probe.h"
 #include "suite/run/supervisor/disturbance.h"
 #include "suite/run/supervisor/heartbeats.h"
+#include "suite/run/supervisor/mpi_choice.h"
 #include "suite/run/supervisor/mpirun.h"
 #include "suite/run/supervisor/transcript.h"
+#include "suite/run/supervisor/worker_start.h"
 
 namespace assay::suite {
 namespace {
@@ -70,11 +72,12 @@ Command command_for(Job job, const std::optional<HostRequest>& request, const fs
     }
     job.channel = folder / "channel";
     job.shared_path = workspace_of(job, folder);
+    const WorkerStart start = worker_start(job, StartedBy::supervisor);
     job.started = now();
     create_file(folder / "job.json", to_json(job));
-    Command command{.arguments = {worker_program(job.worker), folder / "job.json"},
-                    .isolate = true,
-                    .variables = {{run_variable, run_token()}}};
+    Command command{.arguments = start.words, .isolate = true, .variables = start.variables};
+    command.arguments.push_back(folder / "job.json");
+    command.variables[run_variable] = run_token();
     // An outer MPI or Slurm job's variables would make our ranks try to join it. The user's own command may.
     if (job.user_job.command.empty()) {
         command.hidden_variables = {"OMPI_", "PMIX_", "PMI_",       "PRTE_", "SLURM_",
@@ -148,6 +151,7 @@ public:
         return false;
     }
     std::vector<HostMessage> take_host_messages() { return transcript_.take_host_messages(); }
+    bool timed_out() const { return ending_.timed_out; }
     std::set<std::string> hung_disks() const {
         std::set<std::string> disks;
         if (!ending_.timed_out) return disks;
@@ -236,8 +240,6 @@ Descriptor open_channel(const fs::path& path) {
     return channel;
 }
 
-fs::path worker_program(const std::string& worker) { return libexec_folder() / ("assay-worker-" + worker); }
-
 Supervisor::Supervisor(Interrupts& interrupts, std::function<void()> tick)
     : interrupts_(interrupts), tick_(std::move(tick)) {}
 
@@ -245,15 +247,20 @@ std::optional<Measurement> Supervisor::obstacle(const Job& job,
                                                 const std::optional<HostRequest>& request) const {
     if (is_stopping() && !(request && request->is_sent_after_stop()))
         return missing_result(job, "", Outcome::skipped, Cause::interrupted, "the run was stopped");
-    const fs::path program = worker_program(job.worker);
-    if (job.is_remote() && !find_mpirun()) {
+    if (job.is_remote() && !chosen_mpi().mpirun) {
         return missing_result(job, "", Outcome::skipped, Cause::library_missing,
                               "Open MPI's mpirun is not installed");
     }
-    if (!request && access(program.c_str(), X_OK) != 0) {
+    const WorkerStart start = request ? WorkerStart() : worker_start(job, StartedBy::supervisor);
+    if (!request && access(start.program.c_str(), X_OK) != 0) {
         return missing_result(job, "", Outcome::skipped, Cause::not_built,
-                              program.string() + " is not installed");
+                              start.program.string() + " is not installed");
     }
+    if (!job.is_remote() && start.words.empty())
+        return missing_result(job, "", Outcome::skipped, Cause::library_missing, missing_python(job.options));
+    if (has_xla_hung_ && uses_xla(job.probe))
+        return missing_result(job, "", Outcome::skipped, Cause::internal,
+                              "JAX hung in an earlier probe, so it is not started again");
     for (const DiskTarget& disk : job.disks) {
         if (!hung_disks_.contains(disk.subject)) continue;
         return missing_result(
@@ -270,13 +277,11 @@ std::vector<Measurement> Supervisor::ask(const std::vector<HostRequest>& request
     std::vector<Job> jobs;
     jobs.reserve(requests.size());
     for (const HostRequest& request : requests) {
-        jobs.push_back(
-            {.probe = request.probe,
-             .subject = request.host,
-             .metrics = probe_named(request.probe).metric_names(),
-             .deadline = request.deadline,
-             .group = {
-                 .hosts = {request.host}, .remote_shell = group.remote_shell, .interface = group.interface}});
+        jobs.push_back({.probe = request.probe,
+                        .subject = request.host,
+                        .metrics = probe_named(request.probe).metric_names(),
+                        .deadline = request.deadline,
+                        .group = group.of({request.host})});
     }
     return supervise(jobs, requests, listener);
 }
@@ -316,6 +321,7 @@ std::vector<Measurement> Supervisor::supervise(const std::vector<Job>& jobs,
             if (!job.is_due(descriptors, interrupted) || !advance_to_end(job, interrupted, listener))
                 return false;
             hung_disks_.merge(job.hung_disks());
+            has_xla_hung_ = has_xla_hung_ || (job.timed_out() && uses_xla(job.job().probe));
             for (Measurement& m : job.close()) results.push_back(std::move(m));
             return true;
         });

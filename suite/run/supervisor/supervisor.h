@@ -10,9 +10,6 @@
 
 namespace assay::suite {
 
-// Beside this program, in ../libexec/assay.
-fs::path worker_program(const std::string& worker);
-
 // A FIFO rather than a pipe, because mpirun passes no descriptor on to its ranks.
 Descriptor open_channel(const fs::path& path);
 
@@ -48,6 +45,7 @@ private:
     Interrupts& interrupts_;
     std::function<void()> tick_;
     std::set<std::string> hung_disks_;
+    bool has_xla_hung_ = false;
     GpuWatch gpus_;
     double busy_seconds_ = 0;
     std::atomic<bool> stopped_ = false;

@@ -22,6 +22,24 @@ function(assay_cuda_worker name)
   assay_program(assay-worker-${name} libexec/assay)
 endfunction()
 
+# The tarball has each GPU worker once for each version of CUDA. They stay out of the build's own libexec.
+add_custom_target(portable_gpu_workers)
+foreach(folder ${ASSAY_CUDA_TOOLKITS})
+  cmake_path(GET folder FILENAME name)
+  assay_module(${name} SOURCES cuda/device.cpp cuda/libraries.cpp cuda/nccl.cpp USES cuda_kernels_${name} harness
+    LINKS ${folder}/link/libcublasLt.so ${folder}/link/libcufft.so ${folder}/link/libnccl.so)
+  set_target_properties(assay_${name} PROPERTIES EXCLUDE_FROM_ALL ON UNITY_BUILD OFF)
+  foreach(worker "gpu;gpu_main" "nccl;nccl_main;nccl_alone" "nccl-hosts;nccl_main;nccl_over_mpi")
+    list(POP_FRONT worker program)
+    list(TRANSFORM worker PREPEND assay_)
+    add_executable(${name}-${program} EXCLUDE_FROM_ALL)
+    target_link_libraries(${name}-${program} PRIVATE ${worker} assay_gpu_context assay_${name})
+    set_target_properties(${name}-${program} PROPERTIES OUTPUT_NAME assay-worker-${program} SKIP_BUILD_RPATH ON
+      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/portable/${name})
+    add_dependencies(portable_gpu_workers ${name}-${program})
+  endforeach()
+endforeach()
+
 set(not_built)
 if(TARGET assay_cuda_kernels)
   assay_module(cuda_device SOURCES cuda/device.cpp cuda/libraries.cpp USES cuda_kernels harness
@@ -51,7 +69,7 @@ if(nvml_headers)
 else()
   list(APPEND not_built "nvml (needs nvml.h)")
 endif()
-if(not_built)
+if(not_built AND NOT CMAKE_CROSSCOMPILING)
   list(JOIN not_built ", " not_built)
   message(WARNING "These GPU workers are NOT built: ${not_built}.")
 endif()

@@ -29,7 +29,13 @@ struct Group {
     std::string remote_shell;
     std::string interface;  // Comma-separated names or subnets. Empty to use the routing table.
     int ranks_per_host = 1;
-    ASSAY_FIELDS(hosts, remote_shell, interface, ranks_per_host)
+    std::string copy;  // Where every host has a copy of this installation. Empty if they all have their own.
+    ASSAY_FIELDS(hosts, remote_shell, interface, ranks_per_host, copy)
+
+    // The same way of reaching them, for other hosts.
+    Group of(std::vector<std::string> others, int ranks = 1) const {
+        return {std::move(others), remote_shell, interface, ranks, copy};
+    }
 };
 
 // The RDMA ports that a job uses, and how it marks their traffic.
@@ -69,6 +75,24 @@ struct UserJob {
 enum class NcclPath { nvlink, network };
 constexpr auto names(NcclPath) { return std::array{"nvlink", "network"}; }
 
+struct XlaDevice {
+    std::string subject, address;
+    ASSAY_FIELDS(subject, address)
+    bool operator==(const XlaDevice&) const = default;
+};
+
+// What the XLA worker is to measure. suite/worker/xla/assay_xla/job.py reads it by these names.
+struct XlaTarget {
+    std::string platform;            // Empty for whatever JAX finds.
+    std::vector<XlaDevice> devices;  // In a group, those of all the hosts.
+    std::string fp8;
+    double bf16_peak = 0;
+    int jax_devices = 1;
+    int port = 0;  // Of JAX's coordinator, on the first host of a group.
+    ASSAY_FIELDS(platform, devices, fp8, bf16_peak, jax_devices, port)
+    bool operator==(const XlaTarget&) const = default;
+};
+
 // A request to a worker to run one probe. The worker gets no other input.
 struct Job {
     static constexpr const char* tag = "job";
@@ -84,7 +108,7 @@ struct Job {
     double seconds = 0;  // The budget, set-up included.
     double started = 0;  // On the monotonic clock.
     double deadline = 0;
-    double startup_seconds = 0;  // The part of the deadline that NCCL has for starting.
+    double startup_seconds = 0;  // The part of the deadline that NCCL or JAX has for starting.
 
     // How.
     double precision = 0;
@@ -106,6 +130,7 @@ struct Job {
     std::vector<std::string> gpus;  // UUIDs.
     std::string mig_slice;          // The UUID of the MIG slice to use. The job then has one GPU.
     bool has_nvlink = false;        // Every pair of its GPUs is connected by NVLink.
+    XlaTarget xla;
 
     // On which hosts and networks.
     Group group;
@@ -125,7 +150,7 @@ struct Job {
 
     ASSAY_FIELDS(probe, worker, method, subject, metrics, seconds, started, deadline, startup_seconds,
                  precision, silent, crowded, marks, headline_only, chosen, full_sweeps, steady_state, lu_order,
-                 options, user_job, resources, disks, shared_path, gpus, mig_slice, has_nvlink, group,
+                 options, user_job, resources, disks, shared_path, gpus, mig_slice, has_nvlink, xla, group,
                  host_place, gpus_of_host, rails, dpdk_nics, rdma, nccl_path, forces_ring, measures_mpi,
                  in_pairs, channel)
 

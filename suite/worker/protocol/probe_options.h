@@ -15,7 +15,8 @@ struct ProbeOptions {
     std::string fabric_provider;
     std::string nccl_plugin;
     std::optional<double> soak_rate;  // For each link and direction, in B/s.
-    ASSAY_FIELDS(burn_memory, fabric_provider, nccl_plugin, soak_rate)
+    std::string python;
+    ASSAY_FIELDS(burn_memory, fabric_provider, nccl_plugin, soak_rate, python)
 };
 static_assert(lists_every_member<ProbeOptions>, "Add the new member to ASSAY_FIELDS.");
 

@@ -1,4 +1,5 @@
 // Nothing here opens a connection.
+#include "report/base/json.h"
 #include "report/sign/encoding.h"
 #include "report/sign/signed_message.h"
 #include "suite/boot/signed_settings.h"
@@ -53,7 +54,7 @@ TEST(Seed, AConfigDriveAndANoCloudSeedAreRead) {
     drive.put("openstack/latest/meta_data.json", R"({"uuid": "u-1", "availability_zone": "nova"})");
     drive.put("ec2/latest/meta-data.json", R"({"instance-type": "g1"})");
     const Metadata bare = read_seed(drive.path());
-    EXPECT_EQ(bare.instance.value().fields(), (Instance{"config-drive", "u-1", "g1", "nova"}.fields()));
+    EXPECT_EQ(to_json(bare.instance.value()), to_json(Instance{"config-drive", "u-1", "g1", "nova"}));
     EXPECT_EQ(bare.user_data, "");
     drive.put("openstack/latest/user_data", std::string(300000, '#'));
     EXPECT_THAT(read_seed(drive.path()).problems, ElementsAre(HasSubstr("larger than")));
@@ -98,18 +99,18 @@ TEST(Attester, SettingsThatRunCommandsAreMeasuredApart) {
     };
     EXPECT_EQ(inputs_for("../" + tree.path().filename().string() + "/short").size(), 2U);
     EXPECT_EQ(inputs_for("short").size(), 1U);
-    EXPECT_EQ(inputs_for("job").front().fields(), (Input{"command:plan", hex(sha256(job))}.fields()));
+    EXPECT_EQ(to_json(inputs_for("job").front()), to_json(Input{"command:plan", hex(sha256(job))}));
     const std::string named = "[jobs.a]\ncommand = [\"true\"]\n";
     tree.put("named", named);
-    EXPECT_EQ(inputs_for("named").front().fields(), (Input{"command:plan", hex(sha256(named))}.fields()));
+    EXPECT_EQ(to_json(inputs_for("named").front()), to_json(Input{"command:plan", hex(sha256(named))}));
     EXPECT_EQ(inputs_for("lammps").size(), 2U);
     BootPlan group{.run_flags = {"--remote-shell=sh"}};
     group.rendezvous.hosts = {"a", "b"};
     EXPECT_EQ(inputs_of(group).size(), 3U);
     EXPECT_EQ(inputs_of({.run_flags = {"--nccl-plugin=/usr/lib/net.so"}}).size(), 1U);
     EXPECT_EQ(
-        inputs_of({.run_flags = {"--nccl-plugin=/usr/.." + (tree.path() / "job").string()}}).front().fields(),
-        (Input{"command:nccl-plugin", hex(sha256(job))}.fields()));
+        to_json(inputs_of({.run_flags = {"--nccl-plugin=/usr/.." + (tree.path() / "job").string()}}).front()),
+        to_json(Input{"command:nccl-plugin", hex(sha256(job))}));
 }
 
 TEST(Equipment, DevicesAreNamedForWhatTheyAre) {

@@ -122,6 +122,18 @@ public:
         }
     }
 
+    void read_c2c_links() {
+        const auto count = static_cast<unsigned>(field_value(device_, NVML_FI_DEV_C2C_LINK_COUNT).value_or(0));
+        for (unsigned number = 0; number < count; ++number) {
+            const auto status = field_value(device_, NVML_FI_DEV_C2C_LINK_GET_STATUS, number);
+            if (!status) continue;
+            C2cLink& link = health_.c2c_links.emplace_back(C2cLink{static_cast<int>(number), *status != 0});
+            if (const auto megabytes = field_value(device_, NVML_FI_DEV_C2C_LINK_GET_MAX_BW, number);
+                megabytes > 0)
+                link.bytes_per_second = static_cast<double>(megabytes.value_or(0)) * 1e6;
+        }
+    }
+
     void read_fabric() {
         // Every driver since 550 takes this version, whichever the header prefers.
         nvmlGpuFabricInfo_v2_t fabric{.version = nvmlGpuFabricInfo_v2};
@@ -194,6 +206,7 @@ void read_health(nvmlDevice_t device, Gpu& gpu) {
     reader.read_pages();
     reader.read_flags();
     reader.read_links();
+    reader.read_c2c_links();
     reader.read_fabric();
 }
 

@@ -1,4 +1,6 @@
 // The time of one dependent load: from idle memory, at every size from L1 up, and while other cores stream.
+#include <unistd.h>
+
 #include "suite/worker/probes/loads/chain.h"
 #include "suite/worker/probes/loads/stream.h"
 
@@ -52,7 +54,8 @@ void probe_memory_latency_curve(Bench& bench) {
     pin_to({cpu});
     const std::vector<std::int64_t> sizes = curve_sizes(bench);
     auto series_left = static_cast<double>(2 * sizes.size());
-    for (const auto& [pages, name] : {std::pair{Pages::small, "4k"}, {Pages::huge, "huge"}}) {
+    const std::string base_pages = fmt::format("{}k", sysconf(_SC_PAGESIZE) / kib);
+    for (const auto& [pages, name] : {std::pair{Pages::small, base_pages}, {Pages::huge, "huge"}}) {
         const Buffer buffer(sizes.front(), pages, cpu.numa);
         if (pages == Pages::huge && !buffer.is_huge()) {
             bench.skip("load", Cause::not_applicable, "the kernel provided no huge pages", {{"pages", name}});

@@ -2,6 +2,7 @@
 # A private apt configuration, for packages that are unpacked and never installed. The machine's apt is left as it is.
 
 # private_apt FOLDER SOURCE_LINE...: from here on, apt-get and apt-cache see those sources alone.
+# The packages are for $apt_architecture, which is amd64 unless it is set.
 private_apt() {
     local state=$1
     mkdir -p "$state"/{lists,cache/archives}/partial "$state/empty"
@@ -14,8 +15,8 @@ Dir::Etc::preferencesparts "$state/empty";
 Dir::State::lists "$state/lists";
 Dir::State::status "$state/status";
 Dir::Cache "$state/cache";
-APT::Architecture "amd64";
-APT::Architectures { "amd64"; };
+APT::Architecture "${apt_architecture:-amd64}";
+APT::Architectures { "${apt_architecture:-amd64}"; };
 APT::Sandbox::User "$(id -un)";
 Acquire::Languages "none";
 CONF
@@ -23,8 +24,9 @@ CONF
     apt-get update -qq --error-on=any
 }
 
+# debian_source MIRROR [SUITE]
 debian_source() {
-    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $1 trixie main contrib non-free non-free-firmware"
+    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $1 ${2:-trixie} main contrib non-free non-free-firmware"
 }
 
 # download POOL FOLDER PACKAGE...: links the packages into FOLDER, and fetches those that POOL lacks.
