@@ -87,10 +87,8 @@ ExitCode run_all(const RunOptions& options, const EventWriter& events) {
     const fs::path folder =
         settings.out.empty() ? default_folder(planned.machine.node) : fs::path(settings.out);
     check_destination(folder);
-    const HostCopies copies(settings);
+    const HostCopies copies(settings, warn);
     if (!copies.path().empty()) {
-        warn(fmt::format("Assay is not on {}, so this run uses a copy in {} on every host.",
-                         some_of(copies.lacking()), copies.path()));
         settings.group.copy = copies.path();
         planned = plan_group_run(settings);
     }

@@ -128,6 +128,9 @@ ExitCode serve(const ServeOptions& options) {
         const FleetServer server(network, collector, store.key());
         warn(fmt::format("Serving on {}. {}", network.url(),
                          options.power.power_on ? "Switching the nodes on." : "Switch the nodes on."));
+        if (network.virtual_media && network.has_x86_image() && !network.arm_images.empty())
+            warn("--virtual-media gives every node the x86-64 image. Serve Arm nodes apart, with --image " +
+                 network.arm_images.string() + ".");
         if (!dnsmasq && !network.virtual_media)
             std::cerr << "Have your own boot server give the nodes this script:\n" << snippet;
         const bool is_over = wait_for_nodes(collector, bmcs, board, dnsmasq, interrupts);

@@ -4,22 +4,25 @@
 #include <sys/stat.h>
 
 #include <future>
+#include <span>
 
 #include "report/base/clock.h"
 #include "report/sign/encoding.h"
+#include "report/verdict/node/rules.h"
 #include "suite/run/run.h"
 #include "suite/run/supervisor/mpi_choice.h"
 
 namespace assay::suite {
 namespace {
 
-// In batches, so that a large group does not take a thread and a login for every host at once.
+// So that a large group does not take a thread and a login for every host at once.
+constexpr std::size_t logins_at_once = 32;
+
 std::vector<Finished> run_all_logins(const std::vector<Command>& commands, double seconds) {
-    constexpr std::size_t at_once = 32;
     std::vector<Finished> results;
     while (results.size() < commands.size()) {
         std::vector<std::future<Finished>> batch;
-        for (std::size_t i = results.size(); i < commands.size() && batch.size() < at_once; ++i)
+        for (std::size_t i = results.size(); i < commands.size() && batch.size() < logins_at_once; ++i)
             batch.push_back(
                 std::async(std::launch::async, [&, i] { return run_command(commands[i], seconds); }));
         for (std::future<Finished>& one : batch) results.push_back(one.get());
@@ -27,13 +30,20 @@ std::vector<Finished> run_all_logins(const std::vector<Command>& commands, doubl
     return results;
 }
 
-// It owns the folder only if it made it: hosts may share the file system, and the leader may be one of them.
+// It owns the folder only if it made it: hosts may share the file system, and the leader may be one of them. A
+// folder that someone else made is not used. After a leader's death, the host's run still needs the copy for a
+// while, to put the machine's settings back.
 std::string keeper_script(const std::string& path) {
     return fmt::format(
-        "trap '' HUP PIPE; if mkdir -m 700 {0} 2>/dev/null; then echo owner; cat >/dev/null; "
-        "rm -rf {0}; else echo guest; fi",
+        "trap '' HUP PIPE; p={}; if mkdir -m 700 \"$p\"; then echo owner; cat >/dev/null; n=180; "
+        "while [ $((n-=1)) -gt 0 ]; do case $(ls -l /proc/[0-9]*/exe 2>/dev/null) in *\"${{p##*/}}\"/*) sleep "
+        "1;; "
+        "*) break;; esac; done; rm -rf \"$p\"; elif [ -d \"$p\" ] && [ ! -L \"$p\" ] && [ -O \"$p\" ]; "
+        "then echo guest; fi",
         shell_word(path));
 }
+
+std::string name_in_message(const std::string& host) { return host.empty() ? "this machine" : host; }
 
 std::string first_answer(Process& keeper) {
     std::string output;
@@ -50,17 +60,17 @@ std::string first_answer(Process& keeper) {
 
 }  // namespace
 
-HostCopies::HostCopies(const Settings& settings) : group_(settings.group) {
+HostCopies::HostCopies(const Settings& settings, Say say) : group_(settings.group), say_(std::move(say)) {
     const auto top = movable_installation();
-    // Under Slurm, Open MPI starts its daemons with srun, and the hosts may allow no login.
-    if (!top || group_.hosts.empty() || (std::getenv("SLURM_JOB_ID") != nullptr && group_.remote_shell.empty()))
-        return;
+    if (!top || group_.hosts.empty()) return;
     const std::vector<std::string> reached = survey(*top);
     if (lacking_.empty()) return;
     if (settings.copy_to.empty())
         throw InputError("{} has no Assay {} at {}. Put it there, or remove --copy-to none.", lacking_.front(),
                          assay_version(), top->string());
     path_ = fs::path(settings.copy_to) / ("assay-copy-" + hex(random_bytes(8)));
+    say_(fmt::format("Assay is not on {}, so this run uses a copy in {} on every host.", some_of(lacking_),
+                     path_));
     try {
         copy_to(reached, *top);
     } catch (const InputError&) {
@@ -74,15 +84,23 @@ HostCopies::~HostCopies() { remove_copies(); }
 void HostCopies::remove_copies() {
     input_ = Descriptor();
     const double end = now() + 60;
-    for (Process& keeper : keepers_) {
+    for (auto& [host, keeper] : keepers_) {
         while (!keeper.exit() && now() < end) sleep_seconds(0.02);
+        if (owners_.contains(host) && !keeper.exit().value_or(Exit{.code = 1}).ok())
+            say_(fmt::format("The copy in {} may still be on {}. Remove it there.", path_,
+                             name_in_message(host)));
     }
 }
 
 // The empty host is this machine.
 Command HostCopies::login(const std::string& host, const std::string& script) const {
     if (host.empty()) return {{"sh", "-c", script}};
-    Command command{split(group_.remote_shell.empty() ? "ssh -o BatchMode=yes" : group_.remote_shell, " ")};
+    // Under Slurm, Open MPI starts its daemons with srun, and the hosts may allow no login.
+    if (group_.remote_shell.empty() && std::getenv("SLURM_JOB_ID") != nullptr)
+        return {{"srun", "--overlap", "--nodes=1", "--ntasks=1", "--chdir=/", "--nodelist=" + host, "sh", "-c",
+                 script}};
+    constexpr const char* ssh = "ssh -o BatchMode=yes -o ConnectTimeout=15 -o ServerAliveInterval=60";
+    Command command{split(group_.remote_shell.empty() ? ssh : group_.remote_shell, " ")};
     command.arguments.insert(command.arguments.end(), {host, "sh -c " + shell_word(script)});
     return command;
 }
@@ -101,41 +119,64 @@ std::vector<std::string> HostCopies::survey(const fs::path& top) {
         if (!contains(said, "answered\n")) continue;
         reached.push_back(group_.hosts[i]);
         if (!contains(said, "assay " + assay_version() + "\n")) lacking_.push_back(group_.hosts[i]);
-        // It does not replace a value that the user gave.
-        if (!mpi.is_bundled && contains(said, "no-mpirun\n")) setenv(mpi_variable, "bundled", 0);
+        if (!mpi.is_bundled && contains(said, "no-mpirun\n"))
+            prefer_bundled_mpi(fmt::format("{} lacks {}", group_.hosts[i], mpi.mpirun.value_or("").string()));
     }
     return reached;
 }
 
-void HostCopies::copy_to(std::vector<std::string> hosts, const fs::path& top) {
-    const fs::path fifo = folder_.path() / "input";
-    mkfifo(fifo.c_str(), 0600);
-    input_ = open_file(fifo, O_RDWR);
-    hosts.insert(hosts.begin(), "");
-    std::vector<std::string> owners;
-    for (const std::string& host : hosts) {
-        Command command = login(host, keeper_script(path_));
-        command.input_file = fifo;
-        // It must outlast an interrupt, and this process too.
-        command.isolate = true;
-        command.parent_death_signal = 0;
-        Process& keeper = keepers_.emplace_back(command);
-        keeper.forget_descendants();
-        if (contains(first_answer(keeper), "owner\n")) owners.push_back(host);
+// Returns the hosts that have the folder.
+std::vector<std::string> HostCopies::start_keepers(const std::vector<std::string>& hosts) {
+    std::vector<std::string> ready;
+    for (std::size_t first = 0; first < hosts.size(); first += logins_at_once) {
+        const auto batch = std::span(hosts).subspan(first, std::min(logins_at_once, hosts.size() - first));
+        for (const std::string& host : batch) {
+            Command command = login(host, keeper_script(path_));
+            command.input_file = folder_.path() / "input";
+            // It must outlast an interrupt, and this process too.
+            command.isolate = true;
+            command.parent_death_signal = 0;
+            keepers_.try_emplace(host, command).first->second.forget_descendants();
+        }
+        for (const std::string& host : batch) {
+            const std::string answer = first_answer(keepers_.at(host));
+            if (contains(answer, "owner\n")) owners_.insert(host);
+            owners_.contains(host) || contains(answer, "guest\n") ? ready.push_back(host)
+                                                                  : give_up_on(host, answer);
+        }
     }
-    const auto run_on_each = [&](const std::vector<std::string>& names, const auto& command_for) {
+    return ready;
+}
+
+// One sick host must not stop the others. The run reports it as it does any host that cannot start.
+void HostCopies::give_up_on(const std::string& host, const std::string& output) {
+    const std::string message =
+        fmt::format("Cannot copy Assay to {} on {}: {}. Name a folder that allows programs with --copy-to.",
+                    path_, name_in_message(host), shorten(trim(output), 200));
+    failed_.insert(host);
+    if (host.empty() || failed_.size() == group_.hosts.size()) throw InputError("{}", message);
+    say_(message);
+}
+
+void HostCopies::copy_to(const std::vector<std::string>& reached, const fs::path& top) {
+    mkfifo((folder_.path() / "input").c_str(), 0600);
+    input_ = open_file(folder_.path() / "input", O_RDWR);
+    std::vector<std::string> hosts = start_keepers({""});
+    std::ranges::copy(start_keepers(reached), back_inserter(hosts));
+    const auto run_on_each = [&](std::vector<std::string> names, const auto& command_for) {
+        std::erase_if(names, [&](const std::string& host) { return failed_.contains(host); });
         std::vector<Command> commands;
         std::ranges::transform(names, back_inserter(commands), command_for);
         const std::vector<Finished> results = run_all_logins(commands, 1800);
-        const auto failed = std::ranges::find(results, false, &Finished::ok);
-        if (failed == results.end()) return;
-        const std::string& host = names.at(failed - results.begin());
-        throw InputError(
-            "Cannot copy Assay to {} on {}: {}. Name a folder that allows programs with --copy-to.", path_,
-            host.empty() ? "this machine" : host, shorten(trim(failed->output), 200));
+        for (std::size_t i = 0; i < results.size(); ++i) {
+            if (!results[i].ok()) give_up_on(names[i], results[i].output);
+        }
     };
-    run_on_each(owners, [&](const std::string& host) {
-        Command command{{"sh", "-c", R"(top=$1; shift; tar -cf - -C "$top" bin lib libexec | "$@")", "-", top}};
+    run_on_each({owners_.begin(), owners_.end()}, [&](const std::string& host) {
+        // The tarball may have been unpacked over /usr/local, beside other programs.
+        constexpr const char* script =
+            R"(top=$1; shift; tar -cf - -C "$top" bin/assay lib/assay libexec/assay | "$@")";
+        Command command{{"sh", "-c", script, "-", top}};
         std::ranges::copy(login(host, "tar -xf - -C " + shell_word(path_)).arguments,
                           back_inserter(command.arguments));
         return command;

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <list>
+#include <functional>
+#include <set>
 
 #include "report/base/process.h"
 #include "suite/config/settings.h"
@@ -15,28 +16,32 @@ namespace assay::suite {
 // even if this process is killed.
 class HostCopies {
 public:
+    using Say = std::function<void(std::string_view)>;
     // Throws InputError.
-    explicit HostCopies(const Settings& settings);
+    HostCopies(const Settings& settings, Say say);
     HostCopies(const HostCopies&) = delete;
     HostCopies& operator=(const HostCopies&) = delete;
     ~HostCopies();
 
     // Empty if no host needed a copy.
     const std::string& path() const { return path_; }
-    const std::vector<std::string>& lacking() const { return lacking_; }
 
 private:
     Command login(const std::string& host, const std::string& script) const;
     std::vector<std::string> survey(const fs::path& top);
-    void copy_to(std::vector<std::string> hosts, const fs::path& top);
+    std::vector<std::string> start_keepers(const std::vector<std::string>& hosts);
+    void give_up_on(const std::string& host, const std::string& output);
+    void copy_to(const std::vector<std::string>& reached, const fs::path& top);
     void remove_copies();
 
     Group group_;
+    Say say_;
     std::string path_;
     std::vector<std::string> lacking_;
     TempFolder folder_;
     Descriptor input_;
-    std::list<Process> keepers_;
+    std::map<std::string, Process> keepers_;
+    std::set<std::string> owners_, failed_;
 };
 
 }  // namespace assay::suite

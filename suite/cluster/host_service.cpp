@@ -10,6 +10,7 @@
 #include "suite/cluster/link_watch.h"
 #include "suite/config/travelling_files.h"
 #include "suite/run/run.h"
+#include "suite/run/supervisor/mpi_choice.h"
 #include "tuning/host/network.h"
 
 namespace assay::suite {
@@ -41,6 +42,7 @@ void measure_host(const Settings& settings, Interrupts& interrupts, double start
 }  // namespace
 
 ExitCode serve_host_request(const HostRequest& request) {
+    leave_bundled_mpi();
     HostAgent agent(request.host);
     return agent.serve([&](const fs::path& folder) {
         const double start = now();

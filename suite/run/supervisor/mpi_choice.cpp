@@ -11,11 +11,22 @@ namespace {
 
 fs::path bundled_mpi_folder() { return bundled_libraries() / "openmpi"; }
 
+// Empty unless something outside this machine has decided.
+std::string& reason_for_bundled_mpi() {
+    static std::string reason;
+    return reason;
+}
+
 fs::path library_folder_of(const fs::path& mpirun) {
     constexpr std::string_view start = "path:libdir:";
     const Command command{{fs::path(mpirun).replace_filename("ompi_info"), "--parsable", "--path", "libdir"}};
     for (const std::string& line : split(run_command(command, 60).output, "\n")) {
-        if (line.starts_with(start)) return line.substr(start.size());
+        if (!line.starts_with(start)) continue;
+        // Debian has only a link there, to the library in the usual folder.
+        const fs::path folder = line.substr(start.size());
+        std::error_code error;
+        const fs::path library = fs::canonical(folder / "libmpi.so", error);
+        return error ? folder : library.parent_path();
     }
     return {};
 }
@@ -60,14 +71,38 @@ std::optional<fs::path> movable_installation() {
                                             : std::nullopt;
 }
 
+void prefer_bundled_mpi(const std::string& reason) { reason_for_bundled_mpi() = reason; }
+
+bool was_started_by_bundled_mpi() {
+    const char* components = std::getenv("OPAL_PKGLIBDIR");
+    std::error_code ignored;
+    return components != nullptr && fs::equivalent(components, bundled_mpi_folder() / "components", ignored);
+}
+
+void leave_bundled_mpi() {
+    if (!was_started_by_bundled_mpi()) return;
+    prefer_bundled_mpi("the group's leader uses it");
+    for (const char* name : {"OPAL_PKGLIBDIR", "OPAL_PKGDATADIR", "OPAL_SYSCONFDIR", "HWLOC_PLUGINS_PATH"})
+        unsetenv(name);
+    const char* list = std::getenv("LD_LIBRARY_PATH");
+    std::vector<std::string> folders = split(list != nullptr ? list : "", ":");
+    std::erase_if(folders, [](const std::string& folder) {
+        std::error_code ignored;
+        return fs::equivalent(folder, bundled_mpi_folder() / "lib", ignored);
+    });
+    folders.empty() ? unsetenv("LD_LIBRARY_PATH") : setenv("LD_LIBRARY_PATH", join(folders, ":").c_str(), 1);
+}
+
 MpiChoice chosen_mpi() {
     if (!movable_installation()) return {.mpirun = find_mpirun()};
     const char* given = std::getenv(mpi_variable);
     const std::string wanted = given != nullptr ? given : "";
     if (!wanted.empty() && wanted != "site" && wanted != "bundled")
         throw InputError("{} cannot be '{}'. Set it to site or bundled, or unset it.", mpi_variable, wanted);
-    std::string why = fmt::format("{} asks for it", mpi_variable);
-    if (wanted != "bundled") {
+    std::string why = wanted == "bundled" ? fmt::format("{} asks for it", mpi_variable)
+                      : wanted.empty()    ? reason_for_bundled_mpi()
+                                          : "";
+    if (why.empty()) {
         static const MpiChoice site = examine_site_mpi();
         if (site.mpirun) return site;
         if (wanted == "site")

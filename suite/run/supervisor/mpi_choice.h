@@ -19,6 +19,13 @@ struct MpiChoice {
 // Throws InputError if the variable has another value.
 MpiChoice chosen_mpi();
 
+// It does not overrule the user's variable. Call it before any thread starts.
+void prefer_bundled_mpi(const std::string& reason);
+
+bool was_started_by_bundled_mpi();
+// Takes that launcher's variables out of this process, so that a user's job finds the site's own libraries.
+void leave_bundled_mpi();
+
 // The top of this installation, if it is the tarball's and so can be moved.
 std::optional<fs::path> movable_installation();
 

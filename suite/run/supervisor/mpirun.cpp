@@ -10,6 +10,7 @@
 #include "suite/run/supervisor/libraries.h"
 #include "suite/run/supervisor/mpi_choice.h"
 #include "suite/run/supervisor/mpi_transport.h"
+#include "suite/run/supervisor/worker_start.h"
 #include "tuning/host/network.h"
 
 namespace assay::suite {
@@ -99,6 +100,17 @@ std::vector<std::string> export_options(Command& command, std::vector<std::strin
     return options;
 }
 
+// A login on another host has not activated the environment in which the user has CUDA's libraries or JAX.
+void pass_on_environments(const ProbeOptions& options, Command& command, std::vector<std::string>& names) {
+    for (const char* name : {"CONDA_PREFIX", "CUDA_HOME", "CUDA_PATH"}) {
+        if (std::getenv(name) != nullptr) names.emplace_back(name);
+    }
+    if (const auto python = find_python(options)) {
+        command.variables[python_variable] = *python;
+        names.emplace_back(python_variable);
+    }
+}
+
 std::vector<std::string> host_options(const Group& group) {
     std::vector<std::string> options;
     for (const std::string& host : group.hosts) {
@@ -178,6 +190,7 @@ Command group_command(Job job, const fs::path& folder, const std::optional<HostR
         prepend_library_folder(command.variables, mpi.libraries);
         pieces.emplace_back("LD_LIBRARY_PATH");
     }
+    pass_on_environments(job.options, command, pieces);
     add(export_options(command, pieces));
     add({on_hosts(this_program()), "rank"});
     return command;

@@ -12,13 +12,18 @@
 namespace assay::suite {
 namespace {
 
+// The bundled verbs library finds its providers only by their names.
+void name_bundled_providers(Variables& variables) {
+    variables["RDMAV_DRIVERS"] = trim(try_read_file(bundled_libraries() / "rdma/providers").value_or(""));
+}
+
 // The site's rdma-core and libfabric may be its vendor's, so the tarball's own serve only where those are
-// absent. The bundled Open MPI always has its own.
+// absent.
 void add_bundled_rdma(const fs::path& program, Variables& variables) {
     const fs::path folder = bundled_libraries() / "rdma";
     if (!fs::exists(folder) || can_be_linked(program, variables)) return;
     prepend_library_folder(variables, folder);
-    variables["RDMAV_DRIVERS"] = trim(try_read_file(folder / "providers").value_or(""));
+    name_bundled_providers(variables);
 }
 
 WorkerStart examine_worker(const std::string& worker, const ProbeOptions& options, const MpiChoice& mpi) {
@@ -38,6 +43,9 @@ WorkerStart examine_worker(const std::string& worker, const ProbeOptions& option
         prepend_library_folder(start.variables, mpi.libraries);
     }
     if (worker == "verbs" || worker == "fabric") add_bundled_rdma(start.program, start.variables);
+    // The bundled Open MPI's UCX and libfabric always use the bundled rdma-core.
+    if ((worker == "mpi" || worker == "lu") && was_started_by_bundled_mpi())
+        name_bundled_providers(start.variables);
     start.words = {start.program};
     return start;
 }
@@ -52,6 +60,8 @@ std::optional<fs::path> find_python(const ProbeOptions& options) {
     if (contains(options.python, "/"))
         return access(options.python.c_str(), X_OK) == 0 ? std::optional(options.python) : std::nullopt;
     if (!options.python.empty()) return find_program(options.python);
+    const char* leaders = std::getenv(python_variable);
+    if (leaders != nullptr && access(leaders, X_OK) == 0) return leaders;
     const auto usual = find_program("python3");
     return usual ? usual : find_program("python");
 }
