@@ -1,63 +1,100 @@
 #include "report/base/json.h"
 
-#include <set>
+#include <span>
 
 namespace assay::report {
 
 namespace {
 
-// Outside strings, each colon stands for one key.
-std::size_t keys_written(std::string_view text, const std::string& source) {
-    constexpr int deepest = 64;
-    std::size_t keys = 0;
-    int depth = 0;
-    for (std::size_t i = 0; i < text.size(); ++i) {
-        const char letter = text[i];
-        if (letter == '"') {
-            for (++i; i < text.size() && text[i] != '"';) i += text[i] == '\\' ? 2 : 1;
-        }
-        keys += letter == ':' ? 1 : 0;
-        depth += (letter == '{' || letter == '[' ? 1 : 0) - (letter == '}' || letter == ']' ? 1 : 0);
-        if (depth > deepest)
-            throw InputError("{}: is nested too deeply. Restore the file from a copy.", source);
-    }
-    return keys;
-}
+// Takes the parser's events. Json::parse adds members one by one, and an ordered object copies all that it
+// holds whenever it grows, because its keys are const. Here an object is made once, when all its members are
+// known.
+class JsonBuilder {
+public:
+    explicit JsonBuilder(const std::string& source) : source_(source) {}
 
-std::size_t keys_kept(const Json& json) {
-    if (!json.is_structured()) return 0;
-    std::size_t keys = json.is_object() ? json.size() : 0;
-    for (const Json& item : json) keys += keys_kept(item);
-    return keys;
-}
+    Json take() { return std::move(values_.back()); }
 
-// Checking every key during the parse is several times slower, so this is used only to name a duplicate key.
-Json parse_watching_keys(std::string_view text, const std::string& source) {
-    std::vector<std::set<std::string>> open;
-    return Json::parse(text, [&](int /*depth*/, Json::parse_event_t event, const Json& parsed) {
-        if (event == Json::parse_event_t::object_start) open.emplace_back();
-        if (event == Json::parse_event_t::object_end) open.pop_back();
-        if (event == Json::parse_event_t::key && !open.back().insert(parsed.get<std::string>()).second) {
-            throw InputError("{}: the key {} appears twice in one object. Restore the file from a copy.",
-                             source, json_text(parsed));
-        }
+    bool null() { return add(nullptr); }
+    bool boolean(bool value) { return add(value); }
+    bool number_integer(Json::number_integer_t value) { return add(value); }
+    bool number_unsigned(Json::number_unsigned_t value) { return add(value); }
+    bool number_float(double value, const std::string& /*text*/) { return add(value); }
+    bool string(const std::string& value) { return add(value); }
+    static bool binary(const Json::binary_t& /*value*/) { return false; }  // Text has none.
+
+    bool key(const std::string& name) {
+        keys_.push_back(name);
         return true;
-    });
-}
+    }
+
+    bool start_object(std::size_t /*size*/) { return open(); }
+    bool start_array(std::size_t /*size*/) { return open(); }
+
+    bool end_object() {
+        const auto values = open_values();
+        const auto keys = keys_.end() - std::ssize(values);
+        Json::object_t object;
+        object.reserve(values.size());
+        for (auto key = keys; Json & value : values) {
+            if (object.find(*key) != object.end())
+                throw InputError("{}: the key {} appears twice in one object. Restore the file from a copy.",
+                                 source_, json_text(*key));
+            object.emplace_back(std::move(*key++), std::move(value));
+        }
+        keys_.erase(keys, keys_.end());
+        return close(std::move(object));
+    }
+
+    bool end_array() {
+        const auto values = open_values();
+        return close(
+            Json::array_t(std::make_move_iterator(values.begin()), std::make_move_iterator(values.end())));
+    }
+
+    bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+                     const Json::exception& error) const {
+        const std::string_view what = error.what();
+        throw InputError("{}: {}. Restore the file from a copy.", source_,
+                         shorten(what.substr(what.find("] ") + 2), 200));
+    }
+
+private:
+    template <class Value>
+    bool add(Value&& value) {
+        values_.emplace_back(std::forward<Value>(value));
+        return true;
+    }
+
+    bool open() {
+        constexpr std::size_t deepest = 64;
+        if (starts_.size() == deepest)
+            throw InputError("{}: is nested too deeply. Restore the file from a copy.", source_);
+        starts_.push_back(values_.size());
+        return true;
+    }
+
+    std::span<Json> open_values() { return std::span(values_).subspan(starts_.back()); }
+
+    bool close(Json whole) {
+        values_.resize(starts_.back());
+        starts_.pop_back();
+        return add(std::move(whole));
+    }
+
+    const std::string& source_;
+    // Of all the objects and arrays that are still open, and where each one's values start.
+    std::vector<std::string> keys_;
+    std::vector<Json> values_;
+    std::vector<std::size_t> starts_;
+};
 
 }  // namespace
 
 Json parse_json(std::string_view text, const std::string& source) {
-    const std::size_t keys = keys_written(text, source);
-    try {
-        Json json = Json::parse(text);
-        if (keys_kept(json) != keys) return parse_watching_keys(text, source);
-        return json;
-    } catch (const Json::exception& error) {
-        const std::string_view what = error.what();
-        throw InputError("{}: {}. Restore the file from a copy.", source,
-                         shorten(what.substr(what.find("] ") + 2), 200));
-    }
+    JsonBuilder builder(source);
+    Json::sax_parse(text, &builder);
+    return builder.take();
 }
 
 std::string JsonPlace::text() const {
