@@ -1,5 +1,5 @@
-# A campaign over a cluster's nodes, for Kubeflow's MPI Operator. Build the Containerfile beside this file, then
-# set the image, the count of workers, and the claim that is to hold the report.
+# A campaign over a cluster's nodes, for Kubeflow's MPI Operator. Set the image and the count of workers.
+# It needs the claim of reports.yaml and the secret assay-key; see docs/containers.md.
 apiVersion: kubeflow.org/v2beta1
 kind: MPIJob
 metadata:
@@ -19,12 +19,14 @@ spec:
           containers:
             - name: launcher
               image: assay:latest
-              command: [assay, run, --hostfile, /etc/mpi/hostfile, --campaign, rounds, --out, /reports/campaign]
+              command: [assay, run, --hostfile, /etc/mpi/hostfile, --campaign, rounds,
+                        --key, /etc/assay-key/site.key, --out, /reports/campaign]
               volumeMounts:
                 - {name: reports, mountPath: /reports}
+                - {name: key, mountPath: /etc/assay-key, readOnly: true}
           volumes:
-            - name: reports
-              persistentVolumeClaim: {claimName: assay-reports}
+            - {name: reports, persistentVolumeClaim: {claimName: assay-reports}}
+            - {name: key, secret: {secretName: assay-key, defaultMode: 0400}}
     Worker:
       replicas: 4
       template:
@@ -41,6 +43,12 @@ spec:
             - name: worker
               image: assay:latest
               command: [/usr/sbin/sshd, -De]
+              env:
+                - {name: NVIDIA_VISIBLE_DEVICES, value: all}
+                - {name: NVIDIA_DRIVER_CAPABILITIES, value: "compute,utility"}
               securityContext:
-                capabilities:
-                  add: [IPC_LOCK, SYS_CHROOT] # For RDMA, and for sshd. Ask for RDMA devices under resources.
+                privileged: true # For RDMA, and to read the drives, the kernel's log and the PCIe registers.
+              volumeMounts:
+                - {name: shared-memory, mountPath: /dev/shm}
+          volumes:
+            - {name: shared-memory, emptyDir: {medium: Memory}} # The usual 64 MiB are too few for MPI and NCCL.

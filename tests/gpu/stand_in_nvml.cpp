@@ -95,6 +95,9 @@ nvmlReturn_t give_field(nvmlDevice_t device, const nvmlFieldValue_t& field, unsi
         case NVML_FI_DEV_MEMORY_TEMP: return give(device, "memory_celsius", 70, value);
         case NVML_FI_DEV_NVLINK_GET_SPEED: return give(device, "speed" + link, 26562, value);
         case NVML_FI_DEV_NVLINK_GET_STATE: return give(device, "link_state", 1, value);
+        case NVML_FI_DEV_C2C_LINK_COUNT: return give(device, "c2c_links", 0, value);
+        case NVML_FI_DEV_C2C_LINK_GET_STATUS: return give(device, "c2c_up" + link, 1, value);
+        case NVML_FI_DEV_C2C_LINK_GET_MAX_BW: return give(device, "c2c_megabytes", 44712, value);
         case 219: return is_nvlink5 ? give(device, "crc" + link, 0, value) : NVML_ERROR_NOT_SUPPORTED;
         case 220: return is_nvlink5 ? give(device, "ber" + link, 0xFFF, value) : NVML_ERROR_NOT_SUPPORTED;
         case 230: return give(device, "recovery_action", 0, value);
@@ -148,7 +151,7 @@ using Gpu = nvmlDevice_t;
 nvmlReturn_t nvmlInit_v2() { return attach_client(); }
 const char* nvmlErrorString(nvmlReturn_t result) { return result == NVML_ERROR_GPU_IS_LOST ? "GPU is lost" : "Failure"; }
 nvmlReturn_t nvmlSystemGetDriverVersion(char* text, unsigned size) { return give_text(all_gpus().front().text("driver", "550.163.01"), text, size); }
-nvmlReturn_t nvmlSystemGetCudaDriverVersion_v2(int* version) { *version = 12040; return NVML_SUCCESS; }
+nvmlReturn_t nvmlSystemGetCudaDriverVersion_v2(int* version) { *version = fake_gpus().empty() ? 12040 : static_cast<int>(fake_gpus()[0].number("cuda-version", 12040)); return NVML_SUCCESS; }
 
 nvmlReturn_t nvmlDeviceGetCount_v2(unsigned* count) { *count = static_cast<unsigned>(all_gpus().size()); return NVML_SUCCESS; }
 nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, Gpu* gpu) { return find_gpu("index", std::to_string(index), gpu); }

@@ -6,6 +6,7 @@ import struct
 import pytest
 from guests import IMAGE
 from helpers import TOP, assay_json, sh
+from packages import CACHE
 
 GIB = 1 << 30
 
@@ -41,6 +42,18 @@ def test_the_checksums_cover_the_image_its_measurements_and_its_packages():
         assert f"{name}: OK" in checked
     versions = {package["name"]: package["version"] for package in json.loads((IMAGE / "assay.manifest").read_text())["packages"]}
     assert versions["systemd"] and versions["linux-image-amd64"] and "g++" not in versions
+
+
+def test_the_bill_of_materials_is_valid_spdx_and_lists_what_is_in_the_image(work):
+    sh("/usr/bin/python3", "-m", "venv", CACHE / "spdx")
+    sh(CACHE / "spdx/bin/pip", "install", "--quiet", "spdx-tools==0.8.3")
+    sh(CACHE / "spdx/bin/pyspdxtools", "--infile", IMAGE / "assay.spdx.json")
+    bill = json.loads((IMAGE / "assay.spdx.json").read_text())
+    inside = {relation["relatedSpdxElement"] for relation in bill["relationships"] if relation["relationshipType"] == "CONTAINS"}
+    listed = {(package["name"], package["versionInfo"]) for package in bill["packages"] if package["SPDXID"] in inside}
+    assert listed == {(package["name"], package["version"]) for package in json.loads((IMAGE / "assay.manifest").read_text())["packages"]}
+    assert bill["packages"][0]["checksums"][0]["checksumValue"] == sh("sha256sum", IMAGE / "assay.efi").stdout[:64]
+    assert "g++" in {package["name"] for package in bill["packages"]}
 
 
 def test_bad_options_are_named_before_anything_is_built(work):
