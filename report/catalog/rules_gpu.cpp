@@ -40,6 +40,11 @@ std::vector<RuleInfo> gpu_rule_table() {
          .meaning = "ECC is turned off on this GPU, so its memory errors are not counted.",
          .action = "Turn ECC on with 'nvidia-smi -e 1', and reboot.",
          .can_be_intended = true},
+        {.id = "gpu-errors-unwatched", .topic = gpus, .severity = "incomplete",
+         .meaning = "The run measured AMD GPUs, but neither their RAS counters nor the kernel log could be read. "
+                    "Any errors therefore went unseen. A guest's share of a GPU may have no counters.",
+         .action = "Run as root, or set kernel.dmesg_restrict=0. In a container, pass in /dev/kmsg.",
+         .can_be_intended = true},
         {.id = "gpu-fabric", .topic = gpus, .severity = "incomplete",
          .meaning = "This GPU's NVSwitch fabric has failed or is not ready, for example because Fabric Manager "
                     "is not running.",
@@ -168,7 +173,8 @@ std::vector<RuleInfo> gpu_rule_table() {
         {.id = "gpus-left-out", .topic = gpus, .severity = "warning or incomplete",
          .meaning = "The run used only some of the machine's GPUs, and the verdict covers only those, which is "
                     "a warning. It is incomplete if the run used none of them and had no --only.",
-         .action = "To measure them all, unset CUDA_VISIBLE_DEVICES and remove --gpus. If the others belong to "
+         .action = "To measure them all, remove --gpus, and unset CUDA_VISIBLE_DEVICES, ROCR_VISIBLE_DEVICES and "
+                   "HIP_VISIBLE_DEVICES. If the others belong to "
                    "somebody else and you give --price, add --label gpus=N with the number of GPUs that the "
                    "price covers."},
         {.id = "imex-not-ready", .topic = gpus, .severity = "warning",

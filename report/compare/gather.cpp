@@ -25,6 +25,7 @@ Report essentials_of(const Report& report) {
     for (const Gpu& gpu : inventory.gpus) {
         Gpu& brief = kept.inventory.gpus.emplace_back();
         std::tie(brief.model, brief.left_out, brief.slice) = std::tie(gpu.model, gpu.left_out, gpu.slice);
+        std::tie(brief.vendor, brief.device_id) = std::tie(gpu.vendor, gpu.device_id);
     }
     std::ranges::copy_if(
         report.gpu_telemetry, back_inserter(kept.gpu_telemetry), [&](const GpuTelemetry& load) {

@@ -1,6 +1,7 @@
 #include "report/compare/measured.h"
 
 #include "report/base/text.h"
+#include "report/catalog/accelerators.h"
 #include "report/catalog/probes.h"
 #include "report/compare/compare.h"
 #include "report/record/application.h"
@@ -61,6 +62,9 @@ double measured_speed(const VerifiedReport& report, const VerifiedReport& refere
         const double sharers =
             adds_up ? offer.gpus.value_or(1) * (family_of(*name) == Family::job ? hosts : 1) : 1;
         rates.at(i) = (ranking.better == Better::higher ? entry.value : 1 / entry.value) / sharers;
+        const std::vector<Gpu>& gpus = (i == 0 ? reference : report).node().inventory.gpus;
+        if (entry.parts > 0 && uses_xla(ranking.probe) && !gpus.empty())
+            rates.at(i) *= devices_per_package(gpus.front());
     }
     const bool imported = comparison.offers[0].imported || comparison.offers[1].imported;
     const auto job = ranking.params.find(job_param::job);

@@ -1,7 +1,9 @@
 // Groups reports into offers, and prices each offer.
+#include <cmath>
 #include <set>
 
 #include "report/base/text.h"
+#include "report/catalog/accelerators.h"
 #include "report/compare/parts.h"
 
 namespace assay::report {
@@ -34,7 +36,7 @@ std::vector<std::string> traits_of(const VerifiedReport& run) {
             node.final_phase() == Phase::tuned ? "tuned: " + node.run.tune : "as delivered",
             counted(hosts, "host"),
             counted(static_cast<std::size_t>(node.inventory.cpu.packages), "socket"),
-            counted(node.inventory.gpus.size(), "GPU"),
+            counted(static_cast<std::size_t>(std::ceil(gpus_as_sold(node.inventory.gpus))), "GPU"),
             node.inventory.cpu.model.value_or("unknown CPU"),
             counted(static_cast<std::size_t>(node.inventory.cpu.cores), "core")};
 }

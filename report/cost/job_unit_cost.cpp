@@ -3,6 +3,7 @@
 #include <set>
 
 #include "report/base/text.h"
+#include "report/catalog/accelerators.h"
 #include "report/catalog/probes.h"
 #include "report/cost/job_rates.h"
 
@@ -30,7 +31,11 @@ std::optional<Cost> second_of_job(const Measurement& m, const Report& report, co
     // A group's job is priced in the group's report.
     if (!hosts || m.subject != whole_node || !is_priceable(m)) return std::nullopt;
     const auto all_hosts = static_cast<double>(std::max<std::size_t>(report.members.size(), 1));
-    return Cost{.value = price.per_hour / 3600 * *hosts / all_hosts,
+    // The built-in step runs on the GPUs in scope, and on no others.
+    const std::optional<GpusPriced> gpus =
+        m.probe == probes::xla_step ? gpus_priced(report, price) : GpusPriced();
+    if (!gpus) return std::nullopt;
+    return Cost{.value = price.per_hour / 3600 * gpus->share_in_scope * *hosts / all_hosts,
                 .price = price,
                 .basis = fmt::format("{} {}", m.probe, m.metric),
                 .phase = m.phase,
@@ -63,6 +68,19 @@ bool is_priceable(const Measurement& m) {
         return mark == Mark::emulated || mark == Mark::cpu_bound || mark == Mark::short_run;
     };
     return std::ranges::all_of(m.marks, is_allowed) && m.value > 0;
+}
+
+std::optional<GpusPriced> gpus_priced(const Report& report, const Price& price) {
+    const double all = gpus_as_sold(report.inventory.gpus);
+    std::vector<Gpu> in_scope = report.inventory.gpus;
+    if (std::erase_if(in_scope, [](const Gpu& gpu) { return gpu.left_out.has_value(); }) == 0)
+        return GpusPriced{all};
+    const auto label = report.run.labels.find("gpus");
+    const unsigned given =
+        label != report.run.labels.end() ? parse_number<unsigned>(trim(label->second)).value_or(0) : 0;
+    if (given == 0 && !price.source) return std::nullopt;
+    const double bought = given > 0 ? given : all;
+    return GpusPriced{bought, gpus_as_sold(in_scope) / bought};
 }
 
 std::vector<Cost> job_unit_costs(const Report& report, const Price& price) {

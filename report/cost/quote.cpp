@@ -3,6 +3,7 @@
 #include <set>
 
 #include "report/base/text.h"
+#include "report/catalog/accelerators.h"
 
 namespace assay::report {
 namespace {
@@ -276,7 +277,7 @@ Offering offering_of(const Machine& machine, const std::map<std::string, std::st
         const std::string value = label_value(labels, names);
         return value.empty() ? otherwise.value_or("") : value;
     };
-    const auto count = [&](const char* name, std::int64_t seen) -> std::optional<double> {
+    const auto count = [&](const char* name, auto seen) -> std::optional<double> {
         if (const auto given = parse_number<unsigned>(label_value(labels, name))) return *given;
         return seen > 0 ? std::optional(static_cast<double>(seen)) : std::nullopt;
     };
@@ -287,7 +288,7 @@ Offering offering_of(const Machine& machine, const std::map<std::string, std::st
                       .region = text("region", region_of(machine.node.platform)),
                       .zone = text("zone", {}),
                       .accelerator = text("accelerator", gpus.empty() ? MaybeText() : gpus.front().model)},
-            .gpus = count("gpus", std::ssize(machine.inventory.gpus)),
+            .gpus = count("gpus", gpus_as_sold(gpus)),
             .cores = count("cores", machine.inventory.cpu.cores),
             .sockets = count("sockets", machine.inventory.cpu.packages)};
 }

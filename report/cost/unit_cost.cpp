@@ -55,19 +55,6 @@ const Measurement* basis_of(const Report& report, const PricedWork& work) {
     return best;
 }
 
-// How many GPUs the price buys. For a run that left some out, only a price sheet or a label can say.
-std::optional<double> gpus_bought(const Report& report, const Price& price) {
-    const std::vector<Gpu>& gpus = report.inventory.gpus;
-    const auto is_whole = [](const Gpu& gpu) { return !gpu.left_out; };
-    if (std::ranges::all_of(gpus, is_whole)) return gpus.size();
-    const auto label = report.run.labels.find("gpus");
-    if (const auto count =
-            label != report.run.labels.end() ? parse_number<unsigned>(trim(label->second)) : std::nullopt;
-        count > 0U)
-        return count;
-    return price.source ? std::optional<double>(gpus.size()) : std::nullopt;
-}
-
 void add_cost_over_gpus(const Report& report, const PricedWork& work, double per_second, const Price& price,
                         std::vector<Cost>& costs) {
     const bool is_gemm = work.probe == probes::gpu_gemm || work.probe == probes::xla_gemm;
@@ -93,14 +80,12 @@ void add_cost_over_gpus(const Report& report, const PricedWork& work, double per
 void add_gpu_costs(const Report& report, const Price& price, std::vector<Cost>& costs) {
     const std::vector<Gpu>& gpus = report.inventory.gpus;
     const bool on_a_slice = std::ranges::any_of(gpus, [](const Gpu& gpu) { return gpu.slice.has_value(); });
-    const std::optional<double> bought = gpus_bought(report, price);
-    if (!bought || (on_a_slice && price.source)) return;  // A sheet prices whole GPUs.
-    const auto in_scope =
-        static_cast<double>(std::ranges::count_if(gpus, [](const Gpu& gpu) { return !gpu.left_out; }));
-    const double per_second = price.per_hour / 3600 * (gpus.empty() ? 1 : in_scope / *bought);
+    const std::optional<GpusPriced> priced = gpus_priced(report, price);
+    if (!priced || (on_a_slice && price.source)) return;  // A sheet prices whole GPUs.
+    const double per_second = price.per_hour / 3600 * priced->share_in_scope;
     if (!gpus.empty() && !on_a_slice)
-        costs.push_back(
-            {"per-gpu-hour", price.per_hour / *bought, price.currency + "/GPU-hour", price, "inventory.gpus"});
+        costs.push_back({"per-gpu-hour", price.per_hour / priced->bought, price.currency + "/GPU-hour", price,
+                         "inventory.gpus"});
     for (const PricedWork& work : priced_gpu_work) add_cost_over_gpus(report, work, per_second, price, costs);
     for (const Measurement* m : report.results(probes::nccl_step, "time")) {
         if (m->subject != whole_node || !is_priceable(*m)) continue;

@@ -22,6 +22,10 @@ Job member_job(const PlannedRun& alone) {
         job.deadline += step.jobs.empty() ? 0 : step.jobs.front().deadline;
         // A leader may have no GPU itself.
         if (is_gpu_probe(step.probe)) job.deadline += 4 * alone.plan.seconds.at(step.probe) + alone.plan.grace;
+        // JAX starts anew in each round of a burn-in, on top of the time under load.
+        if (step.probe == probes::xla_gemm && !step.jobs.empty())
+            job.deadline +=
+                step.jobs.front().startup_seconds * alone.plan.burn_seconds / alone.plan.burn_round_seconds();
     }
     return job;
 }

@@ -11,6 +11,7 @@
 #include "suite/cluster/recovery.h"
 #include "suite/cluster/rounds.h"
 #include "suite/cluster/scale_steps.h"
+#include "suite/plan/xla_steps.h"
 #include "suite/run/dpdk_nics.h"
 #include "suite/run/job_results.h"
 #include "suite/run/measure_loop.h"
@@ -39,8 +40,8 @@ std::vector<Setting> settings_kept(const Profile& profile, const Report& host, c
 void add_gpus_of(const std::string& host, const std::vector<Gpu>& gpus, Selection& selection) {
     std::vector<std::string> used;
     std::set<MaybeText> cliques;
+    select_xla_devices(gpus, selection);
     for (const Gpu& gpu : gpus) {
-        if (gpu.xla_platform) selection.xla_devices.push_back(gpu);
         if (!gpu.is_in_scope()) continue;
         selection.gpus.push_back(gpu);
         used.push_back(gpu.subject());

@@ -10,7 +10,7 @@
 namespace assay::suite {
 namespace {
 
-bool is_amds(const Gpu& gpu) { return gpu.vendor == "AMD" && gpu.driver == "amdgpu"; }
+bool is_amds(const Gpu& gpu) { return gpu.vendor == "AMD" && gpu.driver == "amdgpu" && !gpu.left_out; }
 fs::path folder_of(const Gpu& gpu) { return "sys/bus/pci/devices/" + gpu.address; }
 
 // Each block of the chip has a file of "ue: 0", "ce: 0" and perhaps "de: 0": BLOCK_err_count, or aca_BLOCK

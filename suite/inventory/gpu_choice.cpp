@@ -5,6 +5,7 @@
 
 #include "report/base/text.h"
 #include "report/catalog/accelerators.h"
+#include "suite/inventory/amd_choice.h"
 #include "tuning/host/root.h"
 
 namespace assay::suite {
@@ -114,6 +115,7 @@ std::vector<std::string> choose_gpus(const std::vector<std::string>& names, std:
         }
         obey_visible_devices(gpus);
     }
+    leave_out_hidden_amd_gpus(Root(), gpus);
     std::vector<std::string> problems = obey_names(names, gpus);
     take_containers_slice(gpus);
     for (Gpu& gpu : gpus) {

@@ -39,7 +39,8 @@ struct Selection {
     std::map<std::string, std::string> imex_problems;              // By host.
     // The accelerators that only the XLA probes can measure; in a group, those of every host.
     std::vector<Gpu> xla_devices;
-    bool asks_for_xla = false;  // The order needs those probes, which then run on whatever JAX finds.
+    std::vector<Gpu> waived_xla_devices;  // JAX shows these too.
+    bool asks_for_xla = false;            // The order needs those probes, which then run on whatever JAX finds.
 
     bool has_rdma() const { return !verbs.ports.empty(); }
     // The fabric that MPI and NCCL are to use.

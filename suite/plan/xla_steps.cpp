@@ -18,7 +18,7 @@ XlaTarget target_for(const Gpu& gpu) {
 // A TPU of some generations has no kernel driver until its runtime binds one.
 std::optional<GpuProblem> why_unusable(const Gpu& gpu) {
     if (gpu.slice) return GpuProblem{Cause::not_applicable, "it needs a whole GPU"};
-    if (gpu.problem || gpu.driver || gpu.xla_platform == "tpu") return gpu.problem;
+    if (gpu.problem || gpu.driver || target_for(gpu).platform == "tpu") return gpu.problem;
     return GpuProblem{Cause::driver_missing, "it is on the PCI bus but has no driver"};
 }
 
@@ -28,7 +28,23 @@ int coordinator_port() {
     return std::uniform_int_distribution(20000, 32000)(random);
 }
 
+// The worker must know every device that JAX shows, to tell which is which. One without a subject is not
+// measured.
+void add_waived(const Selection& selection, const Gpu& measured, std::vector<XlaDevice>& devices) {
+    for (const Gpu& gpu : selection.waived_xla_devices) {
+        if (!why_unusable(gpu) && target_for(gpu) == target_for(measured)) devices.push_back({"", gpu.address});
+    }
+    std::ranges::stable_sort(devices, {}, &XlaDevice::address);
+}
+
 }  // namespace
+
+void select_xla_devices(const std::vector<Gpu>& gpus, Selection& selection) {
+    for (const Gpu& gpu : gpus) {
+        if (gpu.left_out || xla_model(gpu.vendor, gpu.device_id) == nullptr) continue;
+        (gpu.xla_platform ? selection.xla_devices : selection.waived_xla_devices).push_back(gpu);
+    }
+}
 
 Step xla_step(const Probe& probe, Job job, const Selection& selection) {
     Step step{probe.name};
@@ -52,12 +68,19 @@ Step xla_step(const Probe& probe, Job job, const Selection& selection) {
         }
     }
     if (!devices.empty() && job.xla.devices.empty()) return step;
+    if (!devices.empty()) add_waived(selection, devices.front(), job.xla.devices);
     if (selection.stage == Stage::group) {
+        job.gpus_of_host = selection.gpus_of_host;
         job.group = selection.group;
         job.group.ranks_per_host = 1;
         job.xla.port = coordinator_port();
         if (job.group.hosts.size() < 2) {
             skip_device(whole_node, {Cause::peer_lost, "fewer than two hosts answered"});
+            return step;
+        }
+        if (std::ranges::count(job.xla.devices, "", &XlaDevice::subject) > 0) {
+            skip_device(whole_node, {Cause::misconfigured,
+                                     "a waived accelerator would take part; leave its host out of the group"});
             return step;
         }
     }

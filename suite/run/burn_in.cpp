@@ -29,6 +29,12 @@ std::vector<Job> loads_of(const Settings& settings, const PlannedRun& planned) {
     return jobs;
 }
 
+// JAX starts and compiles anew in each round. Its devices are idle meanwhile, and the other loads end early.
+double seconds_under_load(const std::vector<Job>& round, double elapsed) {
+    const auto xla = std::ranges::find(round, probes::xla_gemm.name, &Job::probe);
+    return xla == round.end() ? elapsed : std::min(elapsed, xla->seconds);
+}
+
 ProgressSink marked_as_burn_in(const ProgressSink& sink) {
     const auto pass_on = [&sink](StageEvent stage) {
         stage.burns_in = true;
@@ -52,6 +58,9 @@ double seconds_between_interims(const Plan& plan) { return std::min(plan.burn_se
 std::vector<Job> burn_jobs(const std::vector<Step>& steps, const Plan& plan) {
     std::vector<Job> jobs;
     for (const Step& step : steps) std::ranges::copy_if(step.jobs, std::back_inserter(jobs), is_load);
+    // Two processes on one GPU only take turns on it, which would read as stalls.
+    if (std::ranges::count(jobs, probes::burn_gpu.name, &Job::probe) > 0)
+        std::erase_if(jobs, [](const Job& job) { return uses_xla(job.probe) && job.xla.platform == "cuda"; });
     const bool has_devices = std::ranges::any_of(
         jobs, [](const Job& job) { return job.probe != probes::burn_cpu && job.probe != probes::burn_memory; });
     // burn.gpu skips a quarter of the rounds, and still needs enough of them to show a slowdown.
@@ -126,9 +135,11 @@ double BurnInRunner::run(Interrupts& interrupts) {
         progress.begin(fmt::format("burn-in, {} done", spelled_seconds(burn.seconds)),
                        log_->jobs().front().seconds);
         const std::size_t failures_before = report_.measurements.size();
-        std::vector<Measurement> results = supervisor.run(log_->next_round());
+        const std::vector<Job> round = log_->next_round();
+        std::vector<Measurement> results = supervisor.run(round);
         supervisor.gpus().move_telemetry_to(report_.gpu_telemetry, report_.final_phase());
-        log_->add_round(round_started - start, burn.seconds + now() - round_started, std::move(results));
+        log_->add_round(round_started - start, burn.seconds + seconds_under_load(round, now() - round_started),
+                        std::move(results));
         if (report_.measurements.size() > failures_before) next_interim = 0;  // The node may crash soon.
         if (listener_.advanced) listener_.advanced(report_);
         if (burn.overheat) interrupts.request();

@@ -9,6 +9,7 @@
 #include "suite/inventory/gpus.h"
 #include "suite/inventory/rails.h"
 #include "suite/plan/passes.h"
+#include "suite/plan/xla_steps.h"
 #include "suite/run/supervisor/mpi_choice.h"
 #include "suite/run/supervisor/worker_start.h"
 #include "tuning/host/network.h"
@@ -75,8 +76,7 @@ void sort_out_trials(const Source& source, PlannedRun& planned) {
 }
 
 void select_for_xla(const Settings& settings, const Inventory& inventory, Selection& selection) {
-    std::ranges::copy_if(inventory.gpus, back_inserter(selection.xla_devices),
-                         [](const Gpu& gpu) { return gpu.xla_platform.has_value(); });
+    select_xla_devices(inventory.gpus, selection);
     // An order for several kinds of node may have XLA floors for only one of them.
     selection.asks_for_xla = settings.order && !selection.gpus.empty() && settings.order->kinds.empty() &&
                              std::ranges::any_of(catalog(), [&](const Probe& probe) {

@@ -17,6 +17,23 @@ bool was_read(const HealthSource& source) {
     return source.before == ReadStatus::read && source.after == ReadStatus::read;
 }
 
+// An AMD GPU reports its errors in two places. Either of them is enough.
+void check_amd_errors_were_watched(const Report& report, Findings& findings) {
+    const auto is_amds = [](const Gpu* gpu) { return gpu->xla_platform == "rocm" && gpu->driver; };
+    const auto shows_errors = [](const HealthSource& source) {
+        return (source.name == "amdgpu" || source.name == "kernel-log") && source.before == ReadStatus::read;
+    };
+    if (std::ranges::none_of(report.run.required, uses_xla) ||
+        std::ranges::none_of(xla_devices(report), is_amds) ||
+        std::ranges::any_of(report.health.sources, shows_errors))
+        return;
+    findings.push_back({"gpu-errors-unwatched", Severity::incomplete, whole_node,
+                        "Neither the AMD GPUs' error counters nor the kernel log could be read, so GPU errors "
+                        "could not be detected",
+                        "Run as root, or set kernel.dmesg_restrict=0. In a container, pass in /dev/kmsg.",
+                        FindingSource::counters});
+}
+
 }  // namespace
 
 void check_health_sources(const Report& report, Findings& findings) {
@@ -48,6 +65,7 @@ void check_health_sources(const Report& report, Findings& findings) {
              "Run as root, or set kernel.dmesg_restrict=0. In a container, pass in /dev/kmsg.",
              FindingSource::counters});
     }
+    check_amd_errors_were_watched(report, findings);
     if (!unread.empty()) {
         findings.push_back({"health-unread", Severity::warning, whole_node,
                             "These health sources could not be read: " + join(unread, "; "),

@@ -26,14 +26,14 @@ void limit_to_gpu_scope(const Report& report, Findings& findings) {
         return gpu != nullptr && gpu->left_out && finding.source != FindingSource::order;
     });
     // It would be misleading to accept a GPU server without measuring any of its GPUs.
-    const bool misleads =
-        std::ranges::none_of(report.inventory.gpus, &Gpu::is_in_scope) && report.run.only.empty();
-    findings.push_back({"gpus-left-out", misleads ? Severity::incomplete : Severity::warning, whole_node,
-                        "GPUs not measured: " + some_of(left_out),
-                        misleads
-                            ? "Unset CUDA_VISIBLE_DEVICES, or name the probes to run with --only."
-                            : "No action is needed if they belong to another user. To get GPU costs from "
-                              "--price, add --label gpus=N with the number of GPUs that the price covers."});
+    const bool misleads = std::ranges::none_of(report.inventory.gpus, &Gpu::is_in_scope) &&
+                          xla_devices(report).empty() && report.run.only.empty();
+    findings.push_back(
+        {"gpus-left-out", misleads ? Severity::incomplete : Severity::warning, whole_node,
+         "GPUs not measured: " + some_of(left_out),
+         misleads ? "Unset CUDA_VISIBLE_DEVICES or ROCR_VISIBLE_DEVICES, or name the probes to run with --only."
+                  : "No action is needed if they belong to another user. To get GPU costs from "
+                    "--price, add --label gpus=N with the number of GPUs that the price covers."});
 }
 
 }  // namespace assay::report

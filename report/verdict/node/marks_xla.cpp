@@ -15,12 +15,18 @@ std::string xla_part_name(const Gpu& gpu) {
     return model != nullptr ? model->name : "10de:" + gpu.device_id;
 }
 
+// One that failed to start takes no part, and fewer accelerators have fewer links between them.
+std::size_t accelerators_in(const Measurement& allreduce) {
+    return static_cast<std::size_t>(
+        std::clamp(number_in(allreduce.details, "accelerators").value_or(0), 0.0, 1e6));
+}
+
 }  // namespace
 
 std::vector<const Gpu*> xla_devices(const Report& report) {
     std::vector<const Gpu*> devices;
     for (const Gpu& gpu : report.inventory.gpus) {
-        if (gpu.xla_platform) devices.push_back(&gpu);
+        if (gpu.xla_platform && !gpu.left_out) devices.push_back(&gpu);
     }
     return devices;
 }
@@ -37,14 +43,15 @@ PartNames xla_collective_names(const Report& report, const Measurement& m) {
         return std::nullopt;
     std::vector<const Gpu*> gpus = xla_devices(report);
     if (gpus.empty()) gpus = usable_gpus(report);
-    if (gpus.empty()) return std::vector<std::string>();
-    return std::vector{fmt::format("gpus {} x {}", gpus.size(), xla_part_name(*gpus.front()))};
+    if (gpus.empty() || accelerators_in(m) == 0) return std::vector<std::string>();
+    return std::vector{fmt::format("gpus {} x {}", accelerators_in(m), xla_part_name(*gpus.front()))};
 }
 
 PassMark xla_native_mark(const PassMarkInput& q) {
     const Gpu* gpu = find_gpu(q.report, q.m.subject);
     PassMark mark = no_mark("the built-in baselines lack this result for this accelerator");
-    if (q.m.probe == probes::xla_allreduce && xla_devices(q.report).empty() && usable_gpus(q.report).size() > 1)
+    if (q.m.probe == probes::xla_allreduce && xla_devices(q.report).empty() &&
+        usable_gpus(q.report).size() == accelerators_in(q.m))
         mark = collective_mark(q);
     const char* native =
         q.m.probe == probes::xla_gemm ? probes::gpu_gemm.name : probes::gpu_memory_bandwidth.name;
@@ -57,10 +64,13 @@ PassMark xla_native_mark(const PassMarkInput& q) {
     return mark;
 }
 
-MaybeText xla_excuse(const Measurement& m) {
+MaybeText xla_excuse(const Report& report, const Measurement& m) {
+    if (!uses_xla(m.probe)) return std::nullopt;
     if (m.probe == probes::xla_gemm && m.metric == "fp8") return "XLA may have multiplied in a wider type";
-    return m.probe == probes::xla_transfer ? MaybeText("JAX may have used the other socket's memory")
-                                           : std::nullopt;
+    if (m.probe == probes::xla_transfer) return "JAX may have used the other socket's memory";
+    const std::vector<const Gpu*> gpus = xla_devices(report);
+    if (gpus.empty() || gpus.front()->xla_platform != "rocm") return std::nullopt;
+    return "XLA can be slower than the vendor's library, which this pass mark is for";
 }
 
 void check_xla_devices(const Report& report, Findings& findings) {

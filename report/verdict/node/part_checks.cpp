@@ -72,7 +72,7 @@ PassMark pass_mark_for(const PartCheck& check, const PassMarkInput& q) {
     if (gpu != nullptr && gpu->slice && check.names == gpu_names) return mig_slice_mark(*gpu, q.m);
     if (built_in == nullptr) return check.derive(q);
     PassMark mark = mark_of(*built_in);
-    mark.excuse = xla_excuse(q.m);
+    mark.excuse = xla_excuse(q.report, q.m);
     return mark;
 }
 

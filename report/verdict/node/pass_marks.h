@@ -64,7 +64,7 @@ PartNames xla_collective_names(const Report& report, const Measurement& m);
 // For one of NVIDIA's GPUs, the pass mark of the native probe.
 PassMark xla_native_mark(const PassMarkInput& q);
 // Why an XLA result may miss a pass mark that was published for the vendor's own library.
-MaybeText xla_excuse(const Measurement& m);
+MaybeText xla_excuse(const Report& report, const Measurement& m);
 
 PartNames port_names(const Report& report, const Measurement& m);
 PartNames nic_names(const Report& report, const Measurement& m);

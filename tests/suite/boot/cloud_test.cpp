@@ -132,7 +132,11 @@ TEST(Equipment, DevicesAreNamedForWhatTheyAre) {
     for (const Nic& nic : inventory.nics) kinds.push_back(nic.kind.value_or("-"));
     for (const Disk& disk : inventory.disks) kinds.push_back(disk.attachment.value_or("-"));
     for (const Untestable& device : inventory.untestable) kinds.push_back(device.kind);
-    EXPECT_EQ(join(kinds, " "), "sr-iov paravirtual passthrough - network local - tpu trainium amd-gpu other");
+    EXPECT_EQ(join(kinds, " "), "sr-iov paravirtual passthrough - network local - other");
+    std::vector<std::string> platforms;
+    platforms.reserve(4);
+    for (const Gpu& gpu : inventory.gpus) platforms.push_back(gpu.xla_platform.value_or("-"));
+    EXPECT_THAT(platforms, ElementsAre("tpu", "neuron", "rocm", "-"));
     EXPECT_THAT(inventory.fabrics, ElementsAre("roce"));
 
     Machine google{.inventory = {.gpus = {{}}, .pci = std::vector(5, PciDevice{"a", "1ae0", "0042", "0200"})}};

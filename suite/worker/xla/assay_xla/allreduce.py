@@ -35,7 +35,7 @@ def count_wrong(total: Any, base: Any, factor: Any) -> Any:
 
 def of_all_hosts(job: Job, values: list[int]) -> Any:
     """One row for each host. It also keeps the hosts in step."""
-    return multihost_utils.process_allgather(np.int32(values)) if job.hosts else np.int32([values])
+    return multihost_utils.process_allgather(np.array(values, np.int32)) if job.hosts else np.array([values], np.int32)
 
 
 def times_of(job: Job, devices: list[Any], size: int, seconds: float) -> list[float]:
@@ -73,7 +73,8 @@ def measure(job: Job, accelerators: list[Accelerator], results: Results) -> None
     if len(accelerators) < 2:
         raise ProbeFailure("not-applicable", "it needs two devices")
     sizes = [1 << 16, 1 << 22] if accelerators[0].is_cpu else [1 << 16, 1 << 24, 1 << 30]
-    details: Scalars = {"ranks": len(devices), "hosts": max(len(job.hosts), 1)}
+    count = len(job.devices) if job.hosts and job.devices else len(accelerators)
+    details: Scalars = {"ranks": len(devices), "accelerators": count, "hosts": max(len(job.hosts), 1)}
     bus_factor = 2 * (len(devices) - 1) / len(devices)
     for size in sizes:
         times = times_of(job, devices, size, job.seconds / len(sizes))

@@ -83,11 +83,17 @@ def pci_address(platform: str, device: Any) -> str:
     return text.value.decode().lower()
 
 
-def match_by_address(job: Job, devices: list[Any], results: Results) -> list[Accelerator]:
+def pci_slots(job: Job, devices: list[Any]) -> list[str]:
     """A partition of an AMD GPU has that GPU's address, with another function."""
-    slots = [pci_address(job.platform, device).rpartition(".")[0][-10:] for device in devices]
+    return [pci_address(job.platform, device).rpartition(".")[0][-10:] for device in devices]
+
+
+def match_by_address(job: Job, devices: list[Any], results: Results) -> list[Accelerator]:
+    slots = pci_slots(job, devices)
     accelerators = []
     for subject, address in job.devices:
+        if not subject:
+            continue
         own = [device for device, slot in zip(devices, slots) if address.rpartition(".")[0].endswith(slot)]
         if own:
             accelerators.append(Accelerator(subject, own))
@@ -98,16 +104,17 @@ def match_by_address(job: Job, devices: list[Any], results: Results) -> list[Acc
     return accelerators
 
 
-def check_count(job: Job, count: int) -> None:
-    if job.devices and count % len(job.devices) != 0:
-        raise ProbeFailure("device-absent", f"JAX shows {count} devices for {len(job.devices)} accelerators")
+def check_count(job: Job, count: int, each: int) -> None:
+    """With any other count, results would go to the wrong accelerators, and a missing one could pass."""
+    if count != each * len(job.devices):
+        raise ProbeFailure("device-absent", f"JAX shows {count} devices, but {len(job.devices)} accelerators should give {each * len(job.devices)}")
 
 
 def match_in_order(job: Job, devices: list[Any]) -> list[Accelerator]:
     """The plug-ins for TPUs and Trainium give no PCI address. The details of each result name JAX's own ids."""
-    check_count(job, len(devices))
-    each = len(devices) // len(job.devices)
-    return [Accelerator(subject, devices[i * each:(i + 1) * each]) for i, (subject, _) in enumerate(job.devices)]
+    each = job.jax_devices
+    check_count(job, len(devices), each)
+    return [Accelerator(subject, devices[i * each:(i + 1) * each]) for i, (subject, _) in enumerate(job.devices) if subject]
 
 
 def find_accelerators(job: Job, results: Results) -> list[Accelerator]:
@@ -119,8 +126,10 @@ def find_accelerators(job: Job, results: Results) -> list[Accelerator]:
     if devices[0].platform == "cpu":
         results.marks.append("cpu-device")
     if job.hosts:
+        each = len(devices) // len(set(pci_slots(job, devices))) if job.platform == "rocm" else job.jax_devices
         devices = jax.devices(job.platform or None)
-        check_count(job, len(devices))
+        if job.devices:
+            check_count(job, len(devices), each)
     if job.hosts or not job.devices:
         return [Accelerator(f"xla-{device.platform}-{device.id}", [device]) for device in devices]
     return match_by_address(job, devices, results) if job.platform in ("cuda", "rocm") else match_in_order(job, devices)

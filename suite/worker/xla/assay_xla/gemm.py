@@ -47,7 +47,7 @@ class Operands:
         random = np.random.default_rng()
         self.order = order
         *self.a, self.b = [random.standard_normal((order, order), np.float32).astype(dtype) for _ in range(3)]
-        self._signs = random.choice(np.float32([-1, 1]), (order // BLOCK, BLOCK))
+        self._signs = random.choice(np.array([-1, 1], np.float32), (order // BLOCK, BLOCK))
         blocks_of_b = np.einsum("jk,jkn->nj", self._signs, self.b.astype(np.float32).reshape(-1, BLOCK, order))
         self._sums = [a.astype(np.float32) @ blocks_of_b for a in self.a]
 

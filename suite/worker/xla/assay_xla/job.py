@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Union
@@ -36,10 +37,11 @@ class Job:
     startup_seconds: float
     sustained_only: bool  # In a burn-in.
     platform: str  # Empty for whatever JAX finds.
-    devices: list[tuple[str, str]]  # Each one's subject and PCI address.
+    devices: list[tuple[str, str]]  # Each one's subject and PCI address, in the order of the bus. A waived one has no subject.
+    chosen_gpus: list[str]  # In a group, this host's NVIDIA GPUs, if it is to use only some.
     fp8: str
     bf16_peak: float
-    jax_devices: int
+    jax_devices: int  # How many JAX shows for each of `devices`.
     hosts: list[str]  # Empty on a single machine.
     host_place: int
     port: int
@@ -49,11 +51,13 @@ class Job:
     def read(file: Path) -> Job:
         job = json.loads(file.read_text())
         target = job["xla"]
+        # By default a Trainium2 joins its eight cores in pairs.
+        is_unpaired = target["platform"] == "neuron" and target["jax_devices"] == 4 and os.environ.get("NEURON_LOGICAL_NC_CONFIG") == "1"
         return Job(
             probe=job["probe"], metrics=job["metrics"], seconds=job["seconds"], startup_seconds=job["startup_seconds"],
             sustained_only=job["headline_only"], platform=target["platform"],
-            devices=[(device["subject"], device["address"]) for device in target["devices"]],
-            fp8=target["fp8"], bf16_peak=target["bf16_peak"], jax_devices=target["jax_devices"],
+            devices=[(device["subject"], device["address"]) for device in target["devices"]], chosen_gpus=job["gpus"],
+            fp8=target["fp8"], bf16_peak=target["bf16_peak"], jax_devices=8 if is_unpaired else target["jax_devices"],
             hosts=job["group"]["hosts"], host_place=job["host_place"], port=target["port"], channel=Path(job["channel"]))
 
 

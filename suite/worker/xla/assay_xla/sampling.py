@@ -8,19 +8,21 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Callable, TypeVar
 
 import jax
+import numpy as np
 
 from assay_xla.devices import Accelerator
 from assay_xla.job import ProbeFailure, Results
 
 FEWEST_SAMPLES = 6  # The fewest whose range is a 95% interval for their median.
 MOST_SAMPLES = 60
+ROW = 8192  # Accelerators tile their memory, and are slow on arrays of one dimension.
 T = TypeVar("T")
 
 
-def timed(work: Callable[[], T]) -> tuple[T, float]:
+def timed(work: Callable[[], Any]) -> tuple[Any, float]:
     """JAX returns before the device has started, so the clock stops only when every output is ready."""
     start = time.perf_counter()
-    outputs: T = jax.block_until_ready(work())
+    outputs = jax.block_until_ready(work())
     return outputs, time.perf_counter() - start
 
 
@@ -32,6 +34,11 @@ def sample_rates(seconds: float, take: Callable[[], float]) -> list[float]:
         rates.append(take())
     each = -(-len(rates) // MOST_SAMPLES)
     return [statistics.harmonic_mean(rates[i:i + each]) for i in range(0, len(rates), each)]
+
+
+def random_words(size: int) -> Any:
+    """Integers below 2^23, held as FP32. Trainium computes on integers in FP32, which would round larger ones."""
+    return np.random.default_rng().integers(1 << 23, size=(size // 4 // ROW, ROW), dtype=np.int32).astype(np.float32)
 
 
 def on_device(array: Any, device: Any) -> Any:

@@ -1,7 +1,7 @@
 """xla.step: one training step of a transformer, data-parallel over all the devices, in BF16 with FP32 weights.
 
 Every step starts from the same weights, so it must give the same loss and the same gradient. The forward pass is
-checked against NumPy. The update is sized to lower the loss by a known amount, which checks the backward pass.
+checked against NumPy. The update is sized to change the loss by a known amount, which checks the backward pass.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ from assay_xla.transformer import Transformer, Weights
 # It fits the 16 GB of the smallest device.
 FOR_ACCELERATORS = Transformer(width=2048, layers=4, vocabulary=8192, sequence=1024, batch=8)
 FOR_CPUS = Transformer(width=128, layers=2, vocabulary=256, sequence=64, batch=2)
-GAIN = 0.02  # By how much the update should lower the loss.
+GAIN = 0.01  # By how much the update should lower the loss.
 CHECKED_TOKENS = 64
 
 
@@ -31,7 +31,7 @@ def device_logits(model: Transformer, weights: Weights, tokens: Any) -> Any:
     return model.logits(jnp, lambda x: x.astype(jnp.bfloat16), weights, tokens)
 
 
-def train(model: Transformer, weights: Weights, tokens: Any) -> tuple[Any, Weights]:
+def train(model: Transformer, weights: Weights, tokens: Any, gain: Any) -> tuple[Any, Weights]:
     """Returns the loss and the gradient's squared norm, and the new weights."""
     def loss_at(at: Weights) -> Any:
         chances = jax.nn.log_softmax(device_logits(model, at, tokens[:, :-1]))
@@ -39,7 +39,7 @@ def train(model: Transformer, weights: Weights, tokens: Any) -> tuple[Any, Weigh
 
     loss, gradient = jax.value_and_grad(loss_at)(weights)
     norm = sum(jnp.sum(part * part) for part in jax.tree.leaves(gradient))
-    return jnp.stack([loss, norm]), jax.tree.map(lambda old, part: old - GAIN / norm * part, weights, gradient)
+    return jnp.stack([loss, norm]), jax.tree.map(lambda old, part: old - gain / norm * part, weights, gradient)
 
 
 def check_forward_pass(model: Transformer, weights: Weights, on_devices: Weights, tokens: Any) -> None:
@@ -72,15 +72,19 @@ def measure(job: Job, accelerators: list[Accelerator], results: Results) -> None
     check_forward_pass(model, host_weights, weights, host_tokens[:1, :CHECKED_TOKENS])
 
     step = jax.jit(train, static_argnums=0, out_shardings=everywhere)
-    summary, updated = step(model, weights, tokens)
-    first = np.asarray(summary)
-    gain = float(first[0] - np.asarray(step(model, updated, tokens)[0])[0])
-    del updated
+    forwards, backwards = (jax.device_put(np.float32(gain), everywhere) for gain in (GAIN, -GAIN))
+    first = np.asarray(step(model, weights, tokens, forwards)[0])
+
+    def loss_after(update: Any) -> float:
+        return float(np.asarray(step(model, step(model, weights, tokens, update)[1], tokens, update)[0])[0])
+
+    # A central difference, in which the curvature of the loss cancels.
+    gain = (loss_after(backwards) - loss_after(forwards)) / 2
     if not GAIN / 2 < gain < GAIN * 2:
         raise ProbeFailure("internal", f"the gradient gave a wrong result: it lowered the loss by {gain:.3g}, not by {GAIN}")
 
     def rate() -> float:
-        (again, _), seconds = timed(lambda: step(model, weights, tokens))
+        (again, _), seconds = timed(lambda: step(model, weights, tokens, forwards))
         if not all(np.allclose(shard.data, first, rtol=0.01) for shard in again.addressable_shards):
             raise ProbeFailure("wrong-result", "a repeated training step gave another loss or gradient")
         return model.batch * len(devices) * model.sequence / seconds

@@ -16,10 +16,9 @@ from jax.sharding import SingleDeviceSharding
 
 from assay_xla.devices import Accelerator
 from assay_xla.job import Job, ProbeFailure, Results
-from assay_xla.sampling import EachAccelerator, on_device, sample_rates, timed
+from assay_xla.sampling import EachAccelerator, on_device, random_words, sample_rates, timed
 
 PINNED = "pinned_host"
-ROW = 8192
 
 
 def can_pin(accelerator: Accelerator) -> bool:
@@ -32,6 +31,8 @@ def rates_of(accelerator: Accelerator, arrays: list[Any], seconds: float) -> dic
     pinned = SingleDeviceSharding(device, memory_kind=PINNED) if can_pin(accelerator) else None
     sources = [on_device(array, pinned) for array in arrays] if pinned else arrays
     residents = [on_device(array, there) for array in arrays]
+    # On a CPU device, asarray would only make a view.
+    fetch: Any = np.array if accelerator.is_cpu else np.asarray
     turns = itertools.cycle(range(len(arrays)))
 
     def checked_rate(is_same: Any, elapsed: float, where: str) -> float:
@@ -48,7 +49,7 @@ def rates_of(accelerator: Accelerator, arrays: list[Any], seconds: float) -> dic
         turn = next(turns)
         # A new array each time, as JAX keeps the host's copy of one that it has fetched.
         source = jax.block_until_ready(jnp.copy(residents[turn]))
-        copy, elapsed = timed(lambda: on_device(source, pinned) if pinned else np.asarray(source))
+        copy, elapsed = timed(lambda: on_device(source, pinned) if pinned else fetch(source))
         return checked_rate(np.array_equal(np.asarray(copy), arrays[turn]), elapsed, "host")
 
     for warm_up in (to_device, to_host):
@@ -58,7 +59,7 @@ def rates_of(accelerator: Accelerator, arrays: list[Any], seconds: float) -> dic
 
 def measure(job: Job, accelerators: list[Accelerator], results: Results) -> None:
     size = 1 << (24 if accelerators[0].is_cpu else 28)
-    arrays = [np.random.default_rng().integers(1 << 32, size=(size // 4 // ROW, ROW), dtype=np.uint32) for _ in range(2)]
+    arrays = [random_words(size) for _ in range(2)]
     each = EachAccelerator(accelerators, results, job.metrics)
     for accelerator, outcome in each.run(lambda one: rates_of(one, arrays, job.seconds / len(accelerators))):
         for metric, rates in outcome.items():
