@@ -33,7 +33,7 @@ target_link_libraries(kernel_check PRIVATE assay_cpu_kernels)
 add_test(NAME kernels COMMAND kernel_check)
 
 # Loaded with LD_PRELOAD, to make the real programs meet faults.
-foreach(fake bad_blas bad_core bad_wire dead_wire kill_at_write light_load quiet_machine)
+foreach(fake bad_blas bad_core bad_wire dead_wire kill_at_write large_pages light_load quiet_machine)
   add_library(${fake} MODULE fakes/${fake}.cpp)
 endforeach()
 add_library(bad_frames MODULE fakes/bad_frames.cpp)

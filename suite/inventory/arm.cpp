@@ -40,13 +40,17 @@ std::string arm_model(const std::string& implementer, const std::string& part, c
     return fmt::format("Arm CPU {} of implementer {}", part, implementer);
 }
 
+// A guest that was started without firmware has this in place of DMI.
+bool has_qemus_device_tree(const Root& root) {
+    return contains(root.text("sys/firmware/devicetree/base/compatible").value_or(""), "linux,dummy-virt");
+}
+
 // A bare-metal server with a DPU can have virtio devices, but never QEMU's host bridge.
 bool has_virtual_board(const Root& root, const Machine& machine) {
     const auto is_qemus = [](const PciDevice& device) {
         return device.vendor_id == "1b36" && device.device_id == "0008";
     };
-    return std::ranges::any_of(machine.inventory.pci, is_qemus) ||
-           contains(root.text("sys/firmware/devicetree/base/compatible").value_or(""), "linux,dummy-virt");
+    return std::ranges::any_of(machine.inventory.pci, is_qemus) || has_qemus_device_tree(root);
 }
 
 }  // namespace
@@ -65,8 +69,10 @@ bool is_grace(const Root& root) {
 // timer of 62.5 MHz, whereas a guest under KVM has the host's.
 bool is_emulated_arm(const Root& root) {
     const MaybeText implementer = root.field("proc/cpuinfo", "CPU implementer");
-    return implementer == "0x00" || (implementer && root.field("proc/cpuinfo", "BogoMIPS") == "125.00" &&
-                                     root.text("sys/class/dmi/id/product_name") == "QEMU Virtual Machine");
+    if (!implementer || implementer == "0x00") return implementer.has_value();
+    return root.field("proc/cpuinfo", "BogoMIPS") == "125.00" &&
+           (root.text("sys/class/dmi/id/product_name") == "QEMU Virtual Machine" ||
+            has_qemus_device_tree(root));
 }
 
 void describe_arm(const Root& root, Machine& machine) {

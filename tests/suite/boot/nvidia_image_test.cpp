@@ -44,6 +44,18 @@ TEST(NvidiaImage, TellsFromItsManifestWhichMachinesItCannotServe) {
     EXPECT_THAT(why_not_served(nvidias_parts, "2901", "15b3", "SMDL=SW_MNG"), HasSubstr("need nvlsm"));
 }
 
+TEST(NvidiaImage, OnArmItSaysWhyItDrivesNoGpu) {
+    const Tree machine;
+    Inventory inventory{.cpu = {.architecture = "aarch64"}};
+    const auto why = [&] { return why_gpus_are_unsupported(machine.root(), inventory).value_or(""); };
+    EXPECT_EQ(why(), "");
+    inventory.gpus = {{.vendor = "NVIDIA", .device_id = "1eb4"}};
+    EXPECT_THAT(why(), HasSubstr("The arm64 image has no driver"));
+    inventory.gpus = {{.vendor = "NVIDIA", .device_id = "2941"}};
+    EXPECT_THAT(why(), testing::AllOf(HasSubstr("cannot drive the GPUs of a Grace machine"),
+                                      HasSubstr("on the vendor's operating system")));
+}
+
 TEST(NvidiaImage, ABurnInThatNeedsSuchGpusEndsAtOnce) {
     BootPlan plan = boot_with("assay.plan=burn-in assay.duration=48h assay.nonce=n1");
     EXPECT_TRUE(cut_short_for_gpus(plan, "No Fabric Manager."));

@@ -187,6 +187,24 @@ TEST(LookAlike, ABusyMachineOrOneCappedGpuIsNotRejected) {
     EXPECT_EQ(node.finish().verdict.result, Result::incomplete);
 }
 
+TEST(LookAlike, SolderedMemoryIsListedAndAGpusHbmIsNot) {
+    const auto memory_device = [](char type) {
+        std::string record(0x28, '\0');
+        record[0] = 17;
+        record[1] = 0x28;
+        record[0x0d] = 0x40;  // 16 GiB.
+        record[0x12] = type;
+        return record + std::string(2, '\0');
+    };
+    constexpr char lpddr5 = 0x23, hbm3 = 0x24;
+    Tree tree;
+    tree.put("sys/firmware/dmi/tables/DMI", memory_device(lpddr5) + memory_device(hbm3));
+    const Health health = HealthWatch(tree.root(), read_machine({.root = tree.path()})).read();
+    ASSERT_EQ(health.memory_modules.size(), 1U);
+    EXPECT_EQ(health.memory_modules[0].type, "LPDDR5");
+    EXPECT_EQ(health.memory_modules[0].bytes, 16 * gib);
+}
+
 TEST(PublicLogs, HealthyOnesAreAcceptedAndTheOthersClassified) {
     if (!fs::exists(public_data())) GTEST_SKIP() << "../shared/data is absent";
     EXPECT_THAT(findings_in(verdict_with_log("kmsg-raw.log")), IsEmpty());
