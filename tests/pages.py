@@ -1,9 +1,11 @@
 """One HTML report of each kind, from made-up figures, and a browser to open them in."""
 
+import json
 import math
 import shutil
 
 from buying import HOSTILE, figure, signed_report, write_demand
+from contracts import by_scale, write_group
 from fabrics import fat_tree
 from fleets import Signer, compact, node_report
 from helpers import assay
@@ -94,6 +96,25 @@ def fleet_page(work):
     return work / "fleet/report.html"
 
 
+def group_page(work):
+    """Of 64 hosts that soaked for two days, one lost a link and one died. One set of eight is slower than its floor."""
+    hosts = [f"gpu{i:02}" for i in range(1, 65)]
+    events = [{"kind": "slow", "subject": "gpu07/mlx5_3:1", "host": "gpu07", "start": 20000, "seconds": 9000, "speed": 0.4},
+              {"kind": "down", "subject": "gpu07/mlx5_3:1", "host": "gpu07", "start": 29000, "seconds": 5, "speed": 0},
+              {"kind": "dropped-out", "subject": "gpu41", "host": "gpu41", "start": 120000, "seconds": 40, "speed": 0}]
+    soak = {"started": "2026-04-01T08:00:00Z", "planned_seconds": 172800, "seconds": 172800, "loaded_seconds": 170000, "finished": True, "transport": "rdma",
+            "hosts": hosts, "rails": [{"name": f"mlx5_{i}:1", "usual_rate": 48e9, "bytes": 5e17, "checked_bytes": 1e16} for i in range(8)],
+            "all_reduces": 810000, "goodput": 0.9685, "interruptions": 2, "seconds_between_interruptions": 86400, "events": events}
+    rates = {2: 390e9, 8: lambda some: 210e9 if "gpu07" in some else 375e9, 32: 350e9, 64: 330e9}
+    files = write_group(Signer(), None, hosts, by_scale(hosts, rates), lambda host: node_report(host)["measurements"])
+    group = {**json.loads(files["report.json"]), "soak": soak}
+    Signer().write(work / "unjudged", group, {name: data for name, data in files.items() if name.startswith("nodes/")})
+    (work / "floors.toml").write_text("[floors]\n" + "".join(f'"nccl.allreduce bus-bandwidth hosts={count}" = "300 GB/s"\n' for count in rates))
+    Signer().write(work / "group", group | json.loads(assay("judge", work / "unjudged", "--expect", work / "floors.toml", "--json").stdout))
+    (work / "group.html").write_text(assay("show", work / "group", "--html").stdout)
+    return work / "group.html"
+
+
 def write_pages(work, third=HOSTILE):
     """Returns the file of each kind of page."""
     rates = ["--on-demand", "4", "--rate", "committed=2.8", "--rate", "bare-metal=2.2", "--rate", "owned=1.9"]
@@ -121,4 +142,4 @@ def write_pages(work, third=HOSTILE):
     assert assay("topology", fabric.save(work / "fabric.txt"), "--out", pages["cabling"]).returncode == 3
     (work / "osu.txt").write_text(OSU)
     assert assay("import", work / "osu.txt", "--out", work / "imported", "--name", third).returncode == 0
-    return {**pages, "imported": work / "imported/report.html", "fleet": fleet_page(work)}
+    return {**pages, "imported": work / "imported/report.html", "fleet": fleet_page(work), "group": group_page(work)}

@@ -53,7 +53,7 @@ std::string burn_in_length(const FleetReport& fleet) {
     if (without > 0)
         return fmt::format("At least {} on {}, and none on {}", length, counted(seconds.size(), "node"),
                            without);
-    return fmt::format("At least {} on every {}node", length, has_accepted ? "accepted " : "");
+    return fmt::format("At least {} on every {} node", length, has_accepted ? "accepted" : "tested");
 }
 
 std::string accepted_parts(const FleetReport& fleet) {

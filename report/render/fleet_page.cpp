@@ -43,6 +43,22 @@ Table untreated_findings(const FleetReport& fleet) {
         for (const Finding& finding : ticket.findings) on_tickets.insert(ticket.node + "\n" + finding.message);
     }
     Table table{"Also to be resolved", {"node", "severity", "rule", "part", "evidence", "remedy"}, {}};
+    // A mistake in the plan or in the order gives every node the same finding, and they share one row.
+    struct SharedRow {
+        std::size_t number;
+        std::vector<std::string> nodes;
+    };
+    std::map<std::vector<std::string>, SharedRow> shared;
+    const auto add_row = [&](const std::string& node, const Finding& finding) {
+        if (!node.empty() && finding.subject == whole_node) {
+            const std::vector key{std::string(name_of(finding.severity)), finding.rule, finding.message,
+                                  finding.remedy};
+            SharedRow& row = shared.try_emplace(key, SharedRow{table.rows.size(), {}}).first->second;
+            row.nodes.push_back(node);
+            if (row.nodes.size() > 1) return;
+        }
+        table.rows.push_back(finding_row(node, finding));
+    };
     const auto add = [&](const std::string& node, const std::vector<Finding>& findings) {
         for (const Finding& finding : findings) {
             // A rejected node is left out of the tests between nodes, until it is repaired.
@@ -50,11 +66,17 @@ Table untreated_findings(const FleetReport& fleet) {
                                      (finding.rule == "not-paired" || finding.rule == "not-soaked");
             if (finding.severity != Severity::warning && !is_expected &&
                 !on_tickets.contains(node + "\n" + finding.message))
-                table.rows.push_back(finding_row(node, finding));
+                add_row(node, finding);
         }
     };
     add("", fleet.verdict.findings);
     for (const FleetNode& node : fleet.nodes) add(node.name, node.findings);
+    for (const auto& [key, row] : shared) {
+        if (row.nodes.size() == 1) continue;
+        // With spaces, so that a long list can wrap.
+        table.rows[row.number][0] = replace_all(slurm_host_list(row.nodes), ",", ", ");
+        table.rows[row.number][3] = counted(row.nodes.size(), "node");
+    }
     return table;
 }
 

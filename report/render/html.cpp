@@ -41,6 +41,18 @@ std::vector<std::string> reasons_for(const Verdict& verdict) {
     return reasons;
 }
 
+// A group's inventory holds only the totals of its hosts.
+std::vector<Table> equipment_tables(const Report& report) {
+    const Inventory& inventory = report.inventory;
+    if (report.members.empty()) return machine_tables({report.node, inventory});
+    return {{"All hosts together",
+             {},
+             {{"Platform", describe_platform(report.node.platform)},
+              {"CPU", inventory.cpu.model.value_or("-")},
+              {"Layout", describe_cpus(inventory.cpu)},
+              {"Memory", scaled_bytes(inventory.memory_bytes)}}}};
+}
+
 }  // namespace
 
 std::string render_html(const Report& report) {
@@ -71,8 +83,7 @@ std::string render_html(const Report& report) {
     Table files{"Imported files", {"File", "Tool", "SHA-256"}, {}};
     for (const ImportedFile& file : report.run.imported)
         files.rows.push_back({file.file, file.tool, file.sha256});
-    for (const Table& table :
-         files.rows.empty() ? machine_tables({report.node, report.inventory}) : std::vector{files})
+    for (const Table& table : files.rows.empty() ? equipment_tables(report) : std::vector{files})
         page.sections.push_back({.title = table.title, .tables = {table}});
     return page_html(page);
 }

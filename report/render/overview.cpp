@@ -103,6 +103,7 @@ std::vector<Table> overview_tables(const Report& report) {
     for (const Advice& a : report.advice) advice.rows.push_back({a.where, a.message, a.remedy});
     Table hosts{"Hosts", {"Host", "Result", "Report"}, {}};
     for (const Member& member : report.members) {
+        if (member.folder) hosts.links[{hosts.rows.size(), 2}] = *member.folder + "/report.html";
         hosts.rows.push_back(
             {member.host, std::string(name_of(member.result)), member.folder.value_or("none")});
     }

@@ -48,7 +48,8 @@ figure > svg { width: 100%; display: block; font-size: 12px; fill: currentColor 
 @media print {
   :root { color-scheme: light; font-size: 9pt; print-color-adjust: exact }
   body { margin: 0 } tr { break-inside: avoid } .table { overflow: visible }
-  .short { white-space: normal } .long { min-width: 0 } th, td { padding-right: .5rem }
+  .short { white-space: normal } th, td { padding-right: .5rem }
+  .long { min-width: 8rem; overflow-wrap: anywhere } .certificate .long { min-width: 0 }
   .certificate { font-size: 7.5pt; line-height: 1.2 } .certificate h3 { font-size: 8.5pt }
   .certificate th, .certificate td { padding-block: .5pt }
   details::details-content { content-visibility: visible }

@@ -12,13 +12,16 @@ namespace {
 
 Chart soak_speed_chart(const Soak& soak) {
     if (soak.hosts.empty() || soak.seconds <= 0) return {};
+    const auto [unit, length] = soak.seconds > 3 * 3600 ? std::pair{"h", 3600.0}
+                                : soak.seconds > 3 * 60 ? std::pair{"min", 60.0}
+                                                        : std::pair{"s", 1.0};
     Line line{.points = {{0, 100}}};
     for (const SpeedStep& step : speed_steps(soak)) {
-        line.points.push_back({step.start / 60, line.points.back().y});
-        line.points.push_back({step.start / 60, 100 * step.speed});
+        line.points.push_back({step.start / length, line.points.back().y});
+        line.points.push_back({step.start / length, 100 * step.speed});
     }
-    line.points.push_back({soak.seconds / 60, line.points.back().y});
-    return line_chart("soak", "The speed of a job on all hosts", axis_in("Time into the soak", "min"),
+    line.points.push_back({soak.seconds / length, line.points.back().y});
+    return line_chart("soak", "The speed of a job on all hosts", axis_in("Time into the soak", unit),
                       axis_in("Share of its usual speed", "%"), {line});
 }
 
@@ -46,12 +49,13 @@ Section soak_section(const Soak& soak) {
                     .lines = {describe_goodput(soak)},
                     .charts = {soak_speed_chart(soak)},
                     .tables = {soak_rail_table(soak)}};
-    section.lines.push_back(fmt::format(
-        "From {}, changing pairs of {} sent over {} for {}{}. They also ran {:.0f} checked all-reduces.",
-        soak.started, soak.hosts.empty() ? "the group's hosts" : counted(soak.hosts.size(), "host"),
-        soak.transport == "rdma" ? "RDMA" : "TCP", spelled_seconds(soak.loaded_seconds),
-        soak.rate_limit ? ", limited to " + scaled(*soak.rate_limit, Unit::bytes_per_second) : "",
-        soak.all_reduces));
+    section.lines.push_back(
+        fmt::format("The soak began at {}. In changing pairs, {} sent data over {} for {}{}. They also ran "
+                    "{:.0f} checked all-reduces.",
+                    soak.started, soak.hosts.empty() ? "the group's hosts" : counted(soak.hosts.size(), "host"),
+                    soak.transport == "rdma" ? "RDMA" : "TCP", spelled_seconds(soak.loaded_seconds),
+                    soak.rate_limit ? ", limited to " + scaled(*soak.rate_limit, Unit::bytes_per_second) : "",
+                    soak.all_reduces));
     if (soak.hosts.empty()) section.lines.emplace_back("Only the events that involve this host are listed.");
     if (!soak.events.empty()) section.tables.insert(section.tables.begin(), soak_event_table(soak));
     if (soak.events_left_out > 0)

@@ -13,6 +13,7 @@ CHARTS = {
     "node": {"expected", "tuning", "sweep", "heat-map", "topology", "series"},
     "measured": {"sweep", "topology"},
     "fleet": {"nodes", "distribution", "pairs"},
+    "group": {"soak", "scale"},
     "cabling": {"cabling"},
     "imported": {"sweep"},
     "comparison": {"cost", "cost-performance", "figure", "overhead"},
@@ -78,6 +79,12 @@ def test_a_page_has_its_charts_and_asks_for_nothing(driver, pages, kind, width):
         assert chart["width"] > 300 and chart["shapes"] > 0 and not chart["cut"], chart
         assert chart["axes"] > 0 or chart["kind"] in ("topology", "nodes", "cabling"), chart
     assert found["first"].startswith("verdict") and found["overflow"] <= 0 and found["active"] == 0
+
+
+def test_a_groups_page_leads_to_its_hosts_and_does_not_pass_for_one_node(pages):
+    page = pages["group"].read_text()
+    assert 'href="./nodes/gpu07/report.html"' in page and ">40 h<" in page and "on average, one every 24 h" in page
+    assert "All hosts together" in page and "in node group" not in page and "IOMMU" not in page
 
 
 @pytest.mark.parametrize("paper", [(8.27, 11.69), (8.5, 11)])

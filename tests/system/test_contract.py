@@ -71,6 +71,14 @@ def test_the_count_of_accepted_nodes_decides(work, good, bad, unfinished, result
     assert bool(findings(fleet, "nodes-out")) == (result == "accept" and bad > 0)
 
 
+def test_nodes_with_the_same_finding_share_a_row(work):
+    write(work, [node(name) for name in HOSTS])
+    (work / "order.toml").write_text('burn-in = "48h"\n')
+    said = assay("fleet", work / "in", "--expect", "order.toml", cwd=work).stdout
+    (row,) = [line.split() for line in said.splitlines() if "order-unmeasured" in line]
+    assert row[:5] == ["n[0-7]", "incomplete", "order-unmeasured", "8", "nodes"]
+
+
 def test_without_a_count_one_bad_node_rejects(work):
     write(work, [node("good"), node("bad", cores=4)])
     assert judge(work, "[cpu]\ncores = 8\n")["verdict"]["result"] == "reject"

@@ -114,6 +114,7 @@ MaybeText describe_part(const Report& report, const std::string& subject) {
     });
     if (module != nullptr)
         return labelled({{"memory in ", module->slot}, {"", module->part_number}, {"serial ", module->serial}});
+    if (!report.members.empty()) return std::nullopt;  // A group's subjects name their hosts.
     const bool is_cpu = Subject(subject).is(SubjectKind::core) || Subject(subject).is(SubjectKind::package) ||
                         Subject(subject).is(SubjectKind::cpu);
     const Platform& platform = report.node.platform;

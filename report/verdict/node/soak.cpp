@@ -162,7 +162,8 @@ std::string describe_goodput(const Soak& soak) {
     const std::string start = fmt::format("Goodput {:.2f}% over {}", std::floor(soak.goodput * 1e4) / 100,
                                           spelled_seconds(soak.seconds));
     if (!soak.seconds_between_interruptions) return start + ", with no interruption.";
-    return fmt::format("{}, with {}: one in {}.", start,
+    if (soak.interruptions == 1) return start + ", with 1 interruption.";
+    return fmt::format("{}, with {}: on average, one every {}.", start,
                        counted(static_cast<std::size_t>(soak.interruptions), "interruption"),
                        spelled_seconds(*soak.seconds_between_interruptions));
 }

@@ -21,7 +21,10 @@ std::string scope_of(const Report& report, const Comparisons& comparisons) {
     for (const Measurement& m : report.measurements) {
         if (m.measured() && family_of(m.probe) != Family::group) ran.insert(m.probe);
     }
-    std::string scope = fmt::format("Ran {} of the {} plan", counted(ran.size(), "probe"), run.plan);
+    // What each host of a group ran by itself is in its own report.
+    const bool only_hosts_ran = ran.empty() && !report.members.empty();
+    std::string scope =
+        fmt::format("Ran {}the {} plan", only_hosts_ran ? "" : counted(ran.size(), "probe") + " of ", run.plan);
     if (!run.only.empty()) scope += fmt::format(" (only {})", join(run.only, ", "));
     scope += fmt::format(" on {} of {} CPUs", run.threads_used, run.threads_online);
     if (!report.members.empty()) scope += " of " + counted(report.members.size(), "host");
