@@ -55,6 +55,19 @@ std::string big_number(const EVP_PKEY* key, const char* name, std::size_t width 
     return bytes;
 }
 
+// Null unless this is an Ed25519 key exactly as OpenSSL writes it. OpenSSL 3.0 takes a hundred times as long to
+// read one, because it sets up a decoder for every kind of key, and a fleet has a key for each report.
+EVP_PKEY* plain_ed25519_key(std::string_view pem) {
+    constexpr std::string_view start = "-----BEGIN PUBLIC KEY-----\nMCowBQYDK2VwAyEA";
+    constexpr std::string_view end = "\n-----END PUBLIC KEY-----\n";
+    constexpr std::size_t letters = 44;
+    if (pem.size() != start.size() + letters + end.size() || !pem.starts_with(start) || !pem.ends_with(end))
+        return nullptr;
+    const std::string raw = from_base64(pem.substr(start.size(), letters)).value_or("");
+    return raw.size() == 32 ? EVP_PKEY_new_raw_public_key(EVP_PKEY_ED25519, nullptr, octets(raw), raw.size())
+                            : nullptr;
+}
+
 }  // namespace
 
 Key::Key(EVP_PKEY* key) : key_(key, EVP_PKEY_free) {}
@@ -84,6 +97,7 @@ Key Key::load_private(const fs::path& file) {
 }
 
 std::optional<Key> Key::from_public_pem(const std::string& pem) {
+    if (EVP_PKEY* plain = plain_ed25519_key(pem)) return Key(plain);
     Key key(PEM_read_bio_PUBKEY(reader_of(pem).get(), nullptr, no_passphrase, nullptr));
     if (key.ssh_form().empty()) return std::nullopt;
     return key;
