@@ -151,7 +151,7 @@ using Gpu = nvmlDevice_t;
 nvmlReturn_t nvmlInit_v2() { return attach_client(); }
 const char* nvmlErrorString(nvmlReturn_t result) { return result == NVML_ERROR_GPU_IS_LOST ? "GPU is lost" : "Failure"; }
 nvmlReturn_t nvmlSystemGetDriverVersion(char* text, unsigned size) { return give_text(all_gpus().front().text("driver", "550.163.01"), text, size); }
-nvmlReturn_t nvmlSystemGetCudaDriverVersion_v2(int* version) { *version = fake_gpus().empty() ? 12040 : static_cast<int>(fake_gpus()[0].number("cuda-version", 12040)); return NVML_SUCCESS; }
+nvmlReturn_t nvmlSystemGetCudaDriverVersion_v2(int* version) { *version = all_gpus().empty() ? 12040 : static_cast<int>(all_gpus()[0].number("cuda-version", 12040)); return NVML_SUCCESS; }
 
 nvmlReturn_t nvmlDeviceGetCount_v2(unsigned* count) { *count = static_cast<unsigned>(all_gpus().size()); return NVML_SUCCESS; }
 nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, Gpu* gpu) { return find_gpu("index", std::to_string(index), gpu); }
