@@ -228,6 +228,13 @@ def test_under_assay_serve_a_killed_leader_is_replaced_and_no_other_node_loses_i
     assert "dropped-out" in rules.pop("n1")
     # The pair tests compare speeds, which a loaded machine does not keep steady.
     assert set().union(*rules.values()) <= {"slow-node", "slow-port", "undecided"}, rules
+    assert {load_report(work / "out/nodes" / host)["verdict"]["result"] for host in cluster.hosts[1:]} == {"accept"}
+    results = {node["name"]: node["result"] for node in fleet["nodes"]}
+    assert results["n1"] == "incomplete" and all(results[host] == "accept" for host in rules if not rules[host])
+    between = [f for f in fleet["verdict"]["findings"] if f["severity"] != "warning"]
+    assert {f["rule"] for f in between} <= {"slow-link", "slow-path", "slow-group", "undecided"}, between
+    is_slow = "reject" in [*results.values(), *(f["severity"] for f in between)]
+    assert (fleet["verdict"]["result"], serve.returncode) == (("reject", 1) if is_slow else ("incomplete", 3))
     assert "Soak of the network" in (work / "out/fleet/report.html").read_text()
 
 
