@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs every GPU probe; then Assay and PyTorch in turns on the first GPU, for their ratios; then a whole quick run.
+"""Runs every GPU probe, and the XLA probes; then Assay and PyTorch in turns on the first GPU; then a whole quick run.
 
 It changes no setting. The exit status is 0 if every result was right, every target was met and nothing was rejected, else 1.
 """
@@ -46,6 +46,16 @@ TARGETS = [
     Target("to device / PyTorch, pinned", "gpu.transfer", "to-device", {"memory": "local"}, "to-device", 1.0),
     Target("to host / PyTorch, pinned", "gpu.transfer", "to-host", {"memory": "local"}, "to-host", 1.0),
 ]
+# An XLA probe, its native counterpart, their metric, and the parameters that both results must have.
+XLA_PAIRS: list[tuple[str, str, str, dict[str, str]]] = [
+    ("xla.gemm", "gpu.gemm", "bf16", {"mode": "burst"}),
+    ("xla.gemm", "gpu.gemm", "bf16", {"mode": "sustained"}),
+    ("xla.gemm", "gpu.gemm", "fp8", {"mode": "burst"}),
+    ("xla.memory-bandwidth", "gpu.memory-bandwidth", "copy", {}),
+    ("xla.transfer", "gpu.transfer", "to-device", {}),
+    ("xla.transfer", "gpu.transfer", "to-host", {}),
+    ("xla.allreduce", "nccl.allreduce", "bus-bandwidth", {}),
+]
 
 
 def library_path() -> str:
@@ -59,7 +69,7 @@ def library_path() -> str:
 
 def run_assay(out: Path, arguments: list[str], env: dict[str, str]) -> Json:
     done = subprocess.run([str(HERE / "bin/assay"), "run", "--tune", "none", "--out", str(out), *arguments],
-                          env={**os.environ, **env, "LD_LIBRARY_PATH": library_path()},
+                          env={**os.environ, "LD_LIBRARY_PATH": library_path(), **env},
                           capture_output=True, text=True, check=False)
     if not (out / "report.json").exists():
         sys.exit(f"Assay gave no report:\n{done.stderr}")
@@ -127,6 +137,33 @@ def show_ratios(rounds: list[list[tuple[float, float]]]) -> bool:
     return all_met
 
 
+def best_value(report: Json, probe: str, metric: str, params: dict[str, str], gpu: Json) -> float | None:
+    """Over sizes, and over kinds of host memory."""
+    values: list[float] = [m["value"] for m in report["measurements"] if (m["probe"], m["metric"], m["outcome"]) == (probe, metric, "measured")
+                           and m["subject"] in (gpu["uuid"], "node") and params.items() <= m["params"].items()]
+    return max(values, default=None)
+
+
+def check_xla(out: Path, plan: str, python: str, native: Json, gpu: Json) -> bool:
+    """Prints how the XLA probes went, and their ratios to the native ones. Without JAX, it only says what to install."""
+    arguments = ["--plan", plan, "--only", "xla", "--python", python]
+    # JAX loads its own CUDA libraries, and PyTorch's would take their place.
+    env = {"LD_LIBRARY_PATH": ":".join(filter(None, [str(HERE / "lib"), os.environ.get("LD_LIBRARY_PATH")]))}
+    planned = subprocess.run([str(HERE / "bin/assay"), "plan", "--json", *arguments], env={**os.environ, **env}, stdout=subprocess.PIPE, check=True)
+    if lack := next((job for job in json.loads(planned.stdout)["jobs"] if job["remedy"]), None):
+        print(f"\nThe XLA probes are left out: {lack['skipped']}. {lack['remedy']}")
+        return True
+    report = run_assay(out, arguments, env)
+    print()
+    all_right = show_results(report)
+    print(f"\n{'':34}{'XLA':>10}{'Native':>10}{'Ratio':>7}")
+    for probe, native_probe, metric, params in XLA_PAIRS:
+        ours, theirs = best_value(report, probe, metric, params, gpu), best_value(native, native_probe, metric, params, gpu)
+        if ours and theirs:
+            print(f"{' '.join([probe, metric, *params.values()]):34}{ours:10.3e}{theirs:10.3e}{ours / theirs:7.2f}", flush=True)
+    return all_right
+
+
 def show_verdict(report: Json) -> bool:
     """Prints it, with what keeps it from accept, and returns whether nothing was rejected."""
     verdict = report["verdict"]
@@ -142,6 +179,7 @@ def main() -> int:
     parser.add_argument("--out", type=Path, default=Path(f"gpu-check-{int(time.time())}"), help="a new folder for the reports")
     parser.add_argument("--plan", default="quick", help="the plan for the probes, and for the whole run")
     parser.add_argument("--rounds", type=int, choices=range(1, 10), default=3, help="at most; fewer if time runs short")
+    parser.add_argument("--python", default=sys.executable, help="the Python that has JAX, if this one does not")
     options = parser.parse_args()
     if options.out.exists():
         parser.error(f"{options.out} exists. Name a new folder.")
@@ -155,6 +193,7 @@ def main() -> int:
     if gpu is None:
         sys.exit("No GPU could be measured.")
     print(f"\n{gpu['model']}, driver {gpu['driver_version']}, {gpu['uuid']}", flush=True)
+    all_right = check_xla(options.out / "xla", options.plan, options.python, report, gpu) and all_right
 
     plan = options.out / "ratios.toml"
     plan.write_text(RATIO_PLAN)
