@@ -50,7 +50,7 @@ class Bundle:
     def add_libraries_of(self, file: Path) -> None:
         folders = [self.runtimes / "lib", self.system / "openblas-pthread", self.system, self.system / "ceph"]
         for name in re.findall(r"\(NEEDED\).*\[(.*)\]", output_of("readelf", "--dynamic", file)):
-            if THE_MACHINES_OWN.match(name) or self.place_of(name).exists():
+            if THE_MACHINES_OWN.match(name) or self.place_of(name).exists() or file.with_name(name).exists():
                 continue
             found = [folder / name for folder in folders if (folder / name).exists()]
             if not found:
@@ -77,7 +77,7 @@ class Bundle:
         names = []
         for file in sorted((self.system / "libibverbs").glob("lib*-rdmav*.so")):
             names.append(file.name[3:].rpartition("-")[0])
-            soname = re.findall(r"\(SONAME\).*\[(.*)\]", output_of("readelf", "--dynamic", file))[0]
+            soname = output_of("patchelf", "--print-soname", file).strip() or file.name
             self.copy(file, self.libraries / "rdma" / soname)
             if soname != file.name:
                 (self.libraries / "rdma" / file.name).symlink_to(soname)
@@ -89,7 +89,7 @@ class Bundle:
     def set_search_paths(self) -> None:
         for file in self.binaries():
             is_ours = file.name.startswith("assay")
-            folders = [self.libraries] if is_ours else [self.libraries, self.libraries / "rdma", self.open_mpi / "lib"]
+            folders = [self.libraries] if is_ours else [self.libraries, self.libraries / "rdma", self.libraries / "ucx", self.open_mpi / "lib"]
             path = ":".join("$ORIGIN/" + os.path.relpath(folder, file.parent) for folder in folders)
             # Some Arm kernels have pages of 64 KiB.
             output_of("patchelf", "--page-size", str(LARGEST_PAGE if self.machine == "aarch64" else 4096), "--set-rpath", path, file)
@@ -111,9 +111,11 @@ class Bundle:
                 shutil.copy(licence, folder / f"{record['name']}.{licence.name}")
         (folder / "SOURCES").write_text("".join(line + "\n" for line in sorted(lines)))
 
-    def newest_glibc(self) -> str:
-        versions = re.findall(r"Name: GLIBC_([\d.]+)", output_of("readelf", "--version-info", "--wide", *self.binaries()))
-        return str(max(versions, key=lambda version: [int(part) for part in version.split(".")]))
+    def check_glibc(self) -> None:
+        for file in self.binaries():
+            for symbol, minor in re.findall(r"(\w+)@GLIBC_2\.(\d+)", output_of("readelf", "--dyn-syms", "--wide", file)):
+                if int(minor) > 34:
+                    sys.exit(f"{file} needs {symbol} of glibc 2.{minor}, and RHEL 9 has 2.34. Avoid that call.")
 
 
 def main(tree: str, root: str, machine: str, runtimes: str) -> None:
@@ -125,7 +127,7 @@ def main(tree: str, root: str, machine: str, runtimes: str) -> None:
         bundle.add_libraries_of(file)
     bundle.set_search_paths()
     bundle.write_credits()
-    print(f"It needs glibc {bundle.newest_glibc()}.", file=sys.stderr)
+    bundle.check_glibc()
 
 
 if __name__ == "__main__":

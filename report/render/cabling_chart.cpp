@@ -133,7 +133,7 @@ private:
             const double share = a.y == b.y ? 0.5 : step / 20.0;
             at = {a.x + share * (b.x - a.x), a.y + share * (b.y - a.y) - (a.y == b.y ? 10 : 0)};
             const auto covers = [&](Point other) {
-                return std::hypot(other.x - at.x, other.y - at.y) < mark_pitch;
+                return std::sqrt(std::pow(other.x - at.x, 2) + std::pow(other.y - at.y, 2)) < mark_pitch;
             };
             if (std::ranges::none_of(spots_, covers)) break;
         }

@@ -181,7 +181,7 @@ bool RailTrials::fall_short(const LeafTrials& trials, double errors) const {
     if (trials.empty()) return false;
     double variance = 0;
     for (const LeafTrial* trial : trials) variance += error_of(*trial) * error_of(*trial);
-    const double error = std::hypot(std::sqrt(variance) / static_cast<double>(trials.size()), centre_error_);
+    const double error = std::sqrt(variance / std::pow(trials.size(), 2) + std::pow(centre_error_, 2));
     return mean_score(trials) < std::min(mark_, 1 - errors * error);
 }
 
@@ -232,8 +232,8 @@ bool RailTrials::prove_slow(const LeafTrials& trials) const {
         variances.push_back(shares.back() * std::pow(std::max(error_of(*trial), control.spread), 2));
         control_errors.push_back(shares.back() * control.error);
     }
-    const double error =
-        std::hypot(std::sqrt(mean_of(variances) / static_cast<double>(trials.size())), mean_of(control_errors));
+    const double error = std::sqrt(mean_of(variances) / static_cast<double>(trials.size()) +
+                                   std::pow(mean_of(control_errors), 2));
     // Where pairs differ widely, few flows decide a total, and it has longer tails than a normal distribution.
     return mean_of(shares) < std::min(mark_, 1 - errors_to_prove * (1 + 2 * pair_spread_) * error);
 }

@@ -29,7 +29,7 @@ foreach(folder ${ASSAY_CUDA_TOOLKITS})
   assay_module(${name} SOURCES cuda/device.cpp cuda/libraries.cpp cuda/nccl.cpp USES cuda_kernels_${name} harness
     LINKS ${folder}/link/libcublasLt.so ${folder}/link/libcufft.so ${folder}/link/libnccl.so)
   set_target_properties(assay_${name} PROPERTIES EXCLUDE_FROM_ALL ON UNITY_BUILD OFF)
-  foreach(worker "gpu;gpu_main" "nccl;nccl_main;nccl_alone" "nccl-hosts;nccl_main;nccl_over_mpi")
+  foreach(worker "gpu;gpu_main;gpu_probes" "nccl;nccl_main;nccl_probes;nccl_alone" "nccl-hosts;nccl_main;nccl_probes;nccl_over_mpi")
     list(POP_FRONT worker program)
     list(TRANSFORM worker PREPEND assay_)
     add_executable(${name}-${program} EXCLUDE_FROM_ALL)
