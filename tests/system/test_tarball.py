@@ -34,7 +34,7 @@ def test_it_runs_as_the_manual_says_for_an_ordinary_user_with_only_the_glibc_of_
     shutil.copy(package(".tar.gz"), root / "var/tmp")
     assert "version 2.34" in sh(*entering(root), "/lib64/libc.so.6").stdout
 
-    commands = block("installed.md", "tar -xf").replace("--out r\n", "--out r || [ $? = 3 ]\n")
+    commands = block("installed.md", "tar -xzf").replace("--out r\n", "--out r || [ $? = 3 ]\n")
     done = sh(*entering(root), "sh", "-ec", f"cd /var/tmp\n{commands}", timeout=1800)
     assert "lacks" not in done.stdout and "Using the bundled Open MPI 4.1" in done.stderr
     report = load_report(root / "var/tmp/r")
@@ -78,7 +78,7 @@ def test_a_group_runs_the_quick_plan_from_a_copy_that_is_then_removed(work):
     group = load_report(work / "n1/home/r")
     assert unmeasured(group) == set() and figures(group, "tcp.latency", outcome="measured") and figures(group, "mpi.allreduce", outcome="measured")
     for host in ("n1", "n2"):
-        report = json.loads((work / f"n1/home/r/hosts/{host}/report.json").read_text())
+        report = json.loads((work / f"n1/home/r/nodes/{host}/report.json").read_text())
         assert unmeasured(report) == set() and figures(report, "cpu.gemm", outcome="measured")
     assert copies(work) == []
 
