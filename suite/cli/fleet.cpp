@@ -38,7 +38,7 @@ ExitCode fleet(const FleetOptions& options) {
     if (fs::exists(request.baselines_out))
         throw InputError("{}: already exists. Give --write-baselines a new name.", options.baselines_out);
     if (!options.nodes.empty()) {
-        for (const ListedNode& node : read_node_list(options.nodes))
+        for (const ListedNode& node : read_node_list(options.nodes, ListUse::judging))
             request.inputs.listed.push_back({.name = node.name, .columns = node.columns});
     }
     if (!options.price.empty()) {

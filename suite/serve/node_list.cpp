@@ -90,12 +90,15 @@ std::string name_from_bmc(const std::string& address) {
     return "node-" + file_safe(join(split(replace_all(rest, "/redfish/v1/systems", ""), ".:/[]"), "-"));
 }
 
-ListedNode node_in(const Row& row, const Cells& header, const std::vector<Column>& columns) {
+ListedNode node_in(const Row& row, const Cells& header, const std::vector<Column>& columns, ListUse use) {
     ListedNode node;
     for (std::size_t i = 0; i < columns.size(); ++i) {
         if (!is_blank(trim(row.cells[i]))) add_cell(node, columns[i], trim(header[i]), trim(row.cells[i]));
     }
-    if (node.macs.empty() && node.bmc.empty())
+    const bool has_address = !node.macs.empty() || !node.bmc.empty();
+    if (!has_address && use == ListUse::judging && node.name.empty())
+        throw InputError("This node has no name. Give the one that its report has.");
+    if (!has_address && use == ListUse::booting)
         throw InputError(
             "This node has no MAC address. Give the address of the port that it boots from, or its BMC.");
     if (contains(node.leaf, "=")) throw InputError("A switch's name cannot contain '='.");
@@ -126,14 +129,17 @@ std::optional<std::string> canonical_mac(std::string_view text) {
     return mac;
 }
 
-std::vector<ListedNode> read_node_list(const fs::path& file) {
-    const auto has_macs = [](const Cells& cells) {
-        return std::ranges::any_of(cells, [](const std::string& cell) {
-            return column_named(cell) == Column::mac || column_named(cell) == Column::bmc;
+std::vector<ListedNode> read_node_list(const fs::path& file, ListUse use) {
+    const auto is_header = [&](const Cells& cells) {
+        return std::ranges::any_of(cells, [&](const std::string& cell) {
+            const Column column = column_named(cell);
+            return column == Column::mac || column == Column::bmc ||
+                   (column == Column::name && use == ListUse::judging);
         });
     };
     TextFile text(file, table_limit);
-    Sheet sheet(text, {}, has_macs, "mac or bmc, and perhaps name and switch");
+    Sheet sheet(text, {}, is_header,
+                use == ListUse::booting ? "mac or bmc, and perhaps name and switch" : "name, mac or bmc");
     std::vector<Column> columns(sheet.header().size());
     std::ranges::transform(sheet.header(), columns.begin(), column_named);
 
@@ -141,7 +147,7 @@ std::vector<ListedNode> read_node_list(const fs::path& file) {
     std::map<std::string, std::size_t> first_lines;
     for (Row row; sheet.next(row);) {
         ListedNode& node = nodes.emplace_back(
-            at_place(sheet.place(row), [&] { return node_in(row, sheet.header(), columns); }));
+            at_place(sheet.place(row), [&] { return node_in(row, sheet.header(), columns, use); }));
         node.place = sheet.place(row);
         std::vector<std::string> own = node.macs;
         own.push_back(lower(node.name));

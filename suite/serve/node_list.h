@@ -22,7 +22,9 @@ struct ListedNode {
 // "52:54:00:ab:cd:ef", from any usual spelling.
 std::optional<std::string> canonical_mac(std::string_view text);
 std::string name_from_mac(const std::string& mac);
+// To be booted, a node needs an address. To be judged, its name is enough.
+enum class ListUse { booting, judging };
 // Throws InputError.
-std::vector<ListedNode> read_node_list(const fs::path& file);
+std::vector<ListedNode> read_node_list(const fs::path& file, ListUse use = ListUse::booting);
 
 }  // namespace assay::suite

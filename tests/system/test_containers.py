@@ -62,7 +62,7 @@ def test_nvidias_libraries_are_added_as_the_manual_says(work):
     (work / "image/kubernetes/cuda").mkdir()
     (work / "image/kubernetes/cuda/libnccl.so.2").write_text("NCCL")
     (work / "storage.conf").write_text(f'[storage]\ndriver = "vfs"\ngraphroot = "{work}/store"\nrunroot = "{work}/run"\n')
-    show = 'root=$(buildah mount "$(buildah from --pull-never assay-cuda)"); cat "$root/usr/local/cuda/lib64/libnccl.so.2"; chroot "$root" /opt/assay/bin/assay --version'
+    show = 'root=$(buildah mount "$(buildah from --pull-never assay-cuda)"); cat "$root/usr/local/cuda/lib64/libnccl.so.2"; "$root/opt/assay/bin/assay" --version'
     said = sh("unshare", "--net", "bash", "-ec", block("containers.md", "buildah build") + show, cwd=work, env={"CONTAINERS_STORAGE_CONF": str(work / "storage.conf")})
     assert "NCCLassay " in said.stdout
 

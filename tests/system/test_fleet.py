@@ -42,6 +42,8 @@ def test_outliers_drift_and_doubles_are_named_priced_listed_and_remembered(work)
     assert "3 rejected" in assay("show", work / "first").stdout
     assert assay("compare", work / "in/n00", work / "in/n01", work).returncode == 0
     assert judge(work, "--nodes", work / "nodes.csv")[2]["n99"] == ["missing"]
+    (work / "names.csv").write_text("Host Name\nn99\n")
+    assert judge(work, "--nodes", work / "names.csv")[2]["n99"] == ["missing"]
 
     sh("rm", "-r", work / "in")
     signer.write(work / "in/n20", {**node_report("n20"), "inventory": reports["n12"]["inventory"]})
