@@ -123,7 +123,7 @@ def test_a_host_that_dies_in_a_campaign_drops_out_and_the_rest_go_on(work):
 
 
 @pytest.mark.parametrize("rows, message", [
-    ("a,52:54:00:00:00", "nodes.csv:2: '52:54:00:00:00' is not a MAC"), ("a,5.25400E+11", "formatted as text"), ("a,", "no MAC address"),
+    ("a,52:54:00:00:00", "nodes.csv:2: '52:54:00:00:00' is not a MAC"), ("a,5.25400E+11", "formatted as text"),
     ("a,52:54:00:00:00:01\nb,5254.0000.0001", "is on line 2 too"), ("../a,52:54:00:00:00:01", "not a host name")])
 def test_mistakes_in_a_node_list_are_named(work, rows, message):
     (work / "nodes.csv").write_text(f"name,mac\n{rows}\n")

@@ -107,6 +107,13 @@ TEST(NodeList, ReadsAsASpreadsheetSavesIt) {
     EXPECT_EQ(nodes[1].name, "node-525400000003");
 }
 
+TEST(NodeList, ANodeNeedsAnAddressOnlyToBeBooted) {
+    const Tree tree;
+    tree.put("n.csv", "name,mac\na,\n");
+    EXPECT_THAT(input_error_of([&] { read_node_list(tree.path() / "n.csv"); }), HasSubstr("no MAC address"));
+    EXPECT_EQ(read_node_list(tree.path() / "n.csv", ListUse::judging).at(0).name, "a");
+}
+
 TEST(Serve, WarnsOfANeighbourTableThatIsTooSmallForTheFleet) {
     const Tree tree;
     EXPECT_EQ(neighbour_table_warning(tree.root(), 1024), std::nullopt);
