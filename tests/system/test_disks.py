@@ -138,6 +138,7 @@ def test_a_check_that_read_nothing_is_not_accepted(work):
     assert "read nothing back" in report["measurements"][0]["reason"]
 
 
+@pytest.mark.alone
 def test_a_disk_that_works_in_bursts_gets_its_mean_rate_not_that_of_a_burst(work):
     under = wrapped_fio(work, '[[ $* == *--time_based* ]] && set -- --thinktime=100ms --thinktime_blocks=128 "$@"')
     (reads,) = figures(run(work, "--only", "disk.iops", seconds=4, under=under), "disk.iops", "randread-4k")

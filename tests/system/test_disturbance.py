@@ -48,6 +48,7 @@ def test_what_a_users_job_detaches_is_its_own(work):
 
 @needs_root
 @needs_two_cpus
+@pytest.mark.alone
 def test_hosts_on_one_machine_do_not_disturb_each_other_but_a_stranger_does(work):
     with Cluster(work, 2, cpus_each=2) as cluster:
         alone = cluster.run("--only", "cpu.flops,tcp.latency", seconds=1)

@@ -44,6 +44,7 @@ def test_repeat_writes_a_report_for_each_run_and_compare_pools_them(work):
 
 
 @needs_root
+@pytest.mark.alone
 def test_a_volume_with_burst_credit_is_reported_with_both_rates(work):
     with Disk(work, "VOLUME") as disk, burst_credit(disk.device, 4000, 10000, 500) as under:
         report = run(work, "--only", "disk.iops", "--disk", disk.serial, seconds=10, under=[*under, *naming(disk)])
