@@ -46,7 +46,7 @@ def test_it_has_the_disks_partitions_and_a_boot_record_for_each_firmware():
 
 
 def test_a_missing_file_or_a_device_in_place_of_the_iso_is_refused(work):
-    for words, message in [([work, work / "a.iso"], "assay.img: does not exist"), ([IMAGE, "/dev/null"], "is not a file"),
+    for words, message in [([work, work / "a.iso"], "assay.efi: does not exist"), ([IMAGE, "/dev/null"], "is not a file"),
                            ([IMAGE, work / "a.iso", work / "none.toml"], "none.toml: is not a file")]:
         done = sh(TOP / "image/make-iso", *words, check=False)
         assert done.returncode == 2 and message in done.stderr
