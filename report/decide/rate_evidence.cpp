@@ -4,6 +4,7 @@
 #include <set>
 
 #include "report/base/text.h"
+#include "report/catalog/accelerators.h"
 #include "report/catalog/probes.h"
 #include "report/compare/parts.h"
 #include "report/cost/job_rates.h"
@@ -73,7 +74,17 @@ WorkParams params_of_run(const WorkloadRun& run) {
     return params;
 }
 
-MaybeText why_run_is_unusable(const WorkloadRun& run, const Workload& workload) {
+// The built-in step uses only the GPUs in scope, but an offer's price is for all that it sells.
+MaybeText why_gpus_are_too_few(const WorkloadRun& run, const Offering& offering) {
+    if (run.job.rate->probe != probes::xla_step) return std::nullopt;
+    std::vector<Gpu> used = run.report->node().inventory.gpus;
+    const auto left_out = std::erase_if(used, [](const Gpu& gpu) { return gpu.left_out.has_value(); });
+    const double sold = offering.gpus.value_or(0);
+    if (left_out == 0 || gpus_as_sold(used) >= sold) return std::nullopt;
+    return fmt::format("it ran on only {:g} of the offer's {:g} GPUs", gpus_as_sold(used), sold);
+}
+
+MaybeText why_run_is_unusable(const WorkloadRun& run, const Workload& workload, const Offering& offering) {
     if (!same_work_unit(run.job.unit, workload.unit)) return fmt::format("its job counts {}", run.job.unit);
     const WorkParams params = params_of_run(run);
     for (const auto& [name, wanted] : workload.where) {
@@ -84,7 +95,7 @@ MaybeText why_run_is_unusable(const WorkloadRun& run, const Workload& workload) 
     if (run.entry.reason) return run.entry.reason;
     if (run.job.unstated) return fmt::format("its log does not state its {}", *run.job.unstated);
     if (!run.job.hosts) return "its log does not say how many hosts it ran on";
-    return std::nullopt;
+    return why_gpus_are_too_few(run, offering);
 }
 
 // Rates of different models or inputs cannot be compared, and only the user knows which one is meant.
@@ -246,7 +257,7 @@ std::vector<WorkloadRun> usable_runs(const OfferEvidence& offer, const Workload&
     std::set<std::string> other_units;
     for (const VerifiedReport* report : offer.runs) {
         for (WorkloadRun& run : runs_of_jobs(*report, workload)) {
-            if (const MaybeText why = why_run_is_unusable(run, workload)) {
+            if (const MaybeText why = why_run_is_unusable(run, workload, offer.offering)) {
                 (same_work_unit(run.job.unit, workload.unit) ? reasons : other_units).insert(*why);
             } else {
                 usable.push_back(std::move(run));

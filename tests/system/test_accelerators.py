@@ -7,7 +7,8 @@ import sys
 import pytest
 from accelerators import MI250, MI300X, TPU7X, TPU_V5E, TRAINIUM, Host, scripted_python, slot
 from buying import figure, refusal, signed_report, write_demand
-from deciding import job_results, offer_report
+from deciding import SIGNER, job_results, offer_report
+from fleets import node_report
 from gpus import Gpus, faults, needs_nvml
 from helpers import TOP, assay_json, figures, findings, needs_root, run, sh, write_script
 from pytest import approx
@@ -232,3 +233,17 @@ def test_decide_chooses_among_vendors_by_the_training_step(work):
     decision = assay_json("decide", work / "needs.toml", "--prices", work / "prices.csv", work / "reports")
     assert decision["recommended"]["offers"] == ["bolt m1"] and decision["recommended"]["years"] == approx([5000])
     assert "--only xla.step" in decision["gaps"][0]["command"]
+
+
+def test_decide_does_not_charge_a_whole_node_for_a_step_on_some_of_its_gpus(work):
+    gpus = [{"address": slot(number), "model": "AMD Instinct MI300X", "left_out": "not-visible" if number >= 2 else None} for number in range(8)]
+    for name, labels in [("acme", {}), ("bolt", {"gpus": "2"})]:
+        report = node_report(name, 1e12, labels={"provider": name, "instance-type": "m1", **labels})
+        report["inventory"]["gpus"] = gpus
+        report["measurements"] += job_results("xla.step", "tokens", 1, 1e5, probe="xla.step")
+        SIGNER.write(work / "reports" / name, report)
+    (work / "needs.toml").write_text('horizon = "1y"\n[workload.train]\njob = "xla.step"\nper-year = "360000 million tokens"\n')
+    (work / "prices.csv").write_text("provider,mode,price,unit,date\nacme,on-demand,2,gpu-hour,2026-04-23\nbolt,on-demand,3,gpu-hour,2026-04-23\n")
+    decision = assay_json("decide", work / "needs.toml", "--prices", work / "prices.csv", work / "reports")
+    assert decision["recommended"]["offers"] == ["bolt m1"] and decision["recommended"]["years"] == approx([6000])
+    assert decision["gaps"][0]["offer"] == "acme m1" and "it ran on only 2 of the offer's 8 GPUs" in decision["gaps"][0]["message"]
