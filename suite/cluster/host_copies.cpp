@@ -111,6 +111,7 @@ std::vector<std::string> HostCopies::survey(const fs::path& top) {
     const std::string script = fmt::format("{} --version; test -x {} || echo no-mpirun; echo answered",
                                            shell_word(top / "bin/assay"), shell_word(mpi.mpirun.value_or("")));
     std::vector<Command> commands;
+    commands.reserve(group_.hosts.size());
     for (const std::string& host : group_.hosts) commands.push_back(login(host, script));
     const std::vector<Finished> answers = run_all_logins(commands, 120);
     std::vector<std::string> reached;

@@ -232,6 +232,8 @@ bool advance_to_end(RunningJob& job, bool interrupted, const Supervisor::HostLis
     return is_over;
 }
 
+bool has_hung_in_xla(const RunningJob& job) { return job.timed_out() && uses_xla(job.job().probe); }
+
 }  // namespace
 
 Descriptor open_channel(const fs::path& path) {
@@ -321,7 +323,7 @@ std::vector<Measurement> Supervisor::supervise(const std::vector<Job>& jobs,
             if (!job.is_due(descriptors, interrupted) || !advance_to_end(job, interrupted, listener))
                 return false;
             hung_disks_.merge(job.hung_disks());
-            has_xla_hung_ = has_xla_hung_ || (job.timed_out() && uses_xla(job.job().probe));
+            has_xla_hung_ |= has_hung_in_xla(job);
             for (Measurement& m : job.close()) results.push_back(std::move(m));
             return true;
         });
