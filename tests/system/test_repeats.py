@@ -46,8 +46,9 @@ def test_repeat_writes_a_report_for_each_run_and_compare_pools_them(work):
 @needs_root
 @pytest.mark.alone
 def test_a_volume_with_burst_credit_is_reported_with_both_rates(work):
-    with Disk(work, "VOLUME") as disk, burst_credit(disk.device, 4000, 10000, 500) as under:
-        report = run(work, "--only", "disk.iops", "--disk", disk.serial, seconds=10, under=[*under, *naming(disk)])
+    # When its limit falls, the kernel stops a cgroup for up to 0.8 s. The run is long enough for that not to count.
+    with Disk(work, "VOLUME") as disk, burst_credit(disk.device, 4000, 14000, 500) as under:
+        report = run(work, "--only", "disk.iops", "--disk", disk.serial, seconds=24, under=[*under, *naming(disk)])
     (burst,), (sustained,) = figures(report, "disk.iops", "randread-4k-burst"), figures(report, "disk.iops", "randread-4k")
     assert sustained["value"] == approx(500, rel=0.3) and 2 * sustained["value"] < burst["value"] < 1.3 * 4000
     assert sustained["headline"] and not burst["headline"]
