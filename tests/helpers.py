@@ -56,12 +56,26 @@ def assay_json(*arguments, **options):
     return json.loads(done.stdout)
 
 
+def undocumented(value, schema, path=""):
+    if "$ref" in schema:
+        schema = SCHEMA["$defs"][schema["$ref"].split("/")[-1]]
+    if isinstance(value, list):
+        return {name for item in value for name in undocumented(item, schema["items"], path)}
+    if not isinstance(value, dict) or "properties" not in schema:
+        return set()
+    known = schema["properties"]
+    return {f"{path}.{key}" for key in value if key not in known}.union(
+        *(undocumented(value[key], known[key], f"{path}.{key}") for key in value if key in known)
+    )
+
+
 def load_report(folder):
     """A folder's report, once its signature and its schema hold."""
     verified = assay("verify", folder, "--key", folder / "signer.pub")
     assert verified.returncode == 0, verified.stdout + verified.stderr
     report = json.loads((folder / "report.json").read_text())
     jsonschema.validate(report, SCHEMA)
+    assert undocumented(report, SCHEMA) == set()
     return report
 
 

@@ -7,25 +7,12 @@ import statistics
 import subprocess
 
 import pytest
-from helpers import (ASSAY, CPUS, NOBODY, SCHEMA, assay, assay_json, figures, findings, install_copy, load_report,
+from helpers import (ASSAY, CPUS, NOBODY, assay, assay_json, figures, findings, install_copy, load_report,
                      needs_two_cpus, run)
 
 pytestmark = pytest.mark.measures
 # What a machine with GPUs, NVMe drives or an unlisted CPU gets without root.
 OF_THE_HOST = ("gpu-not-measured", "no-baseline", "xids-unwatched")
-
-
-def undocumented(value, schema, path=""):
-    if "$ref" in schema:
-        schema = SCHEMA["$defs"][schema["$ref"].split("/")[-1]]
-    if isinstance(value, list):
-        return {name for item in value for name in undocumented(item, schema["items"], path)}
-    if not isinstance(value, dict) or "properties" not in schema:
-        return set()
-    known = schema["properties"]
-    return {f"{path}.{key}" for key in value if key not in known}.union(
-        *(undocumented(value[key], known[key], f"{path}.{key}") for key in value if key in known)
-    )
 
 
 @needs_two_cpus
@@ -42,7 +29,6 @@ def test_a_quick_run_without_root_measures_everything_and_changes_nothing(work):
     assert sorted(os.listdir(work / "r")) == ["measurements.csv", "report.dsse.json", "report.html", "report.json", "signer.pub"]
     assert len(done.stdout.splitlines()) <= 24 and "SHA256:" in done.stdout
     assert "left  cpu.flops" in done.stderr
-    assert undocumented(report, SCHEMA) == set()
 
     for probe in assay_json("list")["probes"]:
         for metric in probe["metrics"] if probe["name"].split(".")[0] in ("cpu", "memory", "system", "disk", "mpi") else []:
