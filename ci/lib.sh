@@ -34,9 +34,6 @@ apt_mirror() {
 
 commit() { git describe --always --dirty --abbrev=12 2>/dev/null || echo unknown; }
 
-# The time of the commit, which stands for "now" in everything that must be reproducible.
-commit_time() { git log -1 --format=%ct 2>/dev/null || echo 1; }
-
 # Debian's name for an architecture.
 architecture_named() {
     case ${1,,} in
