@@ -14,6 +14,8 @@ BUILD = TOP / "build"
 ASSAY = BUILD / "bin/assay"
 SHARED = TOP.parent / "shared/data"
 SCHEMA = json.loads((TOP / "report/record/report.schema.json").read_text())
+VALIDATOR = jsonschema.validators.validator_for(SCHEMA)(SCHEMA)
+VALIDATOR.check_schema(SCHEMA)
 CPUS = sorted(os.sched_getaffinity(0))
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 # A command prefix, so that looking up a made-up host asks no name server.
@@ -74,7 +76,7 @@ def load_report(folder):
     verified = assay("verify", folder, "--key", folder / "signer.pub")
     assert verified.returncode == 0, verified.stdout + verified.stderr
     report = json.loads((folder / "report.json").read_text())
-    jsonschema.validate(report, SCHEMA)
+    VALIDATOR.validate(report)
     assert undocumented(report, SCHEMA) == set()
     return report
 

@@ -13,11 +13,17 @@ from helpers import TOP, assay, sh, write_script
 pytestmark = [needs_nvml, pytest.mark.skipif(not (WORKERS / "assay-worker-nccl").exists(), reason="no CUDA toolkit, or no NCCL")]
 
 
+@pytest.fixture(scope="module")
+def packed(tmp_path_factory):
+    archive = tmp_path_factory.mktemp("gpu-check") / "bundle.tar.gz"
+    sh(TOP / "ci/gpu-check", "--pack-only", archive)
+    assert archive.stat().st_size < 50e6
+    return archive
+
+
 @pytest.fixture
-def bundle(work):
-    sh(TOP / "ci/gpu-check", "--pack-only", work / "bundle.tar.gz")
-    assert (work / "bundle.tar.gz").stat().st_size < 50e6
-    sh("tar", "-xf", "bundle.tar.gz", cwd=work)
+def bundle(packed, work):
+    sh("tar", "-xf", packed, cwd=work)
     return work / "gpu-check"
 
 
