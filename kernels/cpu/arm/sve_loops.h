@@ -50,6 +50,10 @@ struct Fp32Sums {
         const svbool_t all = svptrue_b64();
         return svaddv(all, svadd_x(all, svcvt_f64_x(all, sum), svcvt_f64_x(all, svtrn2(sum, sum))));
     }
+
+private:
+    Fp32Sums() = default;
+    friend Op;
 };
 
 template <class Op>
@@ -59,6 +63,10 @@ struct Int32Sums {
     static svint32_t start(int chain) { return svdup_s32(chain); }
     static svint8_t operand(int value) { return svdup_s8(static_cast<std::int8_t>(value)); }
     static double total(svint32_t sum) { return static_cast<double>(svaddv(svptrue_b32(), sum)); }
+
+private:
+    Int32Sums() = default;
+    friend Op;
 };
 
 }  // namespace assay::kernels
